@@ -1,0 +1,83 @@
+"""Deadlines for blocking work. One watchdog thread breaks off whatever is overdue or called off."""
+
+import contextlib
+import math
+import threading
+import time
+from collections.abc import Callable
+
+from webfresh.errors import CheckError
+
+_TICK = 0.05
+_local = threading.local()
+_active: set["Deadline"] = set()
+_watchdog = threading.Lock()  # held while the watchdog thread lives
+
+
+def obey(stop: threading.Event) -> None:
+    """End this thread's present and future deadlines as soon as `stop` is set."""
+    _local.stop = stop
+
+
+def current() -> "Deadline":
+    deadline: Deadline = _local.deadline
+    return deadline
+
+
+class Deadline:
+    """A `with` block that may take `seconds` (0 for ever), and then raises a timeout.
+
+    Blocking code inside sets `abort` to a function that unblocks it from another thread.
+    """
+
+    def __init__(self, seconds: float, spent: float = 0) -> None:
+        self.seconds = seconds
+        self.abort: Callable[[], object] | None = None
+        self._aborted = False
+        self._end = time.monotonic() + seconds - spent if seconds else math.inf
+        self._stop: threading.Event | None = getattr(_local, "stop", None)
+
+    def __enter__(self) -> "Deadline":
+        _local.deadline = self
+        _active.add(self)
+        if _watchdog.acquire(blocking=False):
+            threading.Thread(target=_watch, name="webfresh-watchdog", daemon=True).start()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        _active.discard(self)
+        self.abort = None
+        # An aborted read can look like a clean end of the body, so success is no proof.
+        if self._aborted or (isinstance(error, Exception) and self.over):
+            raise self.error() from None
+
+    @property
+    def over(self) -> bool:
+        return time.monotonic() >= self._end or (self._stop is not None and self._stop.is_set())
+
+    def remaining(self) -> float | None:
+        if self.over:
+            raise self.error()
+        return None if self._end == math.inf else max(self._end - time.monotonic(), 0.001)
+
+    def error(self) -> CheckError:
+        return CheckError(f"timed out after {self.seconds:g} s", "timeout")
+
+    def enforce(self) -> None:
+        if (abort := self.abort) and self.over:
+            self._aborted = True
+            self.abort = None
+            with contextlib.suppress(OSError):
+                abort()
+
+
+def _watch() -> None:
+    while True:
+        time.sleep(_TICK)
+        for deadline in _active.copy():
+            deadline.enforce()
+        if not _active:
+            _watchdog.release()
+            # A deadline that began just now found the lock still taken, and relies on this thread.
+            if not _active or not _watchdog.acquire(blocking=False):
+                return

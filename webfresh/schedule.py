@@ -1,0 +1,131 @@
+"""When a job is due. Pure: the time is always passed in."""
+
+from datetime import datetime
+from functools import lru_cache
+from typing import Literal
+
+from webfresh.job import Job, Schedule
+from webfresh.model import Standing, State
+from webfresh.values import duration
+
+DAY = 86400
+_LONGEST_BACK_OFF = 6 * 3600
+_CLOCK_CORRECTION = 3 * 3600  # as in cron, a longer step back is a new time, not a repeat of the old
+_NICKNAMES = {"hourly": "0 * * * *", "daily": "0 0 * * *", "weekly": "0 0 * * 0", "monthly": "0 0 1 * *"}
+
+
+def parse(text: str) -> float | str:
+    """The value of `every`: seconds, "auto" or a cron expression."""
+    text = " ".join(text.lower().split())
+    if text == "auto":
+        return text
+    text = _NICKNAMES.get(text.removeprefix("@"), text)
+    if len(text.split()) == 5 or "*" in text:
+        _check_cron(text)
+        return text
+    if text.replace(".", "").isdigit():
+        raise ValueError(f"{text} needs a unit, as in {text}m, {text}h or {text}d")
+    if (seconds := duration(text)) <= 0:
+        raise ValueError("the interval must be more than 0; leave `every` out to check at each run")
+    return seconds
+
+
+def next_check(schedule: Schedule, state: State, now: float) -> float:
+    """The moment from which the job is due; 0 if it is due whenever asked."""
+    every = schedule.every
+    if every is None or not state.slot:
+        return 0
+    if isinstance(every, str) and every != "auto":
+        if state.slot > now + _CLOCK_CORRECTION:
+            return 0
+        return _next_match(every, state.slot + _back_off(_cron_gap(every, state.slot), state.failures))
+    interval = _pace(schedule, state) if isinstance(every, str) else every
+    if state.slot > now + interval + _slack(interval):
+        return 0  # the clock was set far back
+    due = state.slot + interval + _back_off(interval, state.failures)
+    return max(due, min(state.fresh_until, state.slot + DAY)) if every == "auto" else due
+
+
+def slot(schedule: Schedule, state: State, now: float) -> float | None:
+    """The moment of the schedule that a check now would stand for, or None if it is not due.
+
+    A check that comes a little early stands for the moment it was due at, so that it neither slips
+    a round nor makes the schedule creep forward.
+    """
+    due = next_check(schedule, state, now)
+    if now >= due:
+        return now
+    is_cron = isinstance(schedule.every, str) and schedule.every != "auto"
+    return due if due - now <= (5 if is_cron else _slack(due - state.slot)) else None
+
+
+def paused_until(moment: float, now: float) -> float:
+    """A stored Retry-After, or 0 if it has passed or can only come from a wrong clock."""
+    return moment if now < moment <= now + DAY + 60 else 0
+
+
+def standing(job: Job, state: State, host_pause: float, now: float) -> Standing:
+    pause = paused_until(max(state.paused_until, host_pause), now)
+    health: Literal["error", "paused", "ok", "waiting"] = (
+        "error" if state.failures else "paused" if pause else "ok" if state.digest else "waiting"
+    )
+    return Standing(
+        state=health if job.enabled else "disabled",
+        last_check=state.checked or None,
+        last_change=state.changed or None,
+        next_check=(max(next_check(job.schedule, state, now), pause) or None) if job.enabled else None,
+        error=state.error or None,
+        value=state.value,
+    )
+
+
+def next_pace(schedule: Schedule, state: State, changed: bool) -> float:
+    """Under `every: auto`: twice as often after a change, a quarter less often after none."""
+    if schedule.every != "auto" or not state.pace:
+        return schedule.min_every if schedule.every == "auto" else 0
+    return _bounded(schedule, _pace(schedule, state) * (0.5 if changed else 1.25))
+
+
+def _pace(schedule: Schedule, state: State) -> float:
+    return _bounded(schedule, state.pace)
+
+
+def _bounded(schedule: Schedule, seconds: float) -> float:
+    return min(max(seconds, schedule.min_every), schedule.max_every)
+
+
+def _slack(interval: float) -> float:
+    return min(interval / 10, 120)
+
+
+def _back_off(interval: float, failures: int) -> float:
+    """The extra wait: it doubles the interval from the third failure in a row."""
+    if failures < 3:
+        return 0
+    return max(min(interval * (1 << min(failures - 2, 20)), _LONGEST_BACK_OFF) - interval, 0)
+
+
+def _cron_gap(expression: str, after: float) -> float:
+    first = _next_match(expression, after)
+    return _next_match(expression, first) - first
+
+
+@lru_cache(maxsize=1024)
+def _next_match(expression: str, after: float) -> float:
+    from cronsim import CronSim
+    from tzlocal import get_localzone
+
+    match = next(CronSim(expression, datetime.fromtimestamp(after, get_localzone())), None)
+    return match.timestamp() if match else after + 36500 * DAY
+
+
+@lru_cache(maxsize=1024)
+def _check_cron(expression: str) -> None:
+    from cronsim import CronSim, CronSimError
+
+    try:
+        if len(expression.split()) != 5:
+            raise CronSimError("it needs five fields")
+        CronSim(expression, datetime(2000, 1, 1))
+    except (CronSimError, ValueError) as error:
+        raise ValueError(f"{expression!r} is not a cron expression: {str(error).lower()}") from None

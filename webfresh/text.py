@@ -1,0 +1,69 @@
+"""Bytes to text, text made safe to show, and the digests and compression used for storage."""
+
+import hashlib
+import re
+import sys
+
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
+
+# C0 and C1 controls, line separators, bidirectional overrides, and what UTF-8 or XML cannot hold.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def decode(data: bytes, content_type: str = "", encoding: str | None = None) -> str:
+    """The text of a body, with `\\n` for line ends."""
+    if encoding:
+        text = data.decode(encoding, "replace").removeprefix("\ufeff")
+    else:
+        from w3lib.encoding import html_to_unicode
+
+        if content_type.endswith("json"):
+            content_type += "; charset=utf-8"  # RFC 8259; a <meta> inside a string says nothing
+        text = html_to_unicode(content_type, data)[1]
+    return text.replace("\r\n", "\n") if "\r" in text else text
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that could steer a terminal or break a document."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def human_size(count: float) -> str:
+    for unit in ("bytes", "kB", "MB"):
+        if count < 1000:
+            return f"{count:.4g} {unit}"
+        count /= 1000
+    return f"{count:.4g} GB"
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def fingerprint(*parts: object) -> str:
+    """A short, steady name for plain values, to notice when they change."""
+    return hashlib.blake2b(ascii(parts).encode(), digest_size=8).hexdigest()
+
+
+def pack(data: bytes) -> bytes:
+    return zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: 1})
+
+
+def unpack(data: bytes) -> bytes:
+    return zstd.decompress(data)
