@@ -1,0 +1,88 @@
+"""Which entries of a feed are new or updated, by a bounded memory of those seen."""
+
+import re
+from collections import Counter
+from hashlib import blake2b
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from webfresh.filters.document import Feed, Item
+from webfresh.filters.feed import lines, summarise
+from webfresh.job import Job
+from webfresh.model import Change, Hunk
+from webfresh.text import encode
+
+REMEMBERED = 2000  # entries that have left the feed
+_SIZE = 8
+
+
+class Mark(NamedTuple):
+    """What is remembered of an entry: hashes of its identity, link, title and text."""
+
+    identity: bytes
+    link: bytes
+    title: bytes
+    text: bytes
+
+
+def news(job: Job, feed: Feed, memory: bytes | None, refiltered: Feed | None) -> tuple[bytes, Change]:
+    """The memory to keep, and the entries to tell."""
+    known = dict.fromkeys(_recall(memory or b""))
+    if refiltered:
+        known = dict.fromkeys(_mark(job, item) for item in refiltered.items) | known
+    present = {_mark(job, item): item for item in feed.items}
+    sharing = Counter(mark.identity for mark in present)
+    gone: dict[bytes, list[Mark]] = {}
+    for mark in known:
+        if mark not in present:
+            gone.setdefault(mark.identity, []).append(mark)
+    entries = []
+    for mark, item in present.items():
+        if mark in known:
+            continue
+        earlier = _earlier_form(mark, gone.get(mark.identity, []), is_unique=sharing[mark.identity] == 1)
+        if earlier:
+            gone[mark.identity].remove(earlier)
+            del known[earlier]
+        if item.wanted and not (earlier and feed.new_only) and not _is_noise(job, item.title):
+            entries.append(summarise(_hidden(job, item), updated=earlier is not None))
+    kept = [*present, *[mark for mark in known if mark not in present][:REMEMBERED]]
+    hunks = [Hunk(0, 0, ["+" + line for line in lines(entries)])] if entries else []
+    return b"".join(map(b"".join, kept)), Change(hunks, ranges=False, entries=entries)
+
+
+def _earlier_form(mark: Mark, candidates: list[Mark], *, is_unique: bool) -> Mark | None:
+    """Feeds repeat ids, so an entry is an update only of one that it also resembles."""
+    for old in candidates[:REMEMBERED]:
+        same_link, same_title = old.link == mark.link, old.title == mark.title
+        if (same_link or same_title) if is_unique else (same_link and same_title):
+            return old
+    return None
+
+
+def _mark(job: Job, item: Item) -> Mark:
+    item = _hidden(job, item)
+    link, title, text = item.link, item.title, item.text
+    for pattern in job.comparison.ignore_text:
+        link, title, text = (re.sub(pattern, "", part) for part in (link, title, text))
+    # The parser gives the link as the id of an entry that has none.
+    identity = item.id if item.id != item.link else link
+    identity = identity or f"{title}\n{item.date}\n{text}"
+    return Mark(*(blake2b(encode(part), digest_size=_SIZE).digest() for part in (identity, link, title, text)))
+
+
+def _hidden(job: Job, item: Item) -> Item:
+    if not job.secrets.pairs:
+        return item
+    hide = job.secrets.hide
+    return replace(item, id=hide(item.id), title=hide(item.title), link=hide(item.link), text=hide(item.text))
+
+
+def _is_noise(job: Job, title: str) -> bool:
+    return any(re.search(pattern, title) for pattern in job.comparison.ignore_lines)
+
+
+def _recall(memory: bytes) -> list[Mark]:
+    parts = iter([memory[at : at + _SIZE] for at in range(0, len(memory), _SIZE)])
+    return list(map(Mark._make, zip(parts, parts, parts, parts, strict=True)))

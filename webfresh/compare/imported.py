@@ -1,0 +1,72 @@
+"""Whether a baseline from webchanges or urlwatch says the same as today's text, however it is laid out."""
+
+import html
+import json
+import re
+from collections.abc import Callable
+from urllib.parse import unquote, urljoin
+
+from msgspec.structs import replace
+
+from webfresh.errors import CheckError
+from webfresh.job import Job
+
+_LINK_TARGET = re.compile(r'\]\(<?((?:\\.|[^()\s>]|\([^()\s]*\))*)>?(?:\s+"[^"\n]*")?\)')
+_IMAGE = re.compile(r"!\[[^\]\n]*\]\([^)\n]*\)")
+_URL_AS_TEXT = re.compile(r"\[(\S+?)\]\(\1\)")
+_LIST_MARK = re.compile(r"^[\s>]*(?:[*+-]|[0-9]+\.) |^[-|: ]{3,}$", re.M)
+_MARKDOWN = re.compile(r"[\s*_`#|\\\[\]<>~]+")
+
+
+def says_the_same(old: str, peer: str, new: str, job: Job, text_of: Callable[[Job], str]) -> bool:
+    """`text_of` filters today's body for another job."""
+    old = job.secrets.hide(old)
+    names = {step.name for step in job.comparison.filters}
+    candidates = [new]
+    if peer == "urlwatch" and "html2text" in names:
+        # There, html2text strips tags unless told otherwise, and so keeps titles and scripts.
+        steps = tuple(
+            replace(step, options={"method": "re"} | step.options) if step.name == "html2text" else step
+            for step in job.comparison.filters
+        )
+        try:
+            candidates.insert(0, text_of(replace(job, comparison=replace(job.comparison, filters=steps))))
+        except CheckError:
+            candidates = [new]
+    return any(_match(old, text, job, markdown="html2text" in names, sort="sort" in names) for text in candidates)
+
+
+def _match(old: str, new: str, job: Job, *, markdown: bool, sort: bool) -> bool:
+    if (data := _as_json(old)) is not None:
+        return data == _as_json(new)
+    # The peers ignore <meta charset>, and so may hold another decoding of the same bytes.
+    forms = {
+        new,
+        new.encode("utf-8", "replace").decode("latin-1"),
+        new.encode("cp1252", "replace").decode("utf-8", "replace"),
+    }
+    if not any(_words(old, markdown, sort) == _words(form, markdown, sort) for form in forms):
+        return False
+    return not markdown or _links(old, job.url) <= _links(new, job.url)
+
+
+def _as_json(text: str) -> str | None:
+    for parts in ([text], text.strip().split("\n")):
+        try:
+            return json.dumps([json.loads(part) for part in parts], sort_keys=True)
+        except (ValueError, RecursionError):
+            continue
+    return None
+
+
+def _words(text: str, markdown: bool, sort: bool) -> str:
+    text = html.unescape(re.sub(r"^<\?xml[^>]*>", "", text.lstrip("\ufeff")))
+    if markdown:
+        text = _LIST_MARK.sub("", _LINK_TARGET.sub("", _URL_AS_TEXT.sub("", _IMAGE.sub("", text))))
+    lines = [_MARKDOWN.sub("", line) if markdown else "".join(line.split()) for line in text.split("\n")]
+    return "".join(sorted(lines) if sort else lines)
+
+
+def _links(text: str, base: str) -> set[str]:
+    targets = _LINK_TARGET.findall(_IMAGE.sub("", text))
+    return {unquote(urljoin(base, target.replace("\\", ""))).rstrip("/") for target in targets if "[" not in target}

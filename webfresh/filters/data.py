@@ -1,0 +1,108 @@
+"""Filters on JSON and CSV."""
+
+import json
+import re
+from functools import lru_cache
+from typing import Annotated, Any
+
+from webfresh.errors import CheckError, NothingMatched
+from webfresh.text import one_line
+from webfresh.values import Count, Parsed
+
+
+def load_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise CheckError(
+            f"this is not JSON: {error.msg.lower()} at line {error.lineno}, column {error.colno}"
+        ) from None
+
+
+def format_json(text: str, indentation: Count = 4, *, sort_keys: bool = False) -> str:
+    values = _json_values(text)
+    return "\n".join(
+        json.dumps(x, indent=min(indentation, 16), sort_keys=sort_keys, ensure_ascii=False) for x in values
+    )
+
+
+def jsontoyaml(text: str, indentation: Count = 2) -> str:
+    import yaml
+
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    return yaml.dump_all(_json_values(text), Dumper=dumper, indent=indentation, allow_unicode=True, width=10**9)
+
+
+def _json_values(text: str) -> list[Any]:
+    """One value, or one on each line, as `jq` leaves them."""
+    try:
+        return [load_json(text)]
+    except CheckError as error:
+        if "extra data" not in str(error):
+            raise
+        try:
+            return [json.loads(line) for line in text.split("\n") if line.strip()]
+        except ValueError:
+            raise error from None
+
+
+@lru_cache(maxsize=1024)
+def _program(query: str) -> Any:
+    try:
+        import jq as libjq
+
+        return libjq.compile(query)
+    except ValueError as error:
+        said = re.sub(r"^jq: error: | at <top-level>.*", "", str(error), flags=re.S)
+        raise ValueError(f"{query!r} is not a valid jq program: {one_line(said)}") from None
+
+
+def _valid_query(query: str) -> str:
+    _program(query)
+    return query
+
+
+def jq(text: str, query: Annotated[str, Parsed(_valid_query)]) -> str:
+    # As JSON text, since the binding would round long integers, and two ids could become one.
+    results = [json.loads(result) for result in _program(f"({query}\n) | tojson").input_text(text)]
+    if all(result is None for result in results):
+        raise NothingMatched(f"{query!r} gives {'null' if results else 'nothing'}")
+    return "\n".join(json.dumps(result, ensure_ascii=False) for result in results)
+
+
+def _valid_format(template: str) -> str:
+    import string
+
+    for _, field, _, _ in string.Formatter().parse(template):
+        if field and re.search(r"[.\[]", field):
+            raise ValueError(f"{{{field}}} is not a column; name it by its number if its header has . or [ in it")
+    return template
+
+
+def csv2text(
+    text: str,
+    format_message: Annotated[str, Parsed(_valid_format)],
+    *,
+    has_header: bool | None = None,
+    ignore_header: bool = False,
+) -> str:
+    import csv
+    import io
+    import string
+
+    first = text.lstrip().partition("\n")[0]
+    rows = [row for row in csv.reader(io.StringIO(text), delimiter=max(",;\t", key=first.count)) if any(row)]
+    if has_header is None:
+        # Sniffing could answer differently as rows come and go; names in the template settle it.
+        names = (field for _, field, _, _ in string.Formatter().parse(format_message))
+        has_header = any(name and not name.isdigit() for name in names) or csv.Sniffer().has_header(text[:4096])
+    header = [name.strip().lower() for name in rows.pop(0)] if has_header and rows else []
+    try:
+        return "\n".join(
+            format_message.format(*row, **({} if ignore_header else dict(zip(header, row, strict=False))))
+            for row in rows
+        )
+    except KeyError as error:
+        raise CheckError(f"a row has no column {error}; the header is {one_line(', '.join(header))}") from None
+    except IndexError:
+        raise CheckError("a row has fewer columns than format_message uses") from None

@@ -1,0 +1,182 @@
+"""Filters that pick elements."""
+
+from functools import lru_cache
+from typing import Annotated, Any
+
+from lxml import etree
+
+from webfresh.errors import CheckError, NothingMatched
+from webfresh.filters import trees
+from webfresh.filters.trees import Element, Method
+from webfresh.values import Count, Parsed, Role, Selector
+
+
+@lru_cache(maxsize=4096)
+def _css_to_xpath(selector: str, method: Method) -> str:
+    import cssselect
+
+    translator = cssselect.HTMLTranslator() if method == "html" else cssselect.GenericTranslator()
+    try:
+        return translator.css_to_xpath(selector)
+    except (cssselect.SelectorError, RecursionError) as error:
+        raise ValueError(f"{selector!r} is not a valid CSS selector: {error}") from None
+
+
+def _valid_css(selector: str) -> str:
+    _css_to_xpath(selector, "html")
+    return selector
+
+
+@lru_cache(maxsize=4096)
+def _valid_xpath(path: str) -> str:
+    try:
+        etree.XPath(path)(etree.Element("sample"))
+    except etree.XPathError as error:
+        if "namespace prefix" not in str(error):  # the document may yet declare it
+            raise ValueError(f"{path!r} is not valid XPath: {error}") from None
+    return path
+
+
+Css = Annotated[str, Role("selector"), Parsed(_valid_css)]
+XPath = Annotated[str, Parsed(_valid_xpath)]
+
+
+def css(
+    text: str,
+    selector: Css,
+    *,
+    method: Method | None = None,
+    exclude: Css | None = None,
+    namespaces: dict[str, str] | None = None,
+    skip: Count = 0,
+    maxitems: Count = 0,
+    sort: bool = False,
+) -> str:
+    def search(dialect: Method) -> list[str]:
+        unwanted = exclude and _css_to_xpath(exclude, dialect)
+        return _search(text, dialect, _css_to_xpath(selector, dialect), unwanted, namespaces)
+
+    return _join(_in_fitting_dialect(search, text, method), selector, skip, maxitems, sort)
+
+
+def xpath(
+    text: str,
+    path: XPath,
+    *,
+    method: Method | None = None,
+    exclude: XPath | None = None,
+    namespaces: dict[str, str] | None = None,
+    skip: Count = 0,
+    maxitems: Count = 0,
+    sort: bool = False,
+) -> str:
+    found = _in_fitting_dialect(lambda dialect: _search(text, dialect, path, exclude, namespaces), text, method)
+    return _join(found, path, skip, maxitems, sort)
+
+
+def element_by_id(text: str, id: Selector) -> str:
+    return _outermost(text, "@id=$value", id)
+
+
+def element_by_class(text: str, class_: str) -> str:
+    return _outermost(text, "contains(concat(' ', normalize-space(@class), ' '), concat(' ', $value, ' '))", class_)
+
+
+def element_by_style(text: str, style: Selector) -> str:
+    return _outermost(text, "@style=$value", style)
+
+
+def element_by_tag(text: str, tag: str) -> str:
+    return _outermost(text, "name()=$value", tag.lower())
+
+
+def _outermost(text: str, test: str, value: str) -> str:
+    found = trees.parse(text, "html").xpath(f"//*[{test}][not(ancestor::*[{test}])]", value=value.strip())
+    if not found:
+        raise NothingMatched(f"nothing matches {value!r}")
+    return "".join(etree.tostring(each, method="html", encoding="unicode", with_tail=False) for each in found)
+
+
+def _in_fitting_dialect(search: Any, text: str, method: Method | None) -> list[str]:
+    """Unless told, read XML as XML; and as HTML if that finds nothing, as the peers' users expect."""
+    found: list[str] = []
+    if method is None and trees.looks_like_xml(text):
+        try:
+            found = search("xml")
+        except CheckError:
+            found = []
+    return found or search(method or "html")
+
+
+def _search(text: str, method: Method, path: str, exclude: str | None, namespaces: dict[str, str] | None) -> list[str]:
+    root = trees.parse(text, method)
+    if method == "xml" and namespaces is None:
+        namespaces = _drop_default_namespace(root)
+    if exclude:
+        # Both are found before anything is removed, so that positions in `path` count the whole page.
+        found, unwanted = root.xpath(path, namespaces=namespaces), root.xpath(exclude, namespaces=namespaces)
+        found = _without(found, unwanted) if isinstance(found, list) else None
+        for node in unwanted:
+            _remove(node)
+    if not exclude or found is None:
+        found = root.xpath(path, namespaces=namespaces)
+    if not isinstance(found, list):
+        return [_scalar(found)] if found != "" else []
+    return [str(node) if isinstance(node, str) else trees.show(node, method) for node in found]
+
+
+def _scalar(value: str | float | bool) -> str:
+    return (
+        f"{value:.15g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
+    )
+
+
+def _drop_default_namespace(root: Element) -> dict[str, str]:
+    """Let `//entry` match in Atom. Returns the prefixes that the document declares."""
+    prefixes = {}
+    for element in root.iter(etree.Element):
+        prefixes.update(element.nsmap)
+        if element.prefix is None:
+            element.tag = etree.QName(element).localname
+    etree.cleanup_namespaces(root)
+    return {prefix: uri for prefix, uri in prefixes.items() if prefix}
+
+
+def _place(node: Element) -> object:
+    """What tells one node from another, for text and attributes too."""
+    return (node.getparent(), node.attrname, node.is_tail) if hasattr(node, "is_tail") else node
+
+
+def _without(found: list[Element], unwanted: list[Element]) -> list[Element]:
+    gone = {_place(node) for node in unwanted}
+
+    def is_gone(node: Element) -> bool:
+        holder = node.getparent() if hasattr(node, "is_tail") else node
+        if getattr(node, "is_tail", False):
+            holder = holder.getparent()
+        return _place(node) in gone or holder in gone or not gone.isdisjoint(holder.iterancestors())
+
+    return [node for node in found if not is_gone(node)]
+
+
+def _remove(node: Element) -> None:
+    parent = node.getparent()
+    if parent is None:
+        return
+    if getattr(node, "is_attribute", False):
+        parent.attrib.pop(node.attrname, None)
+    elif isinstance(node, str):
+        setattr(parent, "tail" if getattr(node, "is_tail", False) else "text", None)
+    else:
+        if (previous := node.getprevious()) is None:
+            parent.text = (parent.text or "") + (node.tail or "")
+        else:
+            previous.tail = (previous.tail or "") + (node.tail or "")
+        parent.remove(node)
+
+
+def _join(found: list[str], query: str, skip: int, maxitems: int, sort: bool) -> str:
+    found = found[skip : skip + maxitems if maxitems else None]
+    if not found:
+        raise NothingMatched(f"nothing matches {query!r}")
+    return "\n".join(sorted(found) if sort else found)
