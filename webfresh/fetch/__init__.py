@@ -1,0 +1,1 @@
+"""Gets a job's body: over HTTP, from a browser, from a command or from a local file."""

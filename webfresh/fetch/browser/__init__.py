@@ -1,0 +1,1 @@
+"""Draws JavaScript pages with Playwright."""

@@ -1,0 +1,57 @@
+"""Stored copies of a page's document."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from webfresh.job import Job
+from webfresh.model import LARGE, Copy
+from webfresh.text import pack, unpack
+from webfresh.urls import without_login
+
+# These describe one transfer, not the document.
+_DROPPED = (
+    "content-encoding",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "keep-alive",
+    "date",
+    "age",
+    "set-cookie",
+)
+
+
+def copy_of(job: Job, url: str, headers: Mapping[str, str], body: bytes, charset: str | None = None) -> Copy | None:
+    """With `charset`, the body is as a browser hands it over: recoded from that to UTF-8."""
+    kept = {name: value for name, value in headers.items() if name not in _DROPPED}
+    if charset:
+        from w3lib.encoding import resolve_encoding
+
+        try:
+            body = body.decode().encode(resolve_encoding(charset) or charset)
+        except (UnicodeError, LookupError):
+            return None
+        kept["content-type"] = f"{kept.get('content-type', 'text/html').partition(';')[0]}; charset={charset}"
+    return Copy(without_login(url), kept, pack(body)) if len(body) <= LARGE else None
+
+
+def hidden(job: Job, copy: Copy | None) -> Copy | None:
+    """The copy without the job's secrets, or None if it could not be made whole again."""
+    if copy is None or not job.secrets.pairs:
+        return copy
+    hide = job.secrets.hide
+    safe = Copy(
+        hide(copy.url),
+        {name: hide(value) for name, value in copy.headers.items()},
+        pack(job.secrets.hide_bytes(unpack(copy.body))),
+    )
+    return safe if revealed(job, safe) == copy else None
+
+
+def revealed(job: Job, copy: Copy) -> Copy:
+    if not job.secrets.pairs:
+        return copy
+    reveal = job.secrets.reveal
+    headers = {name: reveal(value) for name, value in copy.headers.items()}
+    return replace(copy, url=reveal(copy.url), headers=headers, body=pack(job.secrets.reveal_bytes(unpack(copy.body))))

@@ -1,0 +1,99 @@
+"""Finds a browser and starts it."""
+
+import os
+import shutil
+import sys
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from playwright.async_api import Error
+
+from webfresh.errors import CheckError
+from webfresh.job import Browser
+from webfresh.text import one_line
+
+Started = TypeVar("Started")
+
+INSTALL_HINT = "run `webfresh --install-browser`, or set WEBFRESH_BROWSER_PATH"
+_SANDBOX_HINT = (
+    "Chromium's sandbox cannot start here; allow unprivileged user namespaces or install your system's"
+    " chromium-sandbox package, or, for pages you trust, add `switches: [--no-sandbox]` to the job"
+)
+_SHELLS = ("chromium-headless-shell", "chrome-headless-shell", "headless_shell")
+_FULL = (
+    "chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge", "msedge",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+    r"%ProgramFiles%\Google\Chrome\Application\chrome.exe",
+    r"%LocalAppData%\Google\Chrome\Application\chrome.exe",
+    r"%ProgramFiles(x86)%\Microsoft\Edge\Application\msedge.exe",
+)  # fmt: skip
+_SWITCHES = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    # Cookies otherwise go to every port of a host. The first feature is one that Playwright sets.
+    "--enable-features=CDPScreenshotNewSurface,EnablePortBoundCookies",
+)
+
+
+def on_this_system(*, headless: bool = True) -> str | None:
+    names = (*_SHELLS, *_FULL) if headless else _FULL
+    return next(filter(None, (shutil.which(os.path.expandvars(name)) for name in names)), None)
+
+
+def options_for(wanted: Browser, *, headless: bool) -> dict[str, Any]:
+    options: dict[str, Any] = {
+        "headless": headless,
+        "args": [*(_SWITCHES if wanted.is_chromium else ()), *wanted.switches],
+        # webfresh closes the browser itself, after it has kept what is finished.
+        **dict.fromkeys(("handle_sigint", "handle_sigterm", "handle_sighup"), False),
+    }
+    if ignored := wanted.ignore_default_args:
+        options["ignore_default_args"] = ignored if ignored is True else list(ignored)
+    if wanted.is_chromium:
+        is_root = sys.platform != "win32" and os.geteuid() == 0
+        options["chromium_sandbox"] = not is_root and "--no-sandbox" not in wanted.switches
+        if wanted.browser != "chromium":
+            options["channel"] = wanted.browser
+    return options
+
+
+async def start(launcher: Callable[..., Awaitable[Started]], wanted: Browser, *, headless: bool) -> Started:
+    """Try WEBFRESH_BROWSER_PATH, else Playwright's own browser, else one of the system's."""
+    options = options_for(wanted, headless=headless)
+    is_usual = wanted.browser == "chromium"
+    if is_usual and (chosen := os.environ.get("WEBFRESH_BROWSER_PATH")):
+        if not (path := shutil.which(chosen)):
+            raise CheckError(f"no browser is at WEBFRESH_BROWSER_PATH ({chosen}); mend it, or try --install-browser")
+        options["executable_path"] = path
+    try:
+        try:
+            return await launcher(**options)
+        except Error as error:
+            if not (is_usual and _is_missing(error) and (path := on_this_system(headless=headless))):
+                raise
+            return await launcher(**options | {"executable_path": path})
+    except Error as error:
+        raise CheckError(_why_not(error, wanted.browser)) from None
+
+
+def _is_missing(error: Error) -> bool:
+    return "Executable doesn't exist" in error.message or "is not found" in error.message
+
+
+def _why_not(error: Error, name: str) -> str:
+    said = error.message.lower()
+    if _is_missing(error):
+        return (
+            f"no browser was found; {INSTALL_HINT}"
+            if name == "chromium"
+            else f"{name} was not found; run `webfresh --install-browser {name}`"
+        )
+    if any(
+        sign in said for sign in ("no usable sandbox", "sandboxing failed", "suid sandbox", "move to new namespace")
+    ):
+        return _SANDBOX_HINT
+    if "xserver" in said or "x server" in said:
+        return "the browser cannot open a window, as there is no display"
+    return f"the browser did not start: {one_line(error.message, 200)}"

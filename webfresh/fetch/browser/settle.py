@@ -1,0 +1,55 @@
+"""The default wait: until the page has loaded, has nothing in flight, and has been quiet briefly."""
+
+import asyncio
+import contextlib
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from playwright.async_api import Error, Page
+
+from webfresh.fetch.browser.traffic import Traffic
+
+SCRIPT = Path(__file__).with_name("settle.js").read_text(encoding="utf-8")
+CAP = 5
+BLANK_CAP = 15
+_QUIET = 0.03
+_QUIET_WITH_STREAM = 1  # a socket or a worker gives no sign that more is coming
+_ASK = "([quiet, patience]) => window[Symbol.for('webfresh')]?.(quiet, patience) ?? {quiet: true, blank: false}"
+
+
+class Calm(NamedTuple):
+    settled: bool
+    blank: bool
+
+
+async def settle(page: Page, traffic: Traffic, seconds: float, awaited: frozenset[str], *, needs_content: bool) -> Calm:
+    """Past the cap, wait on only for a blank page, and for data that was there at the last drawing."""
+    began = time.monotonic()
+    while True:
+        spent = time.monotonic() - began
+        left = min(CAP, seconds) - spent
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(traffic.idle.wait(), max(left, 0.05))
+        events, left = traffic.events, min(CAP, seconds) - (time.monotonic() - began)
+        quiet = _QUIET_WITH_STREAM if traffic.stream or page.workers else _QUIET
+        try:
+            state = await page.evaluate(_ASK, [quiet * 1000, left * 1000])
+        except Error as error:
+            if "navigat" not in error.message and "destroyed" not in error.message:
+                raise
+            continue
+        settled = state["quiet"] and not traffic.pending and traffic.events == events
+        spent = time.monotonic() - began
+        if state["blank"] and needs_content and spent < min(BLANK_CAP, seconds):
+            await asyncio.sleep(0.1)
+        elif settled or (
+            spent >= min(CAP, seconds) and not _is_owed_data(traffic, awaited, spent < min(BLANK_CAP, seconds))
+        ):
+            return Calm(settled, state["blank"])
+
+
+def _is_owed_data(traffic: Traffic, awaited: frozenset[str], is_patient: bool) -> bool:
+    missing = {traffic.data_name(request) for request in traffic.pending} - traffic.own_data() - {""}
+    # With no data answered at all, what is in flight is more likely the content than a long poll.
+    return bool(missing & awaited) or bool(missing and is_patient and not traffic.own_data() and not awaited)

@@ -1,0 +1,95 @@
+"""Shapes a page's requests. What is secret goes to the job's own origin and nowhere else."""
+
+import contextlib
+from typing import Any
+
+from playwright.async_api import Error, Page, Route
+
+from webfresh.job import Job
+from webfresh.model import Copy
+from webfresh.text import unpack
+from webfresh.urls import host_of, is_same_site, login_of, origin_of, without_login
+
+
+def context_options(job: Job) -> dict[str, Any]:
+    assert job.browser
+    request, origin = job.request, origin_of(job.url)
+    # A service worker would answer requests out of sight.
+    options: dict[str, Any] = {"service_workers": "block", "accept_downloads": False}
+    if request.ssl_no_verify:
+        options["ignore_https_errors"] = True
+    if "User-Agent" in request.headers:
+        options["user_agent"] = request.headers["User-Agent"]
+    if login := job.login:
+        options["http_credentials"] = {"username": login[0], "password": login[1], "origin": origin}
+    if request.client_cert:
+        key = request.client_key or request.client_cert
+        options["client_certificates"] = [{"origin": origin, "certPath": request.client_cert, "keyPath": key}]
+    if proxy := request.proxy_for(job.url):
+        options["proxy"] = {"server": without_login(proxy).replace("socks5h:", "socks5:")}
+        options["proxy"] |= dict(zip(("username", "password"), login_of(proxy) or (), strict=False))
+    return options
+
+
+class Shaper:
+    def __init__(self, job: Job, page: Page, copy: Copy | None) -> None:
+        assert job.browser
+        self._job, self._page, self._copy, self._wanted = job, page, copy, job.browser
+        self.is_next_the_document = False
+
+    async def install(self) -> None:
+        job, request, context = self._job, self._job.request, self._page.context
+        if self._wanted.block_elements or self._copy or request.verb != "GET":
+            await context.route("**/*", self._route)
+        if "websocket" in self._wanted.block_elements:
+            await context.route_web_socket("**/*", lambda socket: socket.close())
+        cookies: list[Any] = [
+            {"name": name, "value": value, "url": origin_of(job.url) + "/"} for name, value in request.cookies.items()
+        ]
+        headers = {name: value for name, value in request.headers.items() if name != "User-Agent"}
+        if request.data is not None:
+            del headers["Content-Type"]
+        if not self._wanted.is_chromium:
+            await context.add_cookies(cookies)
+        elif cookies or headers:
+            session = await context.new_cdp_session(self._page)
+            await session.send("Network.setCookies", {"cookies": cookies})  # unlike Playwright, it keeps the port
+            if headers:
+                await self._add_headers(session, headers)
+
+    async def _add_headers(self, session: Any, headers: dict[str, str]) -> None:
+        """Playwright would send them on along a redirect, to any host. Chromium pauses at each hop."""
+
+        async def paused(event: dict[str, Any]) -> None:
+            changes = {}
+            if is_same_site(self._job.url, event["request"]["url"]):
+                merged = headers | {
+                    name.title(): value
+                    for name, value in event["request"]["headers"].items()
+                    if name.title() not in headers
+                }
+                changes["headers"] = [{"name": name, "value": value} for name, value in merged.items()]
+            with contextlib.suppress(Error):
+                await session.send("Fetch.continueRequest", {"requestId": event["requestId"], **changes})
+
+        session.on("Fetch.requestPaused", paused)
+        host = host_of(self._job.url)
+        await session.send("Fetch.enable", {"patterns": [{"urlPattern": f"*{host}/*" if host.isascii() else "*"}]})
+
+    async def _route(self, route: Route) -> None:
+        sent, request = route.request, self._job.request
+        with contextlib.suppress(Error):  # the page may be gone by now
+            is_top = sent.is_navigation_request() and sent.frame == self._page.main_frame
+            if is_top and self.is_next_the_document:
+                self.is_next_the_document = False
+                if self._copy:
+                    return await route.fulfill(headers=self._copy.headers, body=unpack(self._copy.body))
+                if request.verb != "GET":
+                    kind = {"content-type": request.headers["Content-Type"]} if request.data is not None else {}
+                    return await route.continue_(
+                        method=request.verb, post_data=request.data, headers=sent.headers | kind
+                    )
+            if not is_top and sent.resource_type in self._wanted.block_elements:
+                return await route.abort("blockedbyclient")
+            await route.continue_()
+        return None

@@ -1,0 +1,47 @@
+"""Bodies from this machine: `file:` URLs and commands."""
+
+import logging
+import mimetypes
+import os
+from functools import partial
+from urllib.parse import urlsplit
+
+from webfresh import process
+from webfresh.errors import CheckError
+from webfresh.fetch.bodies import CHUNK, collect
+from webfresh.filters.shell import environment
+from webfresh.job import Job
+from webfresh.model import Body
+from webfresh.text import decode, one_line
+
+log = logging.getLogger("webfresh")
+
+
+def read_file(job: Job, staging: str | None) -> Body:
+    from urllib.request import url2pathname
+
+    parts = urlsplit(job.url)
+    # file://notes.txt is no valid URL, but it is what people write for a relative path.
+    path = url2pathname(parts.path if parts.netloc in ("", "localhost") else parts.netloc + parts.path)
+    path = os.path.join(os.path.dirname(job.source), os.path.expanduser(path))
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise CheckError("this is not a regular file")  # a pipe or a device might never end
+        with open(path, "rb") as file:
+            content_type = mimetypes.types_map.get(os.path.splitext(path)[1].lower(), "")
+            return collect(iter(partial(file.read, CHUNK), b""), job, staging, content_type, job.url)
+    except (OSError, ValueError) as error:
+        raise CheckError(f"cannot read the file: {getattr(error, 'strerror', error)}") from None
+
+
+def run_command(job: Job, staging: str | None) -> Body:
+    mode = job.request.stderr
+    finished = process.run(
+        job.command, timeout=job.timeout, max_size=job.max_size, merge_stderr=mode == "stdout", env=environment(job)
+    )
+    output, said = finished.output(), job.secrets.hide(one_line(decode(finished.stderr)))
+    if said and mode == "fail":
+        raise CheckError(f"the command wrote to stderr: {said}")
+    if said and mode == "urlwatch":
+        log.warning("%s: %s", job.name, said)
+    return collect([output], job, staging)
