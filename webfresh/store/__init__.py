@@ -1,0 +1,1 @@
+"""History in SQLite. Only the thread that dispatches a run touches it."""
