@@ -1,0 +1,83 @@
+"""What every channel has in common, and which channels hear of an event."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from webfresh.job import Job
+from webfresh.model import Event
+from webfresh.report import text
+from webfresh.secrets import Secrets
+from webfresh.settings import Style
+from webfresh.values import Labels, Positive
+
+STDOUT = "stdout"
+
+
+class Message(Struct, frozen=True):
+    subject: str
+    text: str
+    events: list[Event]
+    style: Style
+
+
+class Section(Struct, frozen=True, kw_only=True):
+    """A section of `report`. Its fields are its keys."""
+
+    enabled: bool = True
+    tags: Labels = ()
+    separate: bool | None = None
+    subject: str = "[webfresh] {summary}: {jobs}"
+    max_message_length: Positive | None = None
+
+    def parts(self) -> dict[str, "Section"]:
+        """Each destination that can fail on its own, by name. Raises ValueError if the keys conflict."""
+        return {"": self}
+
+    def limit(self) -> int:
+        """The longest `body` that the service takes, in bytes."""
+        return 10_000_000
+
+    def is_data(self) -> bool:
+        """Whether the body is for a program, and so cannot be cut or added to."""
+        return False
+
+    def is_separate(self, style: Style) -> bool:
+        return style.text.separate or style.markdown.separate
+
+    def body(self, events: Sequence[Event], style: Style) -> str:
+        return text.render(events, style)
+
+    def send(self, message: Message) -> None:
+        """Returns only once the message is accepted."""
+        raise NotImplementedError
+
+
+class Custom(Section, frozen=True, kw_only=True):
+    function: Callable[..., object]
+    options: dict[str, Any]
+
+    def send(self, message: Message) -> None:
+        self.function(message, **self.options)
+
+
+class Channel(Struct, frozen=True):
+    name: str  # `email`, or for one part of a section, `apprise/ntfy`
+    section: Section
+    secrets: Secrets
+
+    def __repr__(self) -> str:
+        return f"<Channel {self.name}>"  # the section holds secrets
+
+    def answers_to(self, name: str) -> bool:
+        return name.lower() in (self.name, *self.name.split("/"))
+
+
+def audience(channels: Sequence[Channel], job: Job, event: Event) -> list[str]:
+    """A job's `notify` decides; without it, a channel hears of all jobs, or of those with its tags."""
+    if event.repeated:
+        return []
+    if (named := job.alerts.notify) is not None:
+        return [channel.name for channel in channels if any(map(channel.answers_to, named))]
+    return [channel.name for channel in channels if not channel.section.tags or job.has_tag(channel.section.tags)]

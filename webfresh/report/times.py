@@ -1,0 +1,22 @@
+from datetime import UTC, datetime, tzinfo
+
+
+class Clock:
+    """Shows times in the zone of `report.tz`, or else in this machine's."""
+
+    def __init__(self, zone: str | None = None) -> None:
+        self._zone: tzinfo | None = None
+        if zone:
+            from zoneinfo import ZoneInfo
+
+            self._zone = ZoneInfo(zone)
+
+    def show(self, seconds: float, pattern: str = "%Y-%m-%d %H:%M:%S %z") -> str:
+        return datetime.fromtimestamp(seconds, UTC).astimezone(self._zone).strftime(pattern)
+
+    def brief(self, seconds: float | None) -> str:
+        return self.show(seconds, "%Y-%m-%d %H:%M") if seconds else ""
+
+
+def iso(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
