@@ -1,0 +1,65 @@
+"""Where job files, the config and history are found when the user does not say."""
+
+import os
+from collections.abc import Iterable
+
+from webfresh.errors import ConfigError
+
+_HOW_TO_START = """no job file: looked for ./jobs.yaml, ./wfreshen.cfg and {}
+To start one:  webfresh --add https://example.org/
+To see it work without a network:  webfresh --demo"""
+
+
+def config_folder() -> str:
+    import platformdirs
+
+    return platformdirs.user_config_dir("webfresh", appauthor=False)
+
+
+def data_folder() -> str:
+    import platformdirs
+
+    return platformdirs.user_data_dir("webfresh", appauthor=False)
+
+
+def usual_job_file() -> str | None:
+    here = next(filter(os.path.exists, ("jobs.yaml", "wfreshen.cfg")), None)
+    return here or next(filter(os.path.exists, [os.path.join(config_folder(), "jobs.yaml")]), None)
+
+
+def usual_config() -> str | None:
+    return next(filter(os.path.exists, [os.path.join(config_folder(), "config.yaml")]), None)
+
+
+def job_files(patterns: Iterable[str]) -> list[str]:
+    found: dict[str, str] = {}
+    for pattern in map(os.path.expanduser, patterns):
+        for path in _matches(pattern):
+            found.setdefault(os.path.realpath(path), path)
+    if found:
+        return list(found.values())
+    if usual := usual_job_file():
+        return [usual]
+    raise ConfigError(_HOW_TO_START.format(os.path.join(config_folder(), "jobs.yaml")))
+
+
+def database_for(job_file: str) -> str:
+    folder, name = os.path.split(job_file)
+    return os.path.join(
+        data_folder() if folder == config_folder() else folder, f"{os.path.splitext(name)[0]}.webfresh.db"
+    )
+
+
+def _matches(pattern: str) -> list[str]:
+    if os.path.exists(pattern):
+        return [pattern]
+    import glob
+
+    # A pattern such as jobs* also matches the history that lies beside the job files.
+    if matches := sorted(path for path in glob.glob(pattern, recursive=True) if ".webfresh.db" not in path):
+        return matches
+    for folder in ("", config_folder()):  # webchanges' short names
+        for name in (pattern, f"{pattern}.yaml", f"jobs-{pattern}.yaml"):
+            if os.path.isfile(path := os.path.join(folder, name)):
+                return [path]
+    raise ConfigError(f"{pattern}: no such job file")
