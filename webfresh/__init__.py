@@ -1,0 +1,39 @@
+"""Keep many web resources fresh: report what changed, and mirror what `make` depends on."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from webfresh.version import __version__
+
+if TYPE_CHECKING:
+    from webfresh.api import History, build, load, preview, run
+    from webfresh.errors import (
+        BusyError,
+        ChannelDown,
+        CheckError,
+        ClusterError,
+        ConfigError,
+        DatabaseError,
+        DeliveryError,
+        MessageRefused,
+        NothingMatched,
+        WebfreshError,
+    )
+    from webfresh.job import Job
+    from webfresh.jobs.load import JobList
+    from webfresh.model import Entry, Event, Result, Standing, Version
+    from webfresh.notify.channel import Message
+
+__all__ = [
+    "BusyError", "ChannelDown", "CheckError", "ClusterError", "ConfigError", "DatabaseError", "DeliveryError",
+    "Entry", "Event", "History", "Job", "JobList", "Message", "MessageRefused", "NothingMatched", "Result",
+    "Standing", "Version", "WebfreshError", "__version__", "build", "load", "preview", "run",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    """Nothing is imported until it is used, so that the command starts fast."""
+    for module in ("errors", "model", "notify.channel", "api") if name in __all__ else ():
+        if found := getattr(importlib.import_module(f"{__name__}.{module}"), name, None):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

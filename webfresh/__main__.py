@@ -1,0 +1,3 @@
+from webfresh.cli import command
+
+command()

@@ -1,0 +1,134 @@
+"""The library, which the command uses too. It prints nothing and installs no signal handlers."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from webfresh import compare
+from webfresh.errors import CheckError, ConfigError
+from webfresh.job import Job
+from webfresh.jobs import places
+from webfresh.jobs.load import JobList, make_jobs, read_jobs
+from webfresh.jobs.nodes import Source
+from webfresh.jobs.reader import unknown
+from webfresh.model import Body, Event, Standing, Version
+from webfresh.runner.run import Run
+from webfresh.runner.worker import Worker, as_failure
+from webfresh.secrets import safe_url
+from webfresh.store.archive import Archive
+
+Path = str | os.PathLike[str]
+
+
+def load(
+    *job_files: Path, config: Path | None = None, hooks: Iterable[Path] = (), database: Path | None = None
+) -> JobList:
+    """Read and check job files, or patterns for them; with none, the usual one. Raises `ConfigError`."""
+    sources = map(Source.open, places.job_files(_paths(job_files)))
+    settings = None if config is None else Source.open(os.fspath(config))
+    return read_jobs(sources, settings, _paths(hooks), None if database is None else os.fspath(database))
+
+
+def build(
+    jobs: Iterable[str | Mapping[str, Any]],
+    *,
+    database: Path,
+    config: Mapping[str, Any] | Path | None = None,
+    hooks: Iterable[Path] = (),
+) -> JobList:
+    """Check jobs that are given as URLs, or as mappings with the keys of a job file."""
+    settings = config if config is None or isinstance(config, Mapping) else Source.open(os.fspath(config))
+    return make_jobs(jobs, settings, _paths(hooks), os.fspath(database))
+
+
+def select(listed: JobList, names: Iterable[Job | str | int]) -> list[Job]:
+    """The jobs with these indexes, names, ids or URLs, in the order of the list."""
+    chosen: dict[int, Job] = {}
+    for name in names:
+        found = [name] if isinstance(name, Job) else listed.find(name)
+        if not found:
+            hint = f"there are {len(listed.jobs)} jobs, so there is no job {name}"
+            raise ConfigError(
+                hint
+                if str(name).lstrip("-").isdecimal()
+                else unknown("job", safe_url(str(name)), (job.name for job in listed.jobs))
+            )
+        chosen |= {job.index: job for job in found}
+    return [chosen[index] for index in sorted(chosen)]
+
+
+def run(
+    listed: JobList,
+    only: Iterable[Job | str | int] | None = None,
+    *,
+    force: bool = False,
+    headless: bool = True,
+    cluster: str | None = None,
+    report: Callable[[list[Event]], None] | None = None,
+    stop: threading.Event | None = None,
+) -> Run:
+    """Check the jobs that are due. Iterate over what this returns, for a `Result` as each finishes.
+
+    A result is committed once the next is asked for. After the last, `report` gets the events that
+    are owed to it, and the channels get theirs; if one of those fails, `DeliveryError` is raised and
+    its events stay owed. Setting `stop`, from any thread, ends the run early and keeps what is done.
+    """
+    jobs = listed.jobs if only is None else select(listed, only)
+    return Run(
+        listed=listed,
+        jobs=jobs,
+        force=force,
+        headless=headless,
+        cluster=cluster,
+        report=report,
+        stop=stop or threading.Event(),
+    )
+
+
+def preview(job: Job, *, headless: bool = True, screenshot: Path | None = None) -> str:
+    """Fetch a job and return its filtered text, without touching history or mirror."""
+    body = fetch(job, headless=headless, screenshot=screenshot)
+    try:
+        return compare.read(job, body).text
+    except CheckError as error:
+        raise CheckError(as_failure(job, error).message) from None
+
+
+def fetch(job: Job, *, headless: bool = True, screenshot: Path | None = None) -> Body:
+    with contextlib.closing(Worker(1, headless=headless)) as worker:
+        try:
+            return worker.preview(job, None if screenshot is None else os.fspath(screenshot))
+        except CheckError as error:
+            error.args = (as_failure(job, error).message,)
+            raise
+
+
+def _paths(paths: Iterable[Path]) -> list[str]:
+    return [os.fspath(path) for path in paths]
+
+
+class History:
+    """What is stored for a job list, as it stood when this was opened. It never waits for a run."""
+
+    def __init__(self, listed: JobList) -> None:
+        self._listed = listed
+        self._archive = Archive(listed.jobs, listed.databases, write=False)
+
+    def __enter__(self) -> "History":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._archive.close()
+
+    def standing(self, job: Job | str | int) -> Standing:
+        return self._archive.standing(select(self._listed, [job])[0], time.time())
+
+    def versions(self, job: Job | str | int) -> list[Version]:
+        """Oldest first."""
+        return self._archive.records[select(self._listed, [job])[0].index].versions()

@@ -1,0 +1,200 @@
+"""The command line. Flags that webchanges and urlwatch spell differently are aliases."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+from webfresh import values
+from webfresh.version import __version__
+
+_USAGE = """webfresh [JOB ...] [options]        check the jobs of a job file
+       webfresh URL ... [-o FILE]          check URLs, with no job file
+       webfresh --demo                     see it work, with no network"""
+_EPILOG = """A JOB is an index (from 1), a name, an id or a URL.
+Exit status: 0 done, 1 a job or a delivery failed, 2 bad usage or a bad file, 3 another run is busy."""
+
+_EDIT = "edit the job file, with --edit-jobs"
+_KEYRING = "set smtp.password to ${A_VARIABLE}, or run: keyring set HOST USER"
+PEERS_FLAGS = {
+    **dict.fromkeys(("--delete", "--enable", "--disable"), _EDIT),
+    "--smtp-login": _KEYRING,
+    "--xmpp-login": "use an xmpp:// URL under apprise",
+    "--telegram-chats": "use a tgram://TOKEN URL under apprise, which finds the chat",
+    "--edit-hooks": "edit the file that you give to --hooks",
+    "--prepare-jobs": "a first run records a new job without a diff",
+    "--database-engine": "history is always SQLite; see --import-history",
+    "--check-new": "webfresh contacts only what you configure",
+    "--detailed-versions": "see --features",
+}
+
+
+class _Action(argparse.Action):
+    """Notes which of the actions was asked for; a call has one at most."""
+
+    def __call__(self, parser: Any, namespace: Any, given: Any, option: str | None = None) -> None:
+        if namespace.action != "run":
+            parser.error(f"{option} cannot be combined with --{namespace.action.replace('_', '-')}")
+        namespace.action, namespace.value = self.dest, given
+
+
+def _typed(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    def convert(text: str) -> Any:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="webfresh",
+        usage=_USAGE,
+        description="Keep many web resources fresh: report what changed, and mirror what make depends on.",
+        epilog=_EPILOG,
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=34, width=100),
+        add_help=False,
+    )
+    parser.set_defaults(action="run", value=None)
+    parser.add_argument("names", nargs="*", help=argparse.SUPPRESS)
+    for add_group in (_files, _running, _output, _looking, _editing, _upkeep, _setup):
+        add_group(parser)
+    return parser
+
+
+def _group(parser: argparse.ArgumentParser, title: str, **usual: Any) -> Callable[..., None]:
+    """Adds flags. Their aliases work, but are left out of the help."""
+    group = parser.add_argument_group(title)
+
+    def add(flags: str, text: str, metavar: str | None = None, *, aliases: str = "", **options: Any) -> None:
+        if metavar:
+            options = usual | {"metavar": metavar} | options
+        elif "action" not in options:
+            options = (usual | {"nargs": 0} if usual else {"action": "store_true"}) | options
+        added = group.add_argument(*flags.split(), help=text, **options)
+        if aliases:
+            group.add_argument(*aliases.split(), help=argparse.SUPPRESS, dest=added.dest, **options)
+
+    return add
+
+
+def _files(parser: argparse.ArgumentParser) -> None:
+    add = _group(parser, "files")
+    add(
+        "--jobs",
+        "a job file or a pattern; may be repeated (default: ./jobs.yaml)",
+        "FILE",
+        aliases="--urls",
+        action="append",
+        default=[],
+    )
+    add("--config", "settings, defaults and channels", "FILE")
+    add("--database", "the history (default: beside the job file)", "FILE", aliases="--cache")
+    add("--hooks", "your own filters and channels, in Python; may be repeated", "FILE", action="append", default=[])
+
+
+def _running(parser: argparse.ArgumentParser) -> None:
+    add, positive = _group(parser, "running"), _typed(values.at_least(1))
+    add("-o --output", "mirror the one URL to this file", "FILE")
+    add("--tags", "only the jobs with one of these tags", "TAG", nargs="+", action="extend", default=[])
+    add("--force", "check jobs that are not due")
+    add("--watch", "stay running, and check each job when it is due")
+    add("--max-workers", "the size of the plain pool, and a cap on the browser pool", "N", type=positive)
+    add("--max-per-host", "requests at once to one host (default: 6)", "N", type=positive)
+    add(
+        "--max-snapshots", "versions to keep of each job; 0 for all (default: 50)", "N", type=_typed(values.at_least(0))
+    )
+    add("--no-headless", "show the browser's window")
+    add("--cluster", "run the work on this Dask scheduler's workers", "ADDRESS")
+
+
+def _output(parser: argparse.ArgumentParser) -> None:
+    add = _group(parser, "output")
+    add("--json", "a line of JSON for each job; also with --list and --errors")
+    add("--metadata", "each job's etag, date, hash, checked and file, as YAML")
+    add("--html", "keep a static site of all jobs in this folder", "DIR")
+    add("--atom", "keep an Atom feed of the changes in this file", "FILE")
+    add("--footnote", "end each report with this", "TEXT")
+    add("-v --verbose", "say on stderr what happens, and why", action="count", default=0)
+    add("--log-file", "append the same to this file", "FILE")
+
+
+def _looking(parser: argparse.ArgumentParser) -> None:
+    add = _group(parser, "looking (these store nothing)", action=_Action)
+    add(
+        "--list",
+        "each job's state, last change, next check and error",
+        "REGEX",
+        aliases="--list-jobs",
+        nargs="?",
+        type=_typed(values.regex),
+    )
+    add("--errors", "the jobs whose last check failed")
+    add(
+        "--test",
+        "print a job's filtered content; with no JOB, check the files offline",
+        "JOB",
+        aliases="--test-filter",
+        nargs="?",
+    )
+    add("--screenshot", "with --test JOB: save what the browser saw", "FILE", action="store")
+    add(
+        "--test-differ",
+        "a job's stored changes, through today's differ",
+        "JOB",
+        aliases="--test-diff --test-diff-filter",
+    )
+    add("--diff", "a job's last change; FROM and TO may follow, as versions or dates", "JOB")
+    add("--dump-history", "every stored version of a job", "JOB")
+    add("--test-reporter", "send a sample alert through a channel", "NAME")
+    add("--export-opml", "the feed jobs as OPML", "FILE", nargs="?")
+
+
+def _editing(parser: argparse.ArgumentParser) -> None:
+    add = _group(parser, "editing", action=_Action)
+    add("--add", "fetch a URL, choose its filters, and append the job", "URL")
+    add("--edit-jobs", "open the job file in your editor, and check it before saving", aliases="--edit")
+    add("--edit-config", "the same for the config file")
+    add("--import-opml", "append a job for each feed in this file", "FILE")
+    add("--import-history", "read the history of webchanges or urlwatch", "DB")
+
+
+def _upkeep(parser: argparse.ArgumentParser) -> None:
+    add = _group(parser, "upkeep (these say what they will do, and ask)", action=_Action)
+    keep = {"nargs": "?", "const": 1, "type": _typed(values.at_least(1))}
+    add("--change-location", "give a job the URL that follows, and keep its history", "JOB")
+    add("--delete-snapshot", "forget a job's newest version", "JOB")
+    add(
+        "--rollback-database",
+        "forget every version since a date, or a time ago (2h)",
+        "TIME",
+        aliases="--rollback-cache",
+    )
+    add(
+        "--clean-database",
+        "keep only the N newest versions of each job (default: 1)",
+        "N",
+        aliases="--clean-cache",
+        **keep,
+    )
+    add("--gc-database", "the same, and forget the jobs that are no longer listed", "N", aliases="--gc-cache", **keep)
+    add("-y --yes", "do not ask", action="store_true")
+
+
+def _setup(parser: argparse.ArgumentParser) -> None:
+    add = _group(parser, "setup", action=_Action)
+    add("--demo", "run on sample pages that are served on this machine")
+    add(
+        "--install-browser",
+        "download a browser for Playwright (default: chromium)",
+        "NAME",
+        aliases="--install-chrome",
+        nargs="?",
+        const="chromium",
+    )
+    add("--print-timer", "print a unit for systemd, launchd or cron", "KIND", choices=("systemd", "launchd", "cron"))
+    add("--schema", "print the job file's JSON Schema")
+    add("--features", "list the filters, differs and channels")
+    add("-V --version", "print the version", action="version", version=f"webfresh {__version__}")
+    add("-h --help", "print this", action="help")

@@ -1,0 +1,96 @@
+"""The terminal: logging, colour, questions and signals."""
+
+import contextlib
+import io
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+
+from webfresh.errors import ConfigError
+from webfresh.text import printable
+
+log = logging.getLogger("webfresh")
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
+class _Stderr(logging.Handler):
+    """Looks the stream up each time, since a progress bar takes it over while it shows."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(self.format(record) + "\n")
+
+
+def set_up(*, verbose: bool, log_file: str | None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # cron's locale is often ASCII
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    handlers: list[logging.Handler] = [_Stderr(logging.DEBUG if verbose else logging.WARNING)]
+    if log_file:
+        try:
+            handlers.append(logging.FileHandler(log_file, encoding="utf-8"))
+        except OSError as error:
+            raise ConfigError(f"{log_file}: {error.strerror}") from None
+    for handler in handlers:
+        is_plain = handler.level == logging.WARNING
+        handler.setFormatter(
+            _Formatter("webfresh: %(message)s" if is_plain else "%(asctime)s %(levelname)s %(message)s")
+        )
+    log.handlers, log.propagate = handlers, False
+    log.setLevel(logging.DEBUG if verbose or log_file else logging.WARNING)
+    logging.lastResort = None  # other libraries' logs can hold URLs, and so secrets
+
+
+def complain(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+    for handler in log.handlers[1:]:
+        handler.handle(log.makeRecord(log.name, logging.ERROR, "", 0, line, (), None))
+
+
+def say(text: str) -> None:
+    print(printable(text))
+
+
+def color_mode(configured: str = "true") -> str:
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not sys.stdout.isatty():
+        return "false"
+    if sys.platform == "win32":
+        os.system("")  # this has the console act on escape codes
+    return configured
+
+
+def ask(question: str, *, default: bool = False) -> bool:
+    try:
+        answer = input(f"{printable(question)} [{'Y/n' if default else 'y/N'}] ").strip().lower()
+    except EOFError:
+        print()
+        return False
+    return answer in ("y", "yes") or (default and not answer)
+
+
+class Stop(threading.Event):
+    """Set by Ctrl-C or SIGTERM. A second one ends the process at once."""
+
+    signal = 0
+
+    @contextlib.contextmanager
+    def on_signals(self) -> Iterator["Stop"]:
+        def handle(number: int, _: object) -> None:
+            if self.signal:
+                os._exit(128 + number)
+            self.signal = number
+            # Not here: the code that was interrupted may hold this event's lock.
+            threading.Thread(target=self.set).start()
+
+        before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            yield self
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)

@@ -1,0 +1,95 @@
+"""The actions that remove or move history. Each says what it will do, and asks."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterable
+
+from webfresh.cli import console, loading
+from webfresh.cli.moments import parse_moment
+from webfresh.errors import ConfigError
+from webfresh.jobs import editing
+from webfresh.jobs.load import JobList
+from webfresh.jobs.nodes import Source
+from webfresh.report.times import Clock
+from webfresh.store import upkeep
+from webfresh.store.archive import Archive, Record
+from webfresh.text import plural
+
+
+def do_delete_snapshot(args: Namespace) -> int:
+    listed, job = loading.one(args)
+    return _remove(args, listed, lambda records: upkeep.newest(each for each in records if each.job is job))
+
+
+def do_rollback_database(args: Namespace) -> int:
+    listed = loading.load(args)
+    moment = parse_moment(args.value, listed.style.tz)
+    print(f"Going back to {Clock(listed.style.tz).show(moment)}.")
+    return _remove(args, listed, lambda records: upkeep.newer_than(records, moment))
+
+
+def do_clean_database(args: Namespace) -> int:
+    return _remove(args, loading.load(args), lambda records: upkeep.all_but(records, args.value))
+
+
+def do_gc_database(args: Namespace) -> int:
+    return _remove(args, loading.load(args), lambda records: upkeep.all_but(records, args.value), orphans=True)
+
+
+def _remove(
+    args: Namespace, listed: JobList, plan: Callable[[Iterable[Record]], list[upkeep.Cut]], *, orphans: bool = False
+) -> int:
+    with Archive(listed.jobs, listed.databases, write=True) as archive:
+        cuts = plan(archive.records[job.index] for job in loading.chosen(listed, args))
+        lines = [
+            f"{plural(len(cut.numbers), 'version')} of {cut.record.job.name} ({_span(cut.numbers)})" for cut in cuts
+        ]
+        lines += [
+            f"all history of {location}, which is no longer listed" for _, _, location in archive.orphans if orphans
+        ]
+        if not lines:
+            print("There is nothing to remove.")
+            return 0
+        console.say("\n  ".join(["This will remove:", *lines]))
+        if not _confirmed(args):
+            return 1
+        upkeep.carry_out(archive, cuts, orphans=orphans)
+    print("Removed.")
+    return 0
+
+
+def do_change_location(args: Namespace) -> int:
+    if len(args.names) != 1:
+        raise ConfigError("--change-location takes a JOB and its new URL")
+    listed, job = loading.one(args)
+    siblings = [each for each in listed.jobs if each.source == job.source]
+    twins = [each.index for each in siblings if each.written == job.written]
+    edited: list[JobList] = []
+    data = editing.replace_location(
+        job.source,
+        job.written,
+        args.names[0].strip(),
+        twins.index(job.index),
+        lambda source: edited.append(loading.read(args, source)),
+    )
+    location = edited[0].jobs[job.index - siblings[0].index].location
+    console.say(
+        f"This will change {job.name} in {job.source}, and keep its history:\n  from {job.location}\n  to   {location}"
+    )
+    if not _confirmed(args):
+        return 1
+    with Archive(listed.jobs, listed.databases, write=True) as archive:
+        editing.save(Source(job.source, job.source), data)
+        upkeep.relocate(archive.records[job.index], location)
+    print("Changed.")
+    return 0
+
+
+def _confirmed(args: Namespace) -> bool:
+    if args.yes or console.ask("Go ahead?"):
+        return True
+    console.complain("Nothing was changed. In a script, add --yes.")
+    return False
+
+
+def _span(numbers: list[int]) -> str:
+    return f"{numbers[0]} to {numbers[-1]}" if numbers[1:] else f"number {numbers[0]}"

@@ -1,0 +1,75 @@
+"""What is brought up to date after a run: the site, the Atom feed and the heartbeat."""
+
+import time
+
+from webfresh import mirror
+from webfresh.errors import CheckError
+from webfresh.jobs.load import JobList
+from webfresh.report.times import Clock
+from webfresh.store.archive import Archive
+from webfresh.text import encode, fingerprint
+
+
+def publish(listed: JobList, archive: Archive, *, is_healthy: bool) -> list[str]:
+    """Returns what went wrong. The heartbeat is held back unless alerts got through."""
+    settings, problems = listed.settings, []
+    for name, wanted, action in (
+        ("html", settings.html, _site),
+        ("atom", settings.atom, _atom),
+        ("heartbeat_url", is_healthy and settings.heartbeat_url, _ping),
+    ):
+        try:
+            if wanted:
+                action(wanted, listed, archive)
+        except CheckError as error:
+            problems.append(f"{name}: {error}")
+    return problems
+
+
+def _site(folder: str, listed: JobList, archive: Archive) -> None:
+    from webfresh.report.site import Site, Watched
+
+    now = time.time()
+    spans = {
+        (database, row): span
+        for database in archive.databases
+        for row, *span in database.query("SELECT job, count(*), max(number) FROM versions GROUP BY job")
+    }
+    site = Site(folder, Clock(listed.style.tz), mirror.write)
+    watched = []
+    for job in listed.jobs:
+        record = archive.records[job.index]
+        watched.append(
+            Watched(
+                job,
+                _key(archive, job.index),
+                archive.standing(job, now),
+                spans.get((record.database, record.row)),
+                record.versions,
+            )
+        )
+    site.update(watched)
+
+
+def _atom(path: str, listed: JobList, archive: Archive) -> None:
+    from webfresh.report import atom
+
+    latest = sorted(archive.records.values(), key=lambda record: -record.state.changed)[: atom.ENTRIES]
+    changes = [
+        atom.Item(record.job, _key(archive, record.job.index), version)
+        for record in latest
+        for version in record.versions(with_text=False, last=atom.ENTRIES)
+    ]
+    mirror.write(path, encode(atom.render(changes, fingerprint(path))))
+
+
+def _key(archive: Archive, index: int) -> str:
+    """Names a job's page and entries, whatever is edited in the job."""
+    record = archive.records[index]
+    return f"{fingerprint(record.database.path)[:6]}-{record.row}"
+
+
+def _ping(url: str, listed: JobList, archive: Archive) -> None:
+    from webfresh.fetch.http import request
+
+    request("GET", url)
