@@ -49,6 +49,11 @@ def usable(validators: Validators | None) -> bool:
     return validators is not None and bool(validators.etag or validators.date_is_safe)
 
 
+def edition(validators: Validators) -> tuple[str, str]:
+    """Equal for validators of the same content. Servers weaken an ETag when they compress."""
+    return validators.scope, validators.etag.removeprefix("W/") or validators.last_modified
+
+
 def fresh_for(headers: Mapping[str, str], now: float) -> float:
     """Seconds for which the server says that it will not change (RFC 9111, section 4.2)."""
     control = headers.get("cache-control", "").lower()

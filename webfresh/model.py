@@ -108,6 +108,7 @@ class Copy(Struct, frozen=True):
     url: str
     headers: dict[str, str]
     body: bytes  # packed
+    is_local: bool = False  # it came from this machine or its network
 
 
 class Page(Struct, frozen=True, omit_defaults=True):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from webfresh.deadline import Deadline
 from webfresh.errors import CheckError
-from webfresh.text import decode, human_size, one_line
+from webfresh.text import decode, human_size, one_line, read_at_most
 
 
 class Finished(NamedTuple):
@@ -56,7 +56,7 @@ def run(
             deadline.abort = lambda: _kill(child)
             try:
                 assert child.stdout
-                stdout = child.stdout.read(max_size + 1)
+                stdout = read_at_most(child.stdout, max_size + 1)
                 if len(stdout) > max_size:
                     raise CheckError(f"the command wrote more than max_size ({human_size(max_size)})")
                 child.wait()

@@ -1,8 +1,10 @@
 """Bytes to text, text made safe to show, and the digests and compression used for storage."""
 
 import hashlib
+import io
 import re
 import sys
+from typing import IO
 
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd
@@ -28,6 +30,14 @@ def decode(data: bytes, content_type: str = "", encoding: str | None = None) -> 
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
+
+
+def read_at_most(file: IO[bytes], limit: int) -> bytes:
+    """Unlike `file.read(limit)`, this does not set the whole limit aside first."""
+    held = io.BytesIO()
+    while chunk := file.read(min(limit - held.tell(), 1 << 18)):
+        held.write(chunk)
+    return held.getvalue()
 
 
 def printable(text: str) -> str:

@@ -1,11 +1,10 @@
 """Sends one request. Connections are kept alive, and share a trust store that is loaded once."""
 
 import os
-import socket
 import ssl
 import threading
 from collections.abc import Mapping
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -15,10 +14,9 @@ from requests.adapters import HTTPAdapter
 
 from webfresh import deadline
 from webfresh.errors import CheckError
+from webfresh.fetch import connections
 from webfresh.fetch.causes import DROPPED, explain, root_cause
 from webfresh.job import Request
-
-_thread = threading.local()
 
 
 class _Trust(NamedTuple):
@@ -56,12 +54,11 @@ class Transport:
             proxies = self._authorise(request, options)
             adapter = self._adapter(options, reuses=is_safe)
             while True:
-                _thread.reused = False
                 try:
                     return adapter.send(request, stream=True, timeout=_timeout(), proxies=proxies)
                 except requests.ConnectionError as error:
                     # The server closed an idle connection as we used it. Each try uses one up.
-                    if not (_thread.reused and isinstance(root_cause(error), DROPPED)):
+                    if not (connections.take_reuse() and isinstance(root_cause(error), DROPPED)):
                         raise
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             raise explain(error) from None
@@ -130,7 +127,7 @@ class _Adapter(HTTPAdapter):
             manager = self.proxy_manager_for(proxy, **secure)
         parts = urlsplit(origin)
         pool: Any = manager.connection_from_host(parts.hostname, parts.port, parts.scheme, options)
-        pool.ConnectionCls = _watched(type(pool).ConnectionCls)
+        pool.ConnectionCls = connections.watched(type(pool).ConnectionCls)
         return pool
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
@@ -153,42 +150,6 @@ class _Adapter(HTTPAdapter):
     def close(self) -> None:
         self._pool.cache_clear()
         super().close()
-
-
-@cache
-def _watched(base: Any) -> Any:
-    """The connection class, made to hand its socket to the current deadline."""
-
-    class Watched(base):  # type: ignore[misc]
-        _has_answered = False
-
-        def _new_conn(self) -> socket.socket:
-            self._has_answered = False
-            sock: socket.socket = super()._new_conn()
-            _watch(sock)
-            return sock
-
-        def connect(self) -> None:
-            super().connect()
-            self.is_verified = True  # else urllib3 warns of what ssl_no_verify asked for
-
-        def request(self, method: str, *args: Any, **options: Any) -> None:
-            _thread.reused = self._has_answered and self.sock is not None and method in ("GET", "HEAD")
-            if self.sock is not None:
-                _watch(self.sock)
-            super().request(method, *args, **options)
-
-        def getresponse(self) -> Any:
-            response = super().getresponse()
-            self._has_answered = True
-            return response
-
-    return Watched
-
-
-def _watch(sock: Any) -> None:
-    # Beneath any TLS, which is not safe to touch from the watchdog's thread.
-    deadline.current().abort = partial(socket.socket.shutdown, getattr(sock, "socket", sock), socket.SHUT_RDWR)
 
 
 def _timeout() -> Any:

@@ -38,7 +38,8 @@ def ocr(data: bytes, language: str | None = None, *, timeout: Duration = 10) -> 
     ):
         raise CheckError("this is not a PNG, JPEG, GIF, TIFF, BMP or WebP image")
     command = ["tesseract", "stdin", "stdout", *(["-l", language] if language else [])]
-    return decode(process.run(command, stdin=data, timeout=timeout).output()).strip()
+    one_thread = {"OMP_THREAD_LIMIT": "1"}  # its threads spin, and crawl when jobs run side by side
+    return decode(process.run(command, stdin=data, timeout=timeout, env=one_thread).output()).strip()
 
 
 def ical2text(text: str) -> str:

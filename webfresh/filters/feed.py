@@ -3,7 +3,6 @@
 import html
 import re
 from collections.abc import Iterable
-from html.entities import html5
 from typing import Any
 from urllib.parse import urljoin
 
@@ -16,8 +15,6 @@ from webfresh.values import Regex
 _SUMMARY = 240
 _ROOT = re.compile(r"<(?:[\w.-]+:)?(rss|feed|rdf)[\s>/]", re.I)
 _DECLARATION = re.compile(r"<\?xml[^<>]*>")
-_FOREIGN_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);)(\w{1,32};)?")
-_CDATA = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))", re.S)
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|em|strong|span|code|u|sub|sup)(?:\s[^<>]*)?>", re.I)
 _TAG = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<[a-zA-Z/!][^<>]*>", re.S | re.I)
 _TTL = re.compile(r"<ttl>\s*([0-9]{1,9})\s*</ttl>")
@@ -56,35 +53,38 @@ def lines(entries: Iterable[Entry]) -> list[str]:
 def _entries(source: str) -> list[Any]:
     import fastfeedparser
 
-    if source.startswith("{"):
-        if "jsonfeed.org" not in source:
-            raise CheckError("this is JSON, but not a JSON Feed")
-    else:
-        root = _ROOT.search(source, 0, 10_000)
-        if not root or re.search(r"<html\b", source[: root.start()], re.I):
-            raise CheckError("this is not a feed" + (", but a web page" if "<html" in source[:5000].lower() else ""))
-        # The parser recovers what it can, and would give half an entry as an update.
-        if not re.search(rf"[</:]{root[1]}\s*>|/>\Z", source[-5000:], re.I) or source.endswith(f"<{root[1]}>"):
-            raise CheckError("the feed is cut short")
-        source = _DECLARATION.sub("", source, count=1).lstrip()
-        if _FOREIGN_AMPERSAND.search(source):
-            source = mend_ampersands(source)
+    expected = 0
+    if not source.startswith("{"):
+        source, expected = _as_xml(source)
+    elif "jsonfeed.org" not in source:
+        raise CheckError("this is JSON, but not a JSON Feed")
     try:
         # As bytes: the parser would fetch a text that looks like a URL.
         entries: list[Any] = fastfeedparser.parse(encode(source), include_tags=False, include_media=False)["entries"]
     except ValueError as error:
         raise CheckError(f"this is not a feed: {error}") from None
+    if len(entries) < expected:
+        raise CheckError(f"the feed is so malformed that only {len(entries)} of its {expected} entries can be read")
     return entries
 
 
-def mend_ampersands(source: str) -> str:
-    """Sloppy feeds have bare `&` and HTML's entities, which an XML parser drops with what follows."""
-    parts = _CDATA.split(source)
-    parts[::2] = [
-        _FOREIGN_AMPERSAND.sub(lambda match: html.escape(html5.get(match[1] or "", match[0])), part)
-        for part in parts[::2]
-    ]
-    return "".join(parts)
+def _as_xml(source: str) -> tuple[str, int]:
+    """The feed, mended if it is not well-formed; and then, the number of entries that it should give."""
+    from webfresh.filters import sloppy, trees
+
+    root = _ROOT.search(source, 0, 10_000)
+    if not root or re.search(r"<html\b", source[: root.start()], re.I):
+        raise CheckError("this is not a feed" + (", but a web page" if "<html" in source[:5000].lower() else ""))
+    source = _DECLARATION.sub("", source, count=1).lstrip()
+    try:
+        trees.parse(source, "xml")
+    except CheckError:
+        # The parser recovers what it can, and would give half an entry as an update.
+        if not re.search(rf"</(?:[\w.-]+:)?{root[1]}\s*>", source, re.I):
+            raise CheckError("the feed is cut short") from None
+        source = sloppy.mend_markup(sloppy.mend_characters(source))
+        return source, sloppy.count_entries(source)
+    return source, 0
 
 
 def _title(entry: Any) -> str:

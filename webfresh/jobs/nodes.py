@@ -12,7 +12,7 @@ import yaml
 from msgspec import Struct
 
 from webfresh.errors import ConfigError
-from webfresh.text import decode, human_size
+from webfresh.text import decode, human_size, read_at_most
 
 MAX_BYTES = 100_000_000
 MAX_DEPTH = 50
@@ -33,7 +33,7 @@ class Source:
     def open(cls, name: str) -> "Source":
         try:
             with open(name, "rb") as file:
-                data = file.read(MAX_BYTES + 1)
+                data = read_at_most(file, MAX_BYTES + 1)
         except OSError as error:
             raise ConfigError(f"{name}: {error.strerror}") from None
         if len(data) > MAX_BYTES:
@@ -210,7 +210,7 @@ def _explain(error: yaml.YAMLError, source: Source) -> str:
         return f"{source.name}:{line}: this is {cause}; save the file as UTF-8"
     assert isinstance(error, yaml.MarkedYAMLError) and error.problem_mark
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
-    unfinished = "end of stream" in str(error.problem) or "simple key" in str(error.context)
+    unfinished = "end of stream" in str(error.problem) or re.search("simple key|flow", str(error.context))
     line = marks[-1 if unfinished else 0].line
     text = source.lines[line] if line < len(source.lines) else ""
     if re.match(r" *\t", text):

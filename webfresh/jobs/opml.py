@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from webfresh.errors import ConfigError
-from webfresh.filters.feed import mend_ampersands
+from webfresh.filters.sloppy import mend_characters
 from webfresh.job import Job
 from webfresh.jobs.nodes import Source
 from webfresh.text import decode, encode, printable
@@ -15,7 +15,7 @@ from webfresh.text import decode, encode, printable
 
 def read_opml(path: str) -> list[dict[str, Any]]:
     """A job for each feed, with its folders as tags."""
-    text = mend_ampersands(decode(Source.open(path).data, "text/xml"))
+    text = mend_characters(decode(Source.open(path).data, "text/xml"))
     body = text.lstrip()
     try:
         root = etree.fromstring(encode(body), etree.XMLParser(encoding="utf-8", resolve_entities=False))

@@ -3,6 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from webfresh import conditional
 from webfresh.fetch.browser import copies
 from webfresh.job import Job
 from webfresh.model import Content, Copy, Failure, Input, Page, Receipt, State, Unchanged
@@ -57,8 +58,10 @@ class Revalidation:
             self.why = self.why or "its document set a cookie"
         elif reply.receipt.not_modified:
             self.known = replace(self.known, document=renewed, copy=copies.revealed(self._job, self._last.copy))
-        elif reply.copy and not _has_session(self._job):
-            self.known = replace(self.known, document=renewed, copy=reply.copy)
+        elif reply.copy and not _has_session(self._job) and renewed.validators.scope == asked.validators.scope:
+            self.known = replace(
+                self.known, document=renewed, copy=replace(reply.copy, is_local=self._last.copy.is_local)
+            )
         inputs = [] if self.why else self._last.inputs
         self.unanswered += len(inputs)
         return inputs
@@ -78,15 +81,14 @@ class Revalidation:
         is_same = isinstance(seen, Unchanged) or not (
             seen.snapshot or seen.refiltered or job.comparison.compared_versions > 1
         )
-        earned = (
-            is_same
-            and last is not None
-            and not last.obstacle
-            and (last.document, last.inputs) == (page.document, page.inputs)
-        )
+        earned = is_same and last is not None and not last.obstacle and _editions(last) == _editions(page)
         page = replace(page, copy=copies.hidden(job, page.copy), day=self._today, earned=earned)
         moved_to = seen.receipt.moved_to or self._receipt.moved_to
         return replace(seen, receipt=replace(seen.receipt, page=page, moved_to=moved_to))
+
+
+def _editions(page: Page) -> list[object]:
+    return [(each.url, conditional.edition(each.validators)) for each in (page.document, *page.inputs) if each]
 
 
 def _why_draw(job: Job, last: Page | None, state: State, is_settled: bool, today: str) -> str:

@@ -67,7 +67,6 @@ class Worker:
 
     def preview(self, job: Job, screenshot: str | None = None) -> Body:
         """The job's body, fetched afresh."""
-        deadline.obey(self._stop)
         if job.browser:
             return self.engine().draw(job, Page(), screenshot).body
         fetched = self._fetch(Check(job, Stored()), stays_on_host=False)

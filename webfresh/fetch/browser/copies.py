@@ -1,5 +1,7 @@
 """Stored copies of a page's document."""
 
+import ipaddress
+import re
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -7,7 +9,7 @@ from msgspec.structs import replace
 from webfresh.job import Job
 from webfresh.model import LARGE, Copy
 from webfresh.text import pack, unpack
-from webfresh.urls import without_login
+from webfresh.urls import host_of, without_login
 
 # These describe one transfer, not the document.
 _DROPPED = (
@@ -36,16 +38,26 @@ def copy_of(job: Job, url: str, headers: Mapping[str, str], body: bytes, charset
     return Copy(without_login(url), kept, pack(body)) if len(body) <= LARGE else None
 
 
+def located(copy: Copy | None, address: str) -> Copy | None:
+    """Note whether the document came from a local address."""
+    try:
+        source = ipaddress.ip_address(address.strip("[]"))
+    except ValueError:
+        return copy
+    if copy is None or source.is_global:
+        return copy
+    # Only a secure context can be given back its access to the local network.
+    is_secure = copy.url.startswith("https:") or re.match(r"localhost\b|127\.|\[::1\]", host_of(copy.url))
+    return replace(copy, is_local=True) if is_secure else None
+
+
 def hidden(job: Job, copy: Copy | None) -> Copy | None:
     """The copy without the job's secrets, or None if it could not be made whole again."""
     if copy is None or not job.secrets.pairs:
         return copy
     hide = job.secrets.hide
-    safe = Copy(
-        hide(copy.url),
-        {name: hide(value) for name, value in copy.headers.items()},
-        pack(job.secrets.hide_bytes(unpack(copy.body))),
-    )
+    headers = {name: hide(value) for name, value in copy.headers.items()}
+    safe = replace(copy, url=hide(copy.url), headers=headers, body=pack(job.secrets.hide_bytes(unpack(copy.body))))
     return safe if revealed(job, safe) == copy else None
 
 

@@ -15,7 +15,7 @@ from webfresh import conditional
 from webfresh.errors import Cause, CheckError
 from webfresh.fetch import bodies
 from webfresh.fetch.browser import actions, settle
-from webfresh.fetch.browser.copies import copy_of
+from webfresh.fetch.browser.copies import copy_of, located
 from webfresh.fetch.browser.shaping import Shaper
 from webfresh.fetch.browser.traffic import Traffic, first_of
 from webfresh.fetch.causes import http_error
@@ -30,6 +30,10 @@ _READ = """() => [
         + document.documentElement.outerHTML,
     document.characterSet,
 ]"""
+
+
+class Crash(CheckError):
+    """The browser, not the page, is at fault."""
 
 
 class Drawing(NamedTuple):
@@ -197,7 +201,10 @@ class Artist:
         source = known.document if known.copy else traffic.record(job.url, first_of(document.request), document)
         copy = known.copy
         if text is not None and source and traffic.document == document:
-            copy = copy_of(job, document.url, document.headers, text, charset)
+            server = None if job.request.proxy_for(job.url) else await document.server_addr()
+            copy = located(
+                copy_of(job, document.url, document.headers, text, charset), server["ipAddress"] if server else ""
+            )
         inputs, obstacle = traffic.inputs(document)
         if not settled:
             obstacle = obstacle or "it never came to rest"
@@ -220,7 +227,7 @@ class Artist:
     def _explain(self, error: Error) -> CheckError:
         said = re.sub(r"^\w+\.\w+: (Error: )?| at https?://\S+", "", error.message.partition("\n")[0])
         if "has been closed" in said or "crashed" in said:
-            return CheckError("the browser crashed", transient=True)
+            return Crash("the browser crashed")
         if code := re.search(r"net::ERR_(\w+)", said):
             cause: Cause = (
                 "redirects" if "REDIRECTS" in code[1] else "timeout" if "TIMED_OUT" in code[1] else "connection"

@@ -15,7 +15,7 @@ from playwright.async_api import Page as Tab
 from webfresh import deadline
 from webfresh.errors import CheckError
 from webfresh.fetch.browser import launch
-from webfresh.fetch.browser.drawing import Artist, Drawing
+from webfresh.fetch.browser.drawing import Artist, Crash, Drawing
 from webfresh.fetch.browser.shaping import context_options
 from webfresh.job import Browser, Job
 from webfresh.model import Page
@@ -58,15 +58,25 @@ class Engine:
     async def _draw(self, job: Job, known: Page, screenshot: str | None) -> Drawing:
         async with self._room:
             try:
-                async with self._page(job) as page:
-                    return await Artist(job, page, known).draw(screenshot)
-            except CheckError:
-                raise
-            except Exception as error:  # the browser or its driver died; the next job starts new ones
-                if not isinstance(error, Error | TimeoutError):
-                    self._forget_driver()
-                message = str(error).partition("\n")[0] or "no answer"
-                raise CheckError(f"the browser failed: {message}", transient=True) from None
+                return await self._attempt(job, known, screenshot)
+            except Crash:  # most likely another page's doing, so this one gets a new browser
+                if not job.request.idempotent:
+                    raise
+                return await self._attempt(job, known, screenshot)
+
+    async def _attempt(self, job: Job, known: Page, screenshot: str | None) -> Drawing:
+        driver = self._driver
+        try:
+            async with self._page(job) as page:
+                return await Artist(job, page, known).draw(screenshot)
+        except CheckError:
+            raise
+        except Exception as error:
+            # Playwright raises a bare Exception once its driver process has gone.
+            if not isinstance(error, Error | TimeoutError) and driver in (None, self._driver):
+                self._driver = None
+                self._browsers.clear()
+            raise Crash(f"the browser failed: {str(error).partition(chr(10))[0] or 'no answer'}") from None
 
     @contextlib.asynccontextmanager
     async def _page(self, job: Job) -> AsyncIterator[Tab]:
@@ -113,10 +123,6 @@ class Engine:
             return await kind.connect_over_cdp(wanted.connect_over_cdp)
         except Error:
             raise CheckError("no browser answers at connect_over_cdp", "connection") from None
-
-    def _forget_driver(self) -> None:
-        self._driver = None
-        self._browsers.clear()
 
     async def _shut_down(self) -> None:
         async def close_browser(starting: "asyncio.Task[Any]") -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 from typing import Any
+from urllib.parse import urlsplit
 
 from playwright.async_api import Error, Page, Route
 
@@ -41,6 +42,10 @@ class Shaper:
         job, request, context = self._job, self._job.request, self._page.context
         if self._wanted.block_elements or self._copy or request.verb != "GET":
             await context.route("**/*", self._route)
+        if self._copy and self._copy.is_local:
+            # A fulfilled document has no address, so Chromium would bar it from its own network.
+            with contextlib.suppress(Error):  # an older one has no such bar
+                await context.grant_permissions(["local-network-access"], origin=origin_of(self._copy.url))
         if "websocket" in self._wanted.block_elements:
             await context.route_web_socket("**/*", lambda socket: socket.close())
         cookies: list[Any] = [
@@ -53,7 +58,9 @@ class Shaper:
             await context.add_cookies(cookies)
         elif cookies or headers:
             session = await context.new_cdp_session(self._page)
-            await session.send("Network.setCookies", {"cookies": cookies})  # unlike Playwright, it keeps the port
+            # Unlike Playwright's own call, this one can bind a cookie to its port.
+            port = urlsplit(job.url).port or (443 if job.url.startswith("https:") else 80)
+            await session.send("Network.setCookies", {"cookies": [each | {"sourcePort": port} for each in cookies]})
             if headers:
                 await self._add_headers(session, headers)
 
