@@ -1,0 +1,141 @@
+import gzip
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from conftest import changes, need
+from server import eventually, free_port
+
+from webfresh import conditional
+
+OLD = "Mon, 01 Jan 2024 00:00:00 GMT"
+LATER = "Mon, 01 Jan 2024 00:00:01 GMT"
+
+
+def preconditions(request):
+    return request.headers["If-None-Match"], request.headers["If-Modified-Since"]
+
+
+def test_validators_are_echoed_exactly(wf, site):
+    odd_date = "Monday, 01-Jan-24 00:00:00 GMT"
+    wf.jobs(site.put("/a", "a", etag='W/"x y"', Last_Modified=odd_date))
+    first, second = wf.one(), wf.one()
+    assert (first.status, first.not_modified, first.http_status) == ("new", False, 200)
+    assert (second.status, second.not_modified, second.http_status) == ("unchanged", True, 304)
+    assert list(map(preconditions, site.requests)) == [(None, None), ('W/"x y"', odd_date)]
+
+
+@pytest.mark.parametrize(
+    ("headers", "keys"),
+    [
+        ({}, {}),
+        ({"Last_Modified": OLD, "Date": OLD}, {}),
+        ({"Last_Modified": LATER, "Date": OLD}, {}),
+        ({"Last_Modified": "yesterday"}, {}),
+        ({"ETag": '"a"', "Last_Modified": OLD}, {"data": "a=1"}),
+        ({"ETag": '"a"', "Last_Modified": OLD}, {"no_conditional_request": True}),
+        ({"ETag": '"a"'}, {"ignore_cached": True}),
+    ],
+)
+def test_when_nothing_is_sent(wf, site, headers, keys):
+    wf.jobs({"url": site.answer("/a", 200, "a", **headers), **keys})
+    assert wf.statuses() + wf.statuses() == ["new", "unchanged"]
+    assert preconditions(site.requests[1]) == (None, None)
+
+
+def test_validators_follow_every_answer(wf, site):
+    wf.jobs(site.answer("/a", 200, "a", ETag='"1"', Last_Modified=OLD))
+    wf()
+    for status, headers in ((304, {"ETag": '"2"'}), (200, {"ETag": '"3"'}), (200, {}), (200, {})):
+        site.answer("/a", status, "a", **headers)
+        assert wf.one().status == "unchanged"
+    assert list(map(preconditions, site.requests[1:])) == [('"1"', OLD), ('"2"', OLD), ('"3"', None), (None, None)]
+
+
+def test_a_200_is_compared_by_content_whatever_its_etag(wf, site):
+    wf.jobs(site.answer("/a", 200, "a", ETag='"same"'))
+    wf()
+    site.answer("/a", 200, gzip.compress(b"b"), ETag='"same"', Content_Encoding="gzip")
+    assert changes(wf.one()) == ["-a", "+b"]
+
+
+def test_validators_are_not_kept_for_content_that_was_not(wf, site):
+    wf.jobs({"url": site.put("/a.html", "<p>one</p>"), "filters": [{"css": "p"}]})
+    wf()
+    site.put("/a.html", "<div>redesigned</div>")
+    assert wf.statuses() + wf.statuses() == ["error", "error"]
+    assert [request.status for request in site.requests] == [200, 200, 200]
+
+
+def test_validators_belong_to_the_final_url(wf, site):
+    site.put("/x", "x", etag='"1"')
+    site.put("/y", "y", etag='"1"')
+    wf.jobs(site.answer("/a", 302, Location="/x"))
+    wf()
+    assert wf.one().not_modified
+    site.answer("/a", 302, Location="/y")
+    assert changes(wf.one()) == ["-x", "+y"]
+    assert {preconditions(request) for request in site.asked("/a") + site.asked("/y")} == {(None, None)}
+
+
+def test_validators_belong_to_the_request(wf, site):
+    wf.jobs({"url": site.put("/a", "a"), "headers": {"Accept-Language": "en"}})
+    wf()
+    wf.jobs({"url": site.put("/a", "a"), "headers": {"Accept-Language": "fr"}})
+    assert (wf.one().status, site.requests[1].status) == ("unchanged", 200)
+
+
+def test_a_304_that_was_not_asked_for_is_an_error(wf, site):
+    wf.jobs(site.answer("/a", 304))
+    assert wf.one().error == "HTTP 304 Not Modified"
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"cache-control": "public, max-age=600", "age": "100"}, 500),
+        ({"cache-control": "s-maxage=600"}, 0),
+        ({"cache-control": "max-age=600, no-cache"}, 0),
+        ({"cache-control": "max-age=31536000"}, 86400),
+        ({"cache-control": "max-age=0", "expires": LATER, "date": OLD}, 0),
+        ({"expires": LATER, "date": OLD}, 1),
+        ({"expires": "0"}, 0),
+    ],
+)
+def test_freshness(headers, seconds):
+    assert conditional.fresh_for(headers, time.time()) == seconds
+
+
+def test_against_nginx(wf, home, browser):
+    nginx, port = need(shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")), free_port()
+    temporary = "".join(f"{kind}_temp_path {home}; " for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    Path("nginx.conf").write_text(
+        f"daemon off; master_process off; pid {home}/pid; events {{}} http {{ {temporary} access_log off; gzip on;"
+        f" gzip_min_length 1; server {{ listen 127.0.0.1:{port}; root {home}; }} }}"
+    )
+    Path("plain.html").write_text("<p>one</p>")
+    Path("data.txt").write_text("first")
+    Path("app.html").write_text(
+        "<body><script>fetch('data.txt').then(r => r.text()).then(t => document.body.append(t))</script>"
+    )
+    server = subprocess.Popen([nginx, "-e", "stderr", "-c", home / "nginx.conf"])
+    try:
+        eventually(Path("pid").exists)
+        wf.jobs(
+            {"url": f"http://127.0.0.1:{port}/plain.html", "file": "copy.html"},
+            {"url": f"http://127.0.0.1:{port}/app.html", "use_browser": True, "filters": ["html2text"]},
+        )
+        assert wf.process().out.count("NEW:") == 2
+        assert wf.statuses() == ["unchanged", "unchanged"]
+        assert [result.not_modified for result in wf.results()] == [True, True]
+        Path("plain.html").write_text("<p>and two</p>")
+        Path("data.txt").write_text("second")
+        report = wf.process().out
+        assert report.index("+<p>and two</p>") < report.index("+second")
+        assert Path("copy.html").read_text() == "<p>and two</p>"
+    finally:
+        server.terminate()
+        server.wait()

@@ -1,0 +1,328 @@
+import base64
+import io
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import changes, need
+from hypothesis import given
+from hypothesis import strategies as st
+
+import webfresh
+from webfresh.filters import documents, numbers
+
+LIST = '<ul id="main"><li class="a b">one <i>ad</i> x</li><li class="a" style="color:red">two</li><li>three</li></ul>'
+ATOM = (
+    '<?xml version="1.0"?><feed xmlns="http://www.w3.org/2005/Atom" xmlns:m="urn:m">'
+    '<entry><title>A</title><link href="/a"/><m:viewCount>5</m:viewCount></entry><entry><title>B</title></entry></feed>'
+)
+
+
+def filtered(content, *filters, **keys):
+    Path("input").write_bytes(content if isinstance(content, bytes) else content.encode())
+    job = {"url": "file:input", "filters": list(filters), **keys}
+    return webfresh.preview(webfresh.build([job], database="unused").jobs[0])
+
+
+@pytest.mark.parametrize(
+    ("content", "step", "expected"),
+    [
+        (LIST, {"css": "li.a:not(.b)"}, '<li class="a" style="color:red">two</li>'),
+        (LIST, {"css": {"selector": "li", "exclude": "i, [style]"}}, '<li class="a b">one  x</li>\n<li>three</li>'),
+        (LIST, {"xpath": {"path": "//li/text()", "skip": 2, "maxitems": 2, "sort": True}}, "three\ntwo"),
+        (LIST, {"xpath": {"path": "//li[1]//text()", "exclude": "//i"}}, "one \n x"),
+        (LIST, {"xpath": {"path": "//li[2]", "exclude": "//@style"}}, '<li class="a">two</li>'),
+        (LIST, {"xpath": "count(//li)"}, "3"),
+        (LIST, {"xpath": "string(//li[2])"}, "two"),
+        (LIST, {"xpath": "//li/@class"}, "a b\na"),
+        (ATOM, {"xpath": "//entry/title/text()"}, "A\nB"),
+        (ATOM, {"xpath": "string(//m:viewCount)"}, "5"),
+        (
+            ATOM,
+            {
+                "xpath": {
+                    "path": "count(//a:entry)",
+                    "method": "xml",
+                    "namespaces": {"a": "http://www.w3.org/2005/Atom"},
+                }
+            },
+            "2",
+        ),
+        (ATOM, {"css": "entry > link"}, '<link xmlns:m="urn:m" href="/a"/>'),
+        ("<rss><pubDate>now</pubDate></rss>", {"xpath": "//pubdate/text()"}, "now"),
+        (LIST, {"element-by-id": "main"}, LIST),
+        (LIST, {"element-by-class": {"class": "b"}}, '<li class="a b">one <i>ad</i> x</li>'),
+        (LIST, {"element-by-style": "color:red"}, '<li class="a" style="color:red">two</li>'),
+        (LIST, {"element-by-tag": "I"}, "<i>ad</i>"),
+        ("<p>a &amp; b</p>\n\n<p>c </p>", {"html2text": "re"}, "a & b\nc"),
+        (
+            "<p> a </p><script>x</script><p>b</p>",
+            {"html2text": {"method": "bs4", "separator": "|", "strip": True}},
+            "a|b",
+        ),
+        (
+            "<p><a href=x><b>a</b></a></p><p>b</p>",
+            {"html2text": {"ignore_links": True, "ignore_emphasis": True, "single_line_break": False}},
+            "a\n\nb",
+        ),
+        ("<p>one two three four five six</p>", {"html2text": {"body_width": 20}}, "one two three four\nfive six"),
+        ("<td>1</td>\n<td>2</td>", {"html2text": {"ignore_tables": True}}, "1 2"),
+        ("<title>Alone</title>", "html2text", "Alone"),
+        (
+            "<p>a<br>b</p>",
+            {"beautify": 2},
+            "<html>\n  <body>\n    <p>\n      a\n      <br/>\n      b\n    </p>\n  </body>\n</html>",
+        ),
+        ("<a><b>é</b></a>", "format-xml", "<a>\n  <b>é</b>\n</a>\n"),
+        ("<a> <b/></a>", {"pretty-xml": 1}, "<a>\n <b/>\n</a>\n"),
+        ('{"b":"é","a":1}', {"format-json": {"indentation": 1, "sort_keys": True}}, '{\n "a": 1,\n "b": "é"\n}'),
+        ('{"a":[1,"é"]}', "jsontoyaml", "a:\n- 1\n- é\n"),
+        ('{"a":[{"b":"é"},9007199254740993]}', {"jq": ".a[] # all"}, '{"b": "é"}\n9007199254740993'),
+        ("Name;Price\r\nTea;2\r\n\r\n", {"csv2text": "{name} costs {price}"}, "Tea costs 2"),
+        ("a,1\nb,2", {"csv2text": {"format_message": "{1}={0}", "has_header": False}}, "1=a\n2=b"),
+        ("n,v\nb,2", {"csv2text": {"format_message": "{}{}", "has_header": True, "ignore_header": True}}, "b2"),
+        ("a.\r\nb\r\nab", {"keep_lines_containing": "a."}, "a."),
+        ("a.\nb\nab", {"delete_lines_containing": {"re": "a."}}, "b"),
+        ("a\nb\nab", {"grep": "^a"}, "a\nab"),
+        ("a\nb\nab", {"grepi": "^a"}, "b"),
+        ("x\n[\na\n]\ny", {"between": {"start": r"\[", "end": r"\]"}}, "a"),
+        (" a \n b ", "strip", "a \n b"),
+        ("-a-\n-b-", {"strip": {"chars": "-", "side": "right", "splitlines": True}}, "-a\n-b"),
+        (" a \n b ", "striplines", "a\nb"),
+        ("b\nC\na\n", "sort", "a\nb\nC"),
+        ("b,c,a", {"sort": {"separator": ",", "reverse": True}}, "c,b,a"),
+        ("a|b", {"reverse": "|"}, "b|a"),
+        ("a\nA\nb\na", {"remove_repeated": {"ignore_case": True}}, "a\nb\na"),
+        ("a\nb\na", "remove-duplicate-lines", "a\nb"),
+        ("a1b22", {"re.sub": {"pattern": r"(\d+)", "repl": r"<\1>"}}, "a<1>b<22>"),
+        ("a1b22", {"re.sub": r"\d"}, "ab"),
+        ("a1b22", {"re.findall": r"\w(\d+)"}, "a1\nb22"),
+        ("a1b22", {"re.findall": {"pattern": r"\w(\d+)", "repl": r"\1"}}, "1\n22"),
+        ("abc", "sha1sum", "a9993e364706816aba3e25717850c26c9cd0d89d"),
+        ("abc", "sha256sum", "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"),
+        (b"a\xff", "hexdump", "61 ff" + " " * 44 + "a."),
+        (b"\xff\xfe\0", "base64", "//4A"),
+        (b"Man ", "ascii85", "9jqo^"),
+        ("$(id) `x`", {"shellpipe": "tr a-z A-Z; echo $URLWATCH_JOB_LOCATION"}, "$(ID) `X`file:input\n"),
+        ("a b", {"execute": {"command": r"tr ' ' '\x2d'", "escape_characters": True}}, "a-b"),
+        (
+            "BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nDTSTART:20270105T090000\r\nDTEND:20270105T100000\r\nSUMMARY:Tea\r\nEND:VEVENT\r\nEND:VCALENDAR\r\n",
+            "ical2text",
+            "2027-01-05 09:00 -- 2027-01-05 10:00: Tea",
+        ),
+    ],
+)
+def test_a_filter(content, step, expected):
+    assert filtered(content, step) == expected
+
+
+def test_markdown_has_webchanges_shape(wf, site):
+    url = site.put(
+        "/d/a.html",
+        "<title>T</title><script>x</script><nav><a href='n'>Nav</a></nav><h2>Head_1</h2><p>One <b>b</b> <em>it </em>2*3"
+        " <a href='#top'>up</a><img src=x alt=pic></p><ul><li>a<ul><li>n</ul></ul><table><tr><th>h<th>i<tr><td>1<td>22</table>"
+        f"<pre>code</pre><hr><div hidden>hidden</div><p>{'long ' * 40}</p>",
+    )
+    wf.jobs(
+        {"url": url, "filters": ["html2text"]}, {"url": url, "filters": ["absolute_links", {"xpath": "//nav//@href"}]}
+    )
+    assert wf("--test", 1).out.splitlines() == [
+        f"[Nav]({site.origin}/d/n)", "## Head_1", "One **b** _it_ 2*3 up", "  * a", "    * n", "h| i", "---|---", "1| 22",
+        "    code", "* * *", "hidden", ("long " * 40).strip(),
+    ]  # fmt: skip
+    assert wf("--test", 2).out == f"{site.origin}/d/n\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "step", "said"),
+    [
+        (LIST, {"css": "table"}, "css: nothing matches 'table' (if that may happen, set allow_empty: true)"),
+        (LIST, {"xpath": "string(//table)"}, "allow_empty"),
+        (LIST, {"element-by-id": "other"}, "allow_empty"),
+        ("", {"css": "p"}, "allow_empty"),
+        ("{}", {"jq": ".missing"}, "gives null"),
+        ("a", {"between": {"start": "b"}}, "no line matches"),
+        ("<html><script>draw()</script></html>", "html2text", "use_browser"),
+        ("sold out", "number", "no number"),
+        ("1.299", "number", "could be 1299 or a fraction"),
+        ("<p>none</p>", "price", "no schema.org offer"),
+        ("<html>", "format-json", "not JSON"),
+        ("<html>", {"jq": "."}, "jq: "),
+        ("[" * 100_000, "format-json", "format_json: "),
+        ("<a><b></a>", "format-xml", "not well-formed"),
+        ("<html>", "pypdf", "not a PDF"),
+        ("<html>", "ical2text", "not an iCalendar"),
+        ("a\n1", {"csv2text": "{b}"}, "no column 'b'"),
+        ("a", {"shellpipe": "echo why >&2; false"}, "status 1: why"),
+        ("a", {"shellpipe": "sleep 30"}, "timed out"),
+        ("a", {"execute": "no-such-program"}, "cannot run no-such-program"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_broken_watch_is_loud(content, step, said):
+    with pytest.raises(webfresh.CheckError) as caught:
+        filtered(content, step, timeout=0.3 if said == "timed out" else 60)
+    assert said in str(caught.value)
+
+
+def test_things_that_come_and_go(wf, site):
+    wf.jobs({"url": site.put("/a", "<b>Sale</b>"), "filters": [{"css": "b"}, "html2text"], "allow_empty": True})
+    wf()
+    site.put("/a", "<p>nothing</p>")
+    assert changes(wf.one()) == ["-**Sale**"]
+
+
+@pytest.mark.parametrize(
+    "step", ["format-xml", "feed", {"xpath": {"path": "string(/)", "method": "xml"}}, {"css": "title"}]
+)
+def test_xml_never_loads_external_entities(site, home, step):
+    Path("private").write_text("PRIVATE")
+    doctype = f'<!DOCTYPE rss SYSTEM "{site.origin}/dtd" [<!ENTITY x SYSTEM "{(home / "private").as_uri()}">]>'
+    try:
+        text = filtered(
+            f'<?xml version="1.0"?>{doctype}<rss><channel><item><title>a&x;</title></item></channel></rss>', step
+        )
+    except webfresh.CheckError as error:
+        text = str(error)
+    assert ("PRIVATE" in text, site.requests) == (False, [])
+
+
+def pdf(text, password=None):
+    import pypdf
+    from pypdf.generic import DictionaryObject, NameObject, StreamObject
+
+    def named(**fields):
+        return DictionaryObject(
+            {
+                NameObject(f"/{key}"): NameObject(value) if isinstance(value, str) else value
+                for key, value in fields.items()
+            }
+        )
+
+    writer, content, file = pypdf.PdfWriter(), StreamObject(), io.BytesIO()
+    page = writer.add_blank_page(200, 200)
+    content.set_data(f"BT /F1 12 Tf 10 100 Td ({text}) Tj ET".encode())
+    page.replace_contents(content)
+    page[NameObject("/Resources")] = named(Font=named(F1=named(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")))
+    if password:
+        writer.encrypt(password)
+    writer.write(file)
+    return file.getvalue()
+
+
+def test_pdf():
+    assert filtered(pdf("Menu"), "pdf2text") == filtered(pdf("Menu", "pw"), {"pypdf": "pw"}) == "Menu"
+
+
+def test_ocr(browser):
+    from playwright.sync_api import sync_playwright
+
+    need(shutil.which("tesseract"))
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser).new_page(viewport={"width": 500, "height": 120})
+        page.set_content("<p style='font: 40px sans-serif'>Open today")
+        image = page.screenshot()
+    assert filtered(image, {"ocr": {"language": "eng"}}) == "Open today"
+    assert filtered(image, "base64") == base64.b64encode(image).decode()
+    with pytest.raises(webfresh.CheckError, match="not a PNG"):
+        filtered("/etc/hostname", "ocr")
+
+
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setattr(documents.importlib.util, "find_spec", lambda _: None)
+    with pytest.raises(webfresh.ConfigError, match=r"pip install '\.\[pdf\]'.*webfresh\[all\]"):
+        filtered("", "pypdf")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("$1,299.00", "1299"), ("1.299,00 EUR", "1299"), ("1.299 €", "1299"), ("1,299 left", "1299"), ("1 299,5 kr", "1299.5"),
+        ("CHF 1'299.90", "1299.9"), ("0.125", "0.125"), ("12,5 %", "12.5"), ("−3.5 °C", "-3.5"), ("-$5", "-5"), ("A-10", "10"),
+        ("1,23,456.7", "123456.7"), ("<h1 data-n='9'>&#163;51.77.</h1>", "51.77"), ("[x](http://a/1) 20,-", "20"), ("1000", "1000"),
+    ],
+)  # fmt: skip
+def test_number(text, expected):
+    assert filtered(text, "number") == expected
+
+
+@given(st.decimals(-(10**9), 10**9, places=2), st.sampled_from([",.", ".,", " ,", "'.", "\u202f,"]))
+def test_a_figure_reads_the_same_in_any_style(value, marks):
+    assert (
+        numbers.read(f"Now {value:,.2f} EUR".replace(",", "G").replace(".", marks[1]).replace("G", marks[0])) == value
+    )
+
+
+def linked(data):
+    return f"<script type='application/ld+json'>{{oops</script><script type='application/ld+json'>{json.dumps(data)}</script>"
+
+
+OFFER = {"@type": "Offer", "price": "1299.000", "priceCurrency": "EUR", "availability": "https://schema.org/InStock"}
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        linked({"@type": "Product", "offers": OFFER, "isRelatedTo": {"offers": {"price": 1}}}),
+        linked({"@graph": [{"@type": "WebSite"}, {"@type": "Product", "offers": [OFFER | {"price": 1500}, OFFER]}]}),
+        linked(
+            [
+                {
+                    "hasVariant": [
+                        {
+                            "offers": {
+                                "priceSpecification": {"price": "1.299,00", "priceCurrency": "EUR"},
+                                "availability": "InStock",
+                            }
+                        }
+                    ]
+                }
+            ]
+        ),
+        "<b itemprop=price content=1299>x</b><meta itemprop=priceCurrency content=EUR><link itemprop=availability href=http://schema.org/InStock>",
+    ],
+)
+def test_price(html):
+    assert filtered(html, "price") == "1299 EUR\nInStock"
+
+
+def test_hooks_add_filters_and_channels(wf, site):
+    hooks = (
+        "def shout(text, times: int = 1):\n    return text.upper() + '!' * times\n"
+        "def note(message, path):\n    open(path, 'a').write(message.text)\n"
+        "FILTERS, CHANNELS = {'shout': shout}, {'note': note}\n"
+    )
+    Path("hooks.py").write_text(hooks)
+    wf.config(report={"note": {"path": "notes"}})
+    wf.jobs({"url": site.put("/a", "a"), "filters": [{"shout": 2}]})
+    wf("--hooks", "hooks.py")
+    Path("hooks.py").write_text(hooks.replace("'!'", "'?'"))
+    site.put("/a", "b")
+    assert changes(wf.one("--hooks", "hooks.py")) == ["-A??", "+B??"]
+    assert "+B??" in Path("notes").read_text()
+    Path("hooks.py").write_text("\n1 / 0")
+    assert wf("--hooks", "hooks.py").err == "hooks.py:2: ZeroDivisionError: division by zero\n"
+
+
+def test_an_entry_point_adds_a_filter(home, monkeypatch):
+    Path("extra-1.dist-info").mkdir()
+    Path("extra-1.dist-info/METADATA").write_text("Name: extra\nVersion: 1\n")
+    Path("extra-1.dist-info/entry_points.txt").write_text("[webfresh.filters]\nsize = extra_filters:size\n")
+    Path("extra_filters.py").write_text("def size(data: bytes):\n    return str(len(data))\n")
+    monkeypatch.setattr(sys, "path", [str(home), *sys.path])
+    assert filtered("é", "size") == "2"
+
+
+def test_a_library_upgrade_is_no_change(wf, site, monkeypatch):
+    import html_to_markdown
+
+    from webfresh.filters import html_text
+
+    wf.jobs({"url": site.put("/a.html", "<p>text</p><!-- 1 -->"), "filters": ["html2text"]})
+    wf()
+    monkeypatch.setattr(html_to_markdown, "__version__", "99")
+    monkeypatch.setattr(html_text, "_reshape", lambda markdown, *_: [markdown.upper()])
+    site.put("/a.html", "<p>text</p><!-- 2 -->")
+    assert wf.statuses() == ["unchanged"]

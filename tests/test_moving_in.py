@@ -1,0 +1,141 @@
+import hashlib
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+import pytest
+from conftest import changes
+
+import webfresh
+
+PAGE = "<title>Shop</title><h1>Kettle</h1><ol><li><b>Price:</b> {} &amp; <a href='/{}'>shipping</a></ol><table><tr><td>a<td>b</table>"
+
+
+def write_history(peer, rows):
+    """A database as the peer writes it, from (location, text, failures in a row)."""
+    with closing(sqlite3.connect("peer.db")) as database, database:
+        if peer == "webchanges":
+            database.execute("CREATE TABLE webchanges (uuid TEXT, timestamp REAL, msgpack_data BLOB)")
+        else:
+            database.execute(
+                "CREATE TABLE CacheEntry (id INTEGER PRIMARY KEY, guid TEXT, timestamp INTEGER, data TEXT, tries INTEGER, etag TEXT)"
+            )
+        for time, (location, text, tries) in enumerate(rows, 1_700_000_000):
+            guid = hashlib.sha1(location.encode()).hexdigest()
+            if peer == "webchanges":
+                database.execute(
+                    "INSERT INTO webchanges VALUES (?, ?, ?)",
+                    (guid, time, msgspec.msgpack.encode({"d": text or "", "t": tries})),
+                )
+            else:
+                database.execute("INSERT INTO CacheEntry VALUES (NULL, ?, ?, ?, ?, NULL)", (guid, time, text, tries))
+
+
+@pytest.mark.parametrize("peer", ["webchanges", "urlwatch"])
+def test_history_is_read_whole_once_and_left_untouched(wf, site, peer):
+    first, second = site.put("/a", "three") + "#part", site.put("/b", "kept")
+    wf.jobs(first, {"url": second, "user_visible_url": "http://shown.test/"})
+    write_history(
+        peer,
+        [
+            (first, None, 1),
+            (first, "one", 0),
+            (first, "one", 1),
+            (first, "one", 0),
+            (first, "two", 0),
+            ("http://shown.test/", "kept", 4),
+            ("gone", "x", 0),
+        ],
+    )
+    before = Path("peer.db").read_bytes()
+    assert f"Imported 3 versions of 2 jobs from {peer}." in wf("--import-history", "peer.db").out
+    assert "Imported 0 versions" in wf("--import-history", "peer.db").out
+    assert wf("--dump-history", 1).out.splitlines()[1::2] == ["one", "two"]
+    changed, same = wf.results()
+    assert (changes(changed), same.status) == (["-two", "+three"], "unchanged")
+    assert ("--import-history" in wf("--database", "peer.db").err, Path("peer.db").read_bytes()) == (True, before)
+    assert wf("--import-history", "jobs.yaml").status == 2
+
+
+@pytest.mark.parametrize(
+    ("peer", "filters", "body", "theirs"),
+    [
+        ("webchanges", ["html2text"], PAGE, "# Kettle\n  1. **Price:** 9.50 & [shipping]({}/ship)\n\n\na| b"),
+        ("urlwatch", ["html2text"], PAGE, "ShopKettlePrice: 9.50 &amp; shippingab"),
+        ("urlwatch", [{"css": "b, i"}], "<b>{}</b><i>x</i>", "<b>9.50</b>\n\n<i>x</i>\n"),
+        (
+            "urlwatch",
+            ["format-json"],
+            '{{"price": "{}", "name": "é"}}',
+            '{{\n    "name": "\\u00e9",\n    "price": "9.50"\n}}',
+        ),
+    ],
+)
+@pytest.mark.parametrize(("price", "status"), [("9.50", "unchanged"), ("95.0", "changed")])
+def test_another_layout_is_no_change_but_a_real_one_is(wf, site, peer, filters, body, theirs, price, status):
+    url = site.put("/a.html", body.format(price, "ship"))
+    wf.jobs({"url": url, "filter": filters})
+    write_history(peer, [(url, theirs.format(site.origin), 0)])
+    wf("--import-history", "peer.db")
+    assert wf.statuses() + wf.statuses() == [status, "unchanged"]
+
+
+def test_a_link_that_changed_in_between_is_reported(wf, site):
+    url = site.put("/a.html", "<a href=/v2>Download</a>")
+    wf.jobs({"url": url, "filter": ["html2text"]})
+    write_history("webchanges", [(url, f"[Download]({site.origin}/v1)", 0)])
+    wf("--import-history", "peer.db")
+    assert wf.statuses() == ["changed"]
+
+
+def test_a_peers_config_loads_with_its_disabled_sections(wf):
+    unused = {
+        name: {"enabled": False, "anything": "${UNSET}"}
+        for name in ("xmpp", "github_issue", "browser", "telegram", "shell")
+    }
+    email = {
+        "enabled": True,
+        "from": "a@a.test",
+        "to": "b@a.test",
+        "reply_to": "",
+        "smtp": {"user": "", "insecure_password": "", "utf_8": True},
+    }
+    wf.config(
+        display={"empty-diff": True}, footnote=None, version_check={"enabled": True}, database={"engine": "sqlite3", "max_snapshots": 4},
+        job_defaults={"_note": "remark", "all": {"_note": "remark"}, "shell": {}}, differ_defaults={"_note": "remark", "ai_google": {}},
+        report={**unused, "email": email, "tz": None, "stdout": {"color": True}, "text": {"line_length": 75}, "html": {"diff": "table"}},
+    )  # fmt: skip
+    wf.jobs(
+        {"kind": "url", "url": "http://a.test/"},
+        {"kind": "shell", "command": "date"},
+        {"kind": "browser", "navigate": "http://a.test/"},
+    )
+    assert wf("--test").out == "3 jobs and 1 channel: no mistakes found.\n"
+
+
+OPML = """<?xml version="1.0" encoding="{}"?>
+<opml><body><outline text="Café"><outline text="Inner">
+<outline text="no" xmlUrl="http://a.test/?a=1&b=${{HOME}}"/></outline></outline>
+<outline title="B: b" XMLURL=" feed://b.test/ " category="/x"/><outline text="Twin" xmlUrl="http://b.test/"/>
+<outline text="no feed"/></body></opml>"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "iso-8859-1", "utf-16"])
+def test_opml_in_and_out(wf, encoding):
+    Path("in.opml").write_bytes(OPML.format(encoding).encode(encoding))
+    assert [wf("--import-opml", "in.opml").out for _ in range(2)] == [
+        "Added 2 feeds to jobs.yaml.\n",
+        "Added 0 feeds to jobs.yaml; 2 there already.\n",
+    ]
+    wf("--export-opml", "out.opml"), wf("--import-opml", "out.opml", "--jobs", "again.yaml")
+    for path in ("jobs.yaml", "again.yaml"):
+        assert [(job.name, job.url, job.tags, job.comparison.filters[0].name) for job in webfresh.load(path).jobs] == [
+            ("no", "http://a.test/?a=1&b=$%7BHOME}", ("Café", "Inner"), "feed"), ("B: b", "http://b.test/", ("x",), "feed"),
+        ]  # fmt: skip
+
+
+@pytest.mark.parametrize("text", ["<opml>\n<body>\n</opml>", "<opml>\n\n<outline xmlUrl='file:///etc/passwd'/></opml>"])
+def test_bad_opml_has_its_line_and_adds_nothing(wf, text):
+    Path("in.opml").write_text(text)
+    assert (wf("--import-opml", "in.opml").err[:11], Path("jobs.yaml").exists()) == ("in.opml:3: ", False)

@@ -1,0 +1,162 @@
+import os
+import plistlib
+import signal
+import time
+from datetime import datetime
+from itertools import pairwise
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import psutil
+import pytest
+import tzlocal
+from hypothesis import given
+from hypothesis import strategies as st
+from server import eventually
+
+import webfresh
+from webfresh import schedule
+from webfresh.job import Schedule
+from webfresh.model import State
+
+HOUR, DAY = 3600, 86400
+START = 1_800_000_000
+
+
+def checks(every, moments):
+    """The moments, of those at which a run happens, at which the job is checked."""
+    state, found = State(), []
+    for now in moments:
+        if (slot := schedule.slot(Schedule(every), state, now)) is not None:
+            state = State(slot=slot)
+            found.append(now)
+    return found
+
+
+@given(st.lists(st.floats(0, 60), min_size=24, max_size=24))
+def test_an_hourly_job_under_an_hourly_cron_never_slips(lateness):
+    runs = [START + hour * HOUR + late for hour, late in enumerate(lateness)]
+    assert checks(HOUR, runs) == runs
+
+
+def test_an_hourly_job_under_a_minutely_cron_does_not_creep():
+    assert len(checks(HOUR, range(START, START + 10 * DAY - 300, 60))) == 240
+
+
+def test_after_a_sleep_it_runs_once():
+    assert checks(HOUR, [START, START + 9 * HOUR, START + 9 * HOUR + 60]) == [START, START + 9 * HOUR]
+
+
+@pytest.mark.parametrize("every", [HOUR, "0 * * * *"])
+def test_a_clock_that_is_set_back(every):
+    assert checks(every, [START + 10, START - 290, START + 10]) == [START + 10]
+    assert checks(every, [START + 400 * DAY, START, START + 60]) == [START + 400 * DAY, START]
+
+
+@pytest.mark.parametrize("day", ["2027-03-27", "2027-10-30"])
+def test_daylight_saving_neither_drops_nor_doubles(monkeypatch, day):
+    zone = ZoneInfo("Europe/Berlin")
+    monkeypatch.setattr(tzlocal, "get_localzone", lambda: zone)
+    start = int(datetime.fromisoformat(day).replace(tzinfo=zone).timestamp())
+    found = [
+        datetime.fromtimestamp(now, zone) for now in checks("30 2 * * *", range(start, start + 3 * DAY - HOUR, 300))[1:]
+    ]
+    assert [moment.day for moment in found] == ([27, 28, 29] if "-03-" in day else [30, 31, 1])
+
+
+def test_only_due_jobs_run_unless_forced_named_or_edited(wf, site, clock):
+    jobs = [
+        {"name": "hourly", "url": site.put("/a", "a"), "every": "1h"},
+        site.put("/b", "b"),
+        {"url": site.put("/c", "c"), "enabled": False},
+    ]
+    wf.jobs(*jobs)
+    assert wf.statuses() + wf.statuses() == ["new", "new", "skipped", "skipped", "unchanged", "skipped"]
+    assert wf.results("--force")[0].not_modified and wf.one("hourly").not_modified
+    clock(HOUR - 20)
+    assert [wf.statuses()[0] for _ in range(2)] == ["unchanged", "skipped"]
+    wf.jobs(jobs[0] | {"filters": ["strip"]})
+    assert wf.statuses() + wf.statuses() == ["unchanged", "skipped"]
+
+
+def gaps(wf, clock, count, between=lambda: None):
+    """The waits that a job chooses, in minutes, when it is checked as soon as it is due."""
+    found = []
+    for _ in range(count):
+        between()
+        assert wf.statuses() != ["skipped"]
+        with webfresh.History(webfresh.load()) as history:
+            wait = history.standing(1).next_check - time.time()
+        found.append(round(wait / 60))
+        clock(wait + 0.01)
+    return found
+
+
+def test_auto_follows_the_pace_of_change_within_bounds(wf, site, clock):
+    wf.jobs({"url": site.put("/a", "a"), "every": "auto", "min_every": "16m", "max_every": "30m"})
+    assert gaps(wf, clock, 5) == [16, 20, 25, 30, 30]
+    assert gaps(wf, clock, 2, lambda: site.put("/a", str(len(site.requests)))) == [16, 16]
+
+
+def test_auto_waits_out_max_age_and_ttl(wf, site, clock):
+    wf.jobs({"url": site.put("/a", "a", Cache_Control="max-age=9999999"), "every": "auto"})
+    assert gaps(wf, clock, 2) == [1440, 1440]
+    wf.jobs(
+        {"url": site.put("/feed", "<rss><channel><ttl>120</ttl></channel></rss>"), "every": "auto", "filters": ["feed"]}
+    )
+    assert gaps(wf, clock, 2) == [120, 120]
+
+
+def test_a_failing_job_backs_off_and_recovers(wf, site, clock):
+    wf.jobs({"url": site.origin + "/a", "every": "1h"})
+    assert gaps(wf, clock, 6) == [60, 60, 120, 240, 360, 360]
+    site.put("/a", "a")
+    assert gaps(wf, clock, 1) == [60]
+
+
+def test_watch_follows_edits_and_stops_cleanly(wf, site):
+    first = {"url": site.put("/a", "a"), "every": "300ms"}
+    wf.jobs(first, site.put("/unscheduled", "a"))
+    child = wf.start("--watch")
+    eventually(lambda: len(site.asked("/a")) >= 3)
+    assert (len(site.asked("/unscheduled")), wf().status) == (1, 0)  # and it does not hold the lock
+    Path("jobs.yaml").write_text("url: [broken")
+    assert child.stderr.readline().startswith("jobs.yaml:1: not valid YAML")
+    site.requests.clear()
+    eventually(lambda: site.asked("/a"))
+    wf.jobs(first, site.put("/b", "b"))
+    eventually(lambda: site.asked("/b"))
+    child.send_signal(signal.SIGTERM)
+    assert (child.communicate(timeout=10)[0].count("NEW") >= 2, child.returncode) == (True, 0)
+
+
+def test_watch_keeps_to_the_schedule_and_stays_level(wf, site):
+    wf.jobs({"url": site.put("/a", "a"), "every": "50ms"})
+    child, samples = wf.start("--watch"), []
+    for rounds in (20, 100):
+        eventually(lambda rounds=rounds: len(site.requests) >= rounds, 60)
+        process = psutil.Process(child.pid)
+        samples.append(min((time.sleep(0.01), process.num_fds(), process.num_threads())[1:] for _ in range(30)))
+    assert samples[1][0] <= samples[0][0] and samples[1][1] <= samples[0][1] + 2
+    assert sorted(later.time - earlier.time for earlier, later in pairwise(site.requests))[50] > 0.04
+
+
+def test_the_heartbeat_follows_each_run_whose_alerts_got_through(wf, site):
+    wf.config(heartbeat_url=site.answer("/ping", 200), report={"webhook": {"webhook_url": site.origin + "/hook"}})
+    wf.jobs({"url": site.put("/a", "a"), "every": "1d"})
+    assert (wf().status, site.asked("/ping")) == (1, [])
+    site.answer("/hook", 200)
+    assert (wf().status, wf().status, len(site.asked("/ping"))) == (0, 0, 2)
+
+
+def test_timers(wf):
+    wf.jobs({"url": "http://a.test/", "every": "45m"}, path="my 100% jobs.yaml")
+    systemd, launchd, cron = (
+        wf("--print-timer", kind, "--jobs", "my 100% jobs.yaml").out for kind in ("systemd", "launchd", "cron")
+    )
+    path = os.path.abspath("my 100% jobs.yaml")
+    assert f'-m webfresh --jobs "{path.replace("%", "%%")}"\n' in systemd
+    assert "OnCalendar=*:0/15\n" in systemd and "Persistent=true" in systemd
+    agent = plistlib.loads(launchd.encode())
+    assert (agent["ProgramArguments"][-1], len(agent["StartCalendarInterval"])) == (path, 4)
+    assert "*/15 * * * * cd " in cron and "@reboot" in cron and "100\\%" in cron
