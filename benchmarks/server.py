@@ -33,6 +33,7 @@ http {{
         ssl_protocols TLSv1.2 TLSv1.3;
         root {folder}/www;
         location /bare/ {{ alias {folder}/www/; etag off; if_modified_since off; add_header Last-Modified ""; }}
+        location = /hook {{ return 204; }}
         location /slow/ {{ alias {folder}/www/; auth_request /wait; }}
         location = /wait {{ proxy_pass http://sleeper; proxy_http_version 1.1; proxy_set_header Connection ""; }}
     }}

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENTS = ROOT / "benchmarks" / ".work"
 REQUIREMENTS = {
     "webfresh": [str(ROOT)],
-    "webchanges": ["webchanges[use_browser]"],
+    "webchanges": ["webchanges", "playwright", "psutil"],
     "urlwatch": ["urlwatch", "html2text"],
     "reader": ["reader", "sgmllib3k"],  # its own copy of feedparser needs this, and does not declare it
 }
@@ -80,7 +80,7 @@ def prepare(tool: str, workload: Workload, urls: list[str], folder: Path) -> lis
         keys = {"filter": [{"css": "#main"}, {"html2text": "pyhtml2text"} if tool == "urlwatch" else "html2text"]}
     elif workload.content is workloads.application:
         keys = {"use_browser": True, "wait_for_selector": ".done", "filter": ["html2text"]}
-    elif workload.content is workloads.feed and tool == "webfresh":
+    elif workload.parses_feeds and tool == "webfresh":
         keys = {"filter": ["feed"]}
     (folder / "jobs.yaml").write_text(yaml.safe_dump_all({"url": url, **keys} for url in urls))
     config = {"version_check": {"enabled": False}} if tool == "webchanges" else {"display": {"new": True}}

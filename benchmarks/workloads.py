@@ -69,6 +69,7 @@ class Workload(NamedTuple):
     folder: str = ""
     workers: int | None = None
     warm_ups: int = 1
+    parses_feeds: bool = False
 
     def url(self, job: int, name: str) -> str:
         port = HTTPS if self.scheme == "https" else HTTP
@@ -81,6 +82,7 @@ class Workload(NamedTuple):
 WORKLOADS = [
     Workload("https-304", "500 HTTPS feeds of 30 kB, all 304", 500, feed),
     Workload("https-new", "300 HTTPS feeds, a new entry in each", 300, feed, 1),
+    Workload("https-entries", "the same, with webfresh's feed filter", 300, feed, 1, parses_feeds=True),
     Workload("http-304", "2,000 plain-HTTP feeds, all 304", 2000, feed, scheme="http"),
     Workload("pages-tenth", "200 HTTPS pages of 100 kB, no validators, a tenth changed", 200, page, 10, folder="bare/"),
     Workload("pages-all", "the same, all changed", 200, page, 1, folder="bare/"),

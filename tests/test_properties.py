@@ -6,6 +6,7 @@ import json
 from itertools import pairwise
 
 import pytest
+import requests
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,6 +14,7 @@ import webfresh
 from webfresh import compare, conditional, filters, schedule, values
 from webfresh.cli.moments import parse_moment
 from webfresh.decide import Moment, decide
+from webfresh.fetch import transport
 from webfresh.fetch.compression import decompressed
 from webfresh.filters import numbers
 from webfresh.jobs import keys
@@ -156,6 +158,11 @@ def test_any_header_value_gives_a_sane_answer(headers):
     assert 0 <= (conditional.retry_after(headers, 1e9) or 0) <= conditional.DAY
     for value in conditional.request_headers(conditional.received("u", headers, 1e9), "GET", "u").values():
         assert value in map(str.strip, headers.values()) and "\n" not in value
+
+
+@given(st.from_regex(transport._READY_URL, fullmatch=True))
+def test_a_url_that_skips_preparation_needs_none(url):
+    assert requests.Request("GET", url).prepare().url == url
 
 
 @given(st.binary(max_size=300), st.lists(st.integers(0, 400)))

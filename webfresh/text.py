@@ -13,6 +13,7 @@ else:
 
 # C0 and C1 controls, line separators, bidirectional overrides, and what UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_PACKING: dict[int, int] = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
 
 
 def decode(data: bytes, content_type: str = "", encoding: str | None = None) -> str:
@@ -72,7 +73,7 @@ def fingerprint(*parts: object) -> str:
 
 
 def pack(data: bytes) -> bytes:
-    return zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: 1})
+    return zstd.compress(data, options=_PACKING)
 
 
 def unpack(data: bytes) -> bytes:

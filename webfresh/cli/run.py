@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sys
 import time
 from argparse import Namespace
@@ -16,6 +17,7 @@ from webfresh.cli.console import Stop
 from webfresh.cli.progress import Progress
 from webfresh.errors import BusyError, ConfigError, DeliveryError
 from webfresh.job import Job
+from webfresh.jobs import places
 from webfresh.jobs.load import JobList
 from webfresh.model import Event
 from webfresh.report import text
@@ -29,6 +31,8 @@ def do_run(args: Namespace) -> int:
         )
     listed = loading.load(args, args.names)
     jobs = loading.chosen(listed, args)
+    if any(job.browser for job in jobs):  # Playwright's driver starts a quarter faster with this
+        os.environ.setdefault("NODE_COMPILE_CACHE", os.path.join(places.cache_folder(), "driver"))
     with Stop().on_signals() as stop:
         if args.watch:
             from webfresh.cli.watch import watch

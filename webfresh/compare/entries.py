@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from hashlib import blake2b
+from hashlib import sha256
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -69,7 +69,7 @@ def _mark(job: Job, item: Item) -> Mark:
     # The parser gives the link as the id of an entry that has none.
     identity = item.id if item.id != item.link else link
     identity = identity or f"{title}\n{item.date}\n{text}"
-    return Mark(*(blake2b(encode(part), digest_size=_SIZE).digest() for part in (identity, link, title, text)))
+    return Mark._make([sha256(encode(part)).digest()[:_SIZE] for part in (identity, link, title, text)])
 
 
 def _hidden(job: Job, item: Item) -> Item:

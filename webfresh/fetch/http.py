@@ -16,6 +16,7 @@ from webfresh.errors import CheckError
 from webfresh.fetch import bodies, causes, compression
 from webfresh.fetch.transport import Transport
 from webfresh.fetch.trip import Trip
+from webfresh.fetch.trust import Contexts
 from webfresh.job import Job, Request
 from webfresh.model import Body, Receipt, Validators
 from webfresh.secrets import safe_url
@@ -170,7 +171,7 @@ def request(method: str, url: str, body: str | None = None) -> None:
     headers = {"Content-Type": "application/json"} if body else {}
     # A POST that is redirected becomes a GET, and the message would be lost with a 200.
     options = Request(method=method, headers=headers, data=body, timeout=30, no_redirects=bool(body))
-    with contextlib.closing(Transport()) as transport:
+    with contextlib.closing(Transport(Contexts())) as transport:
         answer = Fetch(transport, Job(index=0, name="", location="", url=url, request=options), wants_body=False).run()
     if isinstance(answer, Answer) and (status := answer.receipt.http_status or 0) >= 300:
         raise causes.http_error(status, None)

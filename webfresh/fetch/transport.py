@@ -1,11 +1,10 @@
 """Sends one request. Connections are kept alive, and share a trust store that is loaded once."""
 
 import os
-import ssl
-import threading
+import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
@@ -13,28 +12,25 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from webfresh import deadline
-from webfresh.errors import CheckError
 from webfresh.fetch import connections
 from webfresh.fetch.causes import DROPPED, explain, root_cause
+from webfresh.fetch.trust import Contexts, Trust
 from webfresh.job import Request
 
-
-class _Trust(NamedTuple):
-    ssl_no_verify: bool = False
-    ca_file: str | None = None
-    client_cert: str | None = None
-    client_key: str | None = None
-    weak_keys: bool = False
+# What requests would send exactly as it is, and so need not take apart and quote.
+_READY_URL = re.compile(
+    r"https?://[a-z0-9]+(?:[.-][a-z0-9]+)*(?::[1-9][0-9]{0,3}|:[1-5][0-9]{4})?(?:/(?!\.)[\w.~=,-]*)+(?:\?[\w.~=&,-]+)?",
+    re.ASCII,
+)
 
 
 class Transport:
     """`workers` bounds the idle sockets: only the hosts that were used last keep theirs."""
 
-    def __init__(self, workers: int = 1) -> None:
+    def __init__(self, contexts: Contexts, workers: int = 1) -> None:
         self._workers = workers
-        self._adapters: dict[tuple[_Trust, bool], _Adapter] = {}
-        self._contexts: dict[_Trust, ssl.SSLContext] = {}
-        self._lock = threading.Lock()
+        self._adapters: dict[tuple[Trust, bool], _Adapter] = {}
+        self._contexts = contexts
         self._has_proxies = bool(requests.utils.getproxies())  # type: ignore[attr-defined, unused-ignore]
         self._has_netrc = "NETRC" in os.environ or any(
             os.path.exists(os.path.expanduser(f"~/{name}")) for name in requests.utils.NETRC_FILES
@@ -47,7 +43,9 @@ class Transport:
         request.method, request.body = method, body
         is_safe = method in ("GET", "HEAD")
         try:
-            request.prepare_url(url, None)
+            request.url = url
+            if not _READY_URL.fullmatch(url):
+                request.prepare_url(url, None)
             request.headers = dict(headers)  # type: ignore[assignment]
             if body is not None:
                 request.headers["Content-Length"] = str(len(body))
@@ -85,30 +83,18 @@ class Transport:
         return login, requests.utils.select_proxy(origin, proxies) if proxies else None
 
     def _adapter(self, options: Request, *, reuses: bool) -> "_Adapter":
-        trust = _Trust(
-            options.ssl_no_verify,
-            options.ca_file,
-            options.client_cert,
-            options.client_key,
-            options.ignore_dh_key_too_small,
-        )
+        trust = Trust.of(options)
         key = trust, reuses
         if key not in self._adapters:
-            self._adapters.setdefault(key, _Adapter(self, trust, self._workers, reuses))
+            self._adapters.setdefault(key, _Adapter(self._contexts, trust, self._workers, reuses))
         return self._adapters[key]
-
-    def context(self, trust: _Trust) -> ssl.SSLContext:
-        with self._lock:
-            if trust not in self._contexts:
-                self._contexts[trust] = _tls_context(trust)
-            return self._contexts[trust]
 
 
 class _Adapter(HTTPAdapter):
-    def __init__(self, transport: Transport, trust: _Trust, workers: int, reuses: bool) -> None:
+    def __init__(self, contexts: Contexts, trust: Trust, workers: int, reuses: bool) -> None:
         hosts = workers + 20
         super().__init__(pool_connections=hosts, pool_maxsize=workers)
-        self._transport, self._trust, self._reuses = transport, trust, reuses
+        self._contexts, self._trust, self._reuses = contexts, trust, reuses
         self._pool = lru_cache(maxsize=hosts)(self._new_pool)
 
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
@@ -118,12 +104,12 @@ class _Adapter(HTTPAdapter):
     def _new_pool(self, origin: str, proxy: str | None) -> Any:
         options: dict[str, Any] = {}
         if origin.startswith("https:"):
-            context = self._transport.context(self._trust)
+            context = self._contexts[self._trust]
             options = {"ssl_context": context, "cert_reqs": context.verify_mode}
         manager = self.poolmanager
         if proxy:
             proxy = requests.utils.prepend_scheme_if_needed(proxy, "http")
-            secure = {"proxy_ssl_context": self._transport.context(_Trust())} if proxy.startswith("https:") else {}
+            secure = {"proxy_ssl_context": self._contexts[Trust()]} if proxy.startswith("https:") else {}
             manager = self.proxy_manager_for(proxy, **secure)
         parts = urlsplit(origin)
         pool: Any = manager.connection_from_host(parts.hostname, parts.port, parts.scheme, options)
@@ -157,20 +143,3 @@ def _timeout() -> Any:
     left = limit.remaining()
     # Each address of a host gets the whole connect time, and a dead first one must leave some over.
     return None if left is None else (min(left, max(limit.seconds / 3, 10)), left)
-
-
-def _tls_context(trust: _Trust) -> ssl.SSLContext:
-    context = urllib3.util.create_urllib3_context(cert_reqs=ssl.CERT_NONE if trust.ssl_no_verify else ssl.CERT_REQUIRED)
-    if trust.weak_keys:
-        context.set_ciphers("DEFAULT:@SECLEVEL=1")
-    chosen = (os.environ.get(name) for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"))
-    path = trust.ca_file or next(filter(None, chosen), requests.utils.DEFAULT_CA_BUNDLE_PATH)
-    try:
-        if not trust.ssl_no_verify:
-            context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path, None)))
-        if trust.client_cert:
-            path = trust.client_cert
-            context.load_cert_chain(path, trust.client_key, password="")  # never a prompt
-    except OSError as error:
-        raise CheckError(f"cannot load the certificate in {path}: {error.strerror or error}") from None
-    return context

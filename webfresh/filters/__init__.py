@@ -36,6 +36,7 @@ BUILT_IN = {name: module for module, names in _MODULES.items() for name in names
 _LIBRARIES = {"html2text": "html_to_markdown", "pdf2text": "pypdf", "pypdf": "pypdf", "feed": "fastfeedparser"}
 
 
+@cache
 def find(name: str) -> Callable[..., Any] | None:
     if name not in BUILT_IN:
         return None

@@ -94,16 +94,24 @@ def _title(entry: Any) -> str:
 
 def _text(entry: Any) -> str:
     """The summary, and after it the content if that says more, so that an edit to either is seen."""
-    summary = _plain(entry.get("description"))
-    content = _plain(" ".join(str(part.get("value") or "") for part in entry.get("content") or ()))
+    described = str(entry.get("description") or "")
+    whole = " ".join([str(part.get("value") or "") for part in entry.get("content") or ()])
+    if whole in ("", described):
+        return _plain(described)
+    summary, content = _plain(described), _plain(whole)
     return content if content.startswith(summary[:80]) else f"{summary} {content}".strip()
 
 
-def _plain(markup: object) -> str:
-    text = str(markup or "")
+def _plain(text: str) -> str:
     if "<" in text:
         text = _TAG.sub(" ", _INLINE_TAG.sub("", text))
-    return " ".join(html.unescape(text).split())
+    return _spaced(html.unescape(text))
+
+
+def _spaced(text: str) -> str:
+    """With single spaces. To split a long text into words is the slowest step, and often needless."""
+    text = text.strip()
+    return text if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def _absolute(base: str, link: str) -> str:

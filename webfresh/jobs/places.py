@@ -22,6 +22,12 @@ def data_folder() -> str:
     return platformdirs.user_data_dir("webfresh", appauthor=False)
 
 
+def cache_folder() -> str:
+    import platformdirs
+
+    return platformdirs.user_cache_dir("webfresh", appauthor=False)
+
+
 def usual_job_file() -> str | None:
     here = next(filter(os.path.exists, ("jobs.yaml", "wfreshen.cfg")), None)
     return here or next(filter(os.path.exists, [os.path.join(config_folder(), "jobs.yaml")]), None)

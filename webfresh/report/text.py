@@ -67,7 +67,9 @@ def _block(event: Event, looks: TextStyle, clock: Clock, paint: Paint) -> Iterat
 
 
 def diff_lines(change: Change, paint: Paint = PLAIN, width: int = 0) -> Iterable[str]:
-    if change.layout == "verbatim" or (change.layout == "unified" and not paint.is_on):
+    if not paint.is_on and change.layout in ("verbatim", "unified"):
+        return printable("\n".join(unified.as_lines(change))).split("\n") if change.hunks else []
+    if change.layout == "verbatim":
         return [paint(line, line[:1]) for line in unified.as_lines(change)]
     lines: list[str] = []
     for hunk in change.hunks:

@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 import logging
+import threading
 import time
 from concurrent.futures import Future
 from typing import Any
@@ -102,14 +103,23 @@ class _Sealed:
 class _Resident(Worker):
     """A process's connections and browser, kept from run to run as a Dask plug-in."""
 
+    def __init__(self, threads: int) -> None:
+        super().__init__(threads)
+        self.pages = sizes.browser_pool(None).workers
+        self._room = threading.Semaphore(self.pages)  # Dask may give one worker more than its share
+
+    def perform(self, task: Task) -> Reply:
+        with self._room if isinstance(task, Check) and task.job.browser else contextlib.nullcontext():
+            return super().perform(task)
+
     def teardown(self, worker: object) -> None:
         self.close()
 
 
-def _resident(dask_worker: Any) -> Worker:
+def _resident(dask_worker: Any) -> _Resident:
     if _PLUGIN not in dask_worker.plugins:
-        dask_worker.plugins.setdefault(_PLUGIN, _Resident(dask_worker.state.nthreads, sizes.browser_pool(None).workers))
-    worker: Worker = dask_worker.plugins[_PLUGIN]
+        dask_worker.plugins.setdefault(_PLUGIN, _Resident(dask_worker.state.nthreads))
+    worker: _Resident = dask_worker.plugins[_PLUGIN]
     return worker
 
 

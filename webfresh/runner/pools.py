@@ -53,6 +53,7 @@ class Pools:
         self._plain = sizes.plain_pool(settings.max_workers)
         self._worker = Worker(self._plain.workers, headless=headless)
         self._to_draw: list[Ticket] = []
+        self._is_browser_starting = False
         self.starved = 0.0
 
     def check(self, records: list[Record]) -> Iterator[Done | None]:
@@ -77,6 +78,8 @@ class Pools:
                     record.job, last, state, is_settled=_is_settled(record, state), today=today
                 )
                 ticket.input = ticket.revalidation.document()
+                if ticket.revalidation.why:
+                    self._expect_drawing(ticket)
             if record.job.browser and ticket.input is None:
                 self._to_draw.append(ticket)
             else:
@@ -86,7 +89,6 @@ class Pools:
 
     def _draw(self) -> Iterator[Done | None]:
         local = sizes.browser_pool(self._settings.max_workers)
-        self._worker.pages = local.workers
         dispatcher = self._dispatcher(
             "browser", self._cluster.browser_pool(self._settings.max_workers) if self._cluster else local
         )
@@ -175,12 +177,21 @@ class Pools:
         for wanted in page.take(ticket.input, reply):
             host = host_of(record.job.secrets.reveal(wanted.url))
             _enqueue(dispatcher, Ticket(record, host, revalidation=page, input=wanted))
+        if page.why:
+            self._expect_drawing(ticket)
         if page.unanswered:
             return None
         if not page.why:
             return record, page.spared()
         self._to_draw.append(Ticket(record, host_of(record.job.url), revalidation=page))
         return None
+
+    def _expect_drawing(self, ticket: Ticket) -> None:
+        """Start the browser as soon as a page is sure to need it, while the plain pool is still at work."""
+        wanted = ticket.record.job.browser
+        if wanted and not (self._is_browser_starting or self._cluster or self._pause(ticket.host)):
+            self._is_browser_starting = True
+            self._worker.engine().prepare(wanted)
 
     def _pause(self, host: str) -> float:
         until = self._archive.host_pause(host)

@@ -48,8 +48,7 @@ Reply = Observation | Probed | Trip
 class Worker:
     """The connections and the browser that a process's tasks share. Both start on first need."""
 
-    def __init__(self, threads: int, pages: int = 1, *, headless: bool = True) -> None:
-        self.pages = pages
+    def __init__(self, threads: int, *, headless: bool = True) -> None:
         self._threads, self._headless = threads, headless
         self._stop = threading.Event()
         self._lock = threading.Lock()
@@ -83,12 +82,17 @@ class Worker:
                 if part:
                     part.close()
 
-    def transport(self) -> "Transport":
+    def transport(self, job: Job) -> "Transport":
         with self._lock:
             if self._transport is None:
+                from webfresh.fetch.trust import Contexts, Trust
+
+                contexts = Contexts()
+                if job.url.startswith("https:"):
+                    contexts.prepare(Trust.of(job.request))
                 from webfresh.fetch.transport import Transport
 
-                self._transport = Transport(self._threads)
+                self._transport = Transport(contexts, self._threads)
             return self._transport
 
     def engine(self) -> "Engine":
@@ -98,7 +102,7 @@ class Worker:
             if self._engine is None:
                 from webfresh.fetch.browser.engine import Engine
 
-                self._engine = Engine(headless=self._headless, pages=self.pages)
+                self._engine = Engine(headless=self._headless)
             return self._engine
 
     def _check(self, task: Check) -> Observation | Trip:
@@ -127,7 +131,7 @@ class Worker:
             from webfresh.fetch import local
 
             return Receipt(), (local.run_command if job.command else local.read_file)(job, task.staging)
-        transport = self.transport()
+        transport = self.transport(job)
         from webfresh.fetch.http import Fetch
 
         validators = task.stored.state.validators if task.is_conditional else None
@@ -139,7 +143,7 @@ class Worker:
         from webfresh.fetch.http import Fetch
 
         job = _asking_for(task.job, task.input)
-        fetch = Fetch(self.transport(), job, task.input.validators, wants_body=task.is_document, stays_on_host=True)
+        fetch = Fetch(self.transport(job), job, task.input.validators, wants_body=task.is_document, stays_on_host=True)
         answer = fetch.run(task.trip)
         if isinstance(answer, Trip):
             return answer

@@ -54,10 +54,8 @@ def waits(page: Page, wanted: Browser) -> Iterator[tuple[str, Callable[[], Await
     if url := wanted.wait_for_url:
         yield ("wait_for_url", partial(page.wait_for_url, url.url, wait_until=url.wait_until, timeout=url.timeout))
     for each in wanted.wait_for_selector:
-        wait = partial(
-            page.wait_for_selector, each.selector, state=each.state, strict=each.strict, timeout=each.timeout
-        )
-        yield f"wait_for_selector {each.selector!r}", wait
+        found = page.locator(each.selector) if each.strict else page.locator(each.selector).first
+        yield f"wait_for_selector {each.selector!r}", partial(found.wait_for, state=each.state, timeout=each.timeout)
     if test := wanted.wait_for_function:
         yield (
             "wait_for_function",

@@ -25,9 +25,8 @@ _STARTING_TIME = 120
 
 
 class Engine:
-    def __init__(self, *, headless: bool, pages: int) -> None:
+    def __init__(self, *, headless: bool) -> None:
         self._headless = headless
-        self._room = asyncio.Semaphore(pages)
         self._driver: asyncio.Task[Any] | None = None
         self._browsers: dict[object, asyncio.Task[Any]] = {}
         self._profiles: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -48,6 +47,12 @@ class Engine:
             except CancelledError:
                 raise CheckError("the run was stopped") from None
 
+    def prepare(self, wanted: Browser) -> None:
+        """Start the browser in the background. If that fails, each job that needs it will say so."""
+        asyncio.run_coroutine_threadsafe(
+            self._kind(wanted) if wanted.user_data_dir else self._browser(wanted), self._loop
+        )
+
     def close(self) -> None:
         with contextlib.suppress(Exception):  # whatever is left dies with its pipe to this process
             asyncio.run_coroutine_threadsafe(self._shut_down(), self._loop).result(2 * _CLOSING_TIME)
@@ -56,13 +61,12 @@ class Engine:
         self._loop.close()
 
     async def _draw(self, job: Job, known: Page, screenshot: str | None) -> Drawing:
-        async with self._room:
-            try:
-                return await self._attempt(job, known, screenshot)
-            except Crash:  # most likely another page's doing, so this one gets a new browser
-                if not job.request.idempotent:
-                    raise
-                return await self._attempt(job, known, screenshot)
+        try:
+            return await self._attempt(job, known, screenshot)
+        except Crash:  # most likely another page's doing, so this one gets a new browser
+            if not job.request.idempotent:
+                raise
+            return await self._attempt(job, known, screenshot)
 
     async def _attempt(self, job: Job, known: Page, screenshot: str | None) -> Drawing:
         driver = self._driver
