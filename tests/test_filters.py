@@ -34,6 +34,7 @@ def filtered(content, *filters, **keys):
         (LIST, {"xpath": {"path": "//li/text()", "skip": 2, "maxitems": 2, "sort": True}}, "three\ntwo"),
         (LIST, {"xpath": {"path": "//li[1]//text()", "exclude": "//i"}}, "one \n x"),
         (LIST, {"xpath": {"path": "//li[2]", "exclude": "//@style"}}, '<li class="a">two</li>'),
+        (LIST, {"css": "ul :first-child i, li ul, ul > li:has(i) + li ~ li"}, "<i>ad</i>\n<li>three</li>"),
         (LIST, {"xpath": "count(//li)"}, "3"),
         (LIST, {"xpath": "string(//li[2])"}, "two"),
         (LIST, {"xpath": "//li/@class"}, "a b\na"),

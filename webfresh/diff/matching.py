@@ -1,9 +1,8 @@
 """Finds what two sequences have in common, in time that grows about as they do."""
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import count
+from itertools import count, islice
 
 Block = tuple[int, int, int]  # a start in each sequence, and a length
 
@@ -56,14 +55,8 @@ def _exact(old: list[int], new: list[int]) -> Iterator[Block]:
 
 def _cuts(old: list[int], new: list[int], gram: int) -> list[tuple[int, int]]:
     """Places to split at: runs of `gram` items that each side has once, and in the same order."""
-    old_grams, new_grams = (
-        list(map(hash, zip(*(side[shift:] for shift in range(gram)), strict=False))) for side in (old, new)
-    )
-    old_counts, new_counts = Counter(old_grams), Counter(new_grams)
-    in_new = {item: at for at, item in enumerate(new_grams) if new_counts[item] == 1}
-    anchors = _rising(
-        [(at, in_new[item]) for at, item in enumerate(old_grams) if old_counts[item] == 1 and item in in_new]
-    )
+    in_old, in_new = (_unique_grams(side, gram) for side in (old, new))
+    anchors = _rising([(at, in_new[item]) for item, at in in_old.items() if item in in_new])
     # A lone anchor may be a line that moved far, and to follow it would misalign all the rest.
     if len(anchors) * _WINDOW < 4 * min(len(old), len(new)):
         return []
@@ -72,6 +65,16 @@ def _cuts(old: list[int], new: list[int], gram: int) -> list[tuple[int, int]]:
         if anchor[0] - cuts[-1][0] >= 500:
             cuts.append(anchor)
     return cuts[1:]
+
+
+def _unique_grams(side: list[int], gram: int) -> dict[int, int]:
+    """Where each gram stands that the side has once. Of a very long side, a sample by hash is enough."""
+    sparseness = 1 if len(side) < 100_000 else 31
+    places: dict[int, int] = {}
+    for at, item in enumerate(map(hash, zip(*(islice(side, shift, None) for shift in range(gram)), strict=False))):
+        if not item % sparseness:
+            places[item] = -1 if item in places else at
+    return {item: at for item, at in places.items() if at >= 0}
 
 
 def _rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:

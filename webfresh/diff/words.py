@@ -1,6 +1,7 @@
 """Pairs the lines of a hunk side by side, and finds the words that changed in a pair."""
 
 import re
+import sys
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from webfresh.diff.matching import common_blocks
 from webfresh.model import Hunk
 
 _TOKEN = re.compile(r"[0-9]+(?:[.,][0-9]+)+|\w+|\s+|.", re.S)
+_COARSE_TOKEN = re.compile(r"\w+\W*|\W+")  # a word with what follows it, for half as many
+_LONG = 200_000
 
 Piece = tuple[str, str]  # " ", "-" or "+", and a text
 
@@ -37,7 +40,8 @@ def rows(hunk: Hunk) -> Iterator[Row]:
 
 def pieces(old: str, new: str) -> list[Piece]:
     """Both lines in one: what stayed, what went and what came, in reading order."""
-    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    tokens = _TOKEN if len(old) + len(new) < _LONG else _COARSE_TOKEN
+    before, after = (list(map(sys.intern, tokens.findall(line))) for line in (old, new))
     found: list[Piece] = []
     i = j = shown_old = shown_new = 0
     for start_old, start_new, size in common_blocks(before, after):

@@ -15,9 +15,17 @@ from webfresh.values import Count, Parsed, Role, Selector
 def _css_to_xpath(selector: str, method: Method) -> str:
     import cssselect
 
-    translator = cssselect.HTMLTranslator() if method == "html" else cssselect.GenericTranslator()
+    base: Any = cssselect.HTMLTranslator if method == "html" else cssselect.GenericTranslator
+
+    class Translator(base):  # type: ignore[misc]
+        def xpath_descendant_combinator(self, left: Any, right: Any) -> Any:
+            # libxml2 takes quadratic time to merge the descendants of many elements.
+            if left.path or right.path or "position()" in left.condition:
+                return super().xpath_descendant_combinator(left, right)
+            return right.add_condition(f"ancestor::{left}")
+
     try:
-        return translator.css_to_xpath(selector)
+        return str(Translator().css_to_xpath(selector))
     except (cssselect.SelectorError, RecursionError) as error:
         raise ValueError(f"{selector!r} is not a valid CSS selector: {error}") from None
 
@@ -91,7 +99,9 @@ def element_by_tag(text: str, tag: str) -> str:
 
 
 def _outermost(text: str, test: str, value: str) -> str:
-    found = trees.parse(text, "html").xpath(f"//*[{test}][not(ancestor::*[{test}])]", value=value.strip())
+    matches = trees.parse(text, "html").xpath(f"descendant-or-self::*[{test}]", value=value.strip())
+    every = set(matches)
+    found = [each for each in matches if every.isdisjoint(each.iterancestors())]
     if not found:
         raise NothingMatched(f"nothing matches {value!r}")
     return "".join(etree.tostring(each, method="html", encoding="unicode", with_tail=False) for each in found)
