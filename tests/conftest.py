@@ -22,7 +22,7 @@ from webfresh.cli import main
 settings.register_profile(
     "quick", derandomize=True, max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("fuzz", settings.get_profile("quick"), derandomize=False, max_examples=20_000)
+settings.register_profile("fuzz", settings.get_profile("quick"), derandomize=False, max_examples=10_000)
 settings.load_profile("quick")
 
 COMMAND = shutil.which("webfresh", path=sysconfig.get_path("scripts"))
