@@ -149,11 +149,38 @@ def test_a_refused_revalidation_means_draw(wf, site):
         assert (result.status, result.not_modified) == ("unchanged", False)
 
 
-def test_data_that_fails_to_load_is_an_error_not_a_change(wf, site):
+@pytest.mark.parametrize(("path", "status"), [("/data", 500), ("/data", 401), ("/app.js", 503)])
+def test_an_input_that_fails_to_load_is_an_error_not_a_change(wf, site, path, status):
     wf.jobs(app(site, retries=0))
+    site.put("/app.html", "<p id=out>Loading</p><script src=app.js></script>")
     wf()
-    site.answer("/data", 500, "Something went wrong")
-    assert "data did not load: HTTP 500" in wf.one().error
+    site.answer(path, status, "Something went wrong")
+    assert wf.one().error == f"a part of the page did not load: HTTP {status} from {site.origin}{path}"
+
+
+def test_another_origins_outage_matters_only_if_it_shows(wf, site, sites, monkeypatch):
+    monkeypatch.setattr(settle, "CAP", 0.5)
+    other, cors = sites(), {"Access_Control_Allow_Origin": "*"}
+    body = f"<p id=out>Loading</p><script src={other.put('/tracker.js', '')}></script>"
+    wf.jobs(drawn(site.put("/a.html", page(SHOW.format(other.put("/api", "one", **cors)), body)), retries=0))
+    wf()
+    other.answer("/tracker.js", 503)
+    other.route("/api", lambda request: time.sleep(1) or request.reply("one", **cors))
+    assert wf.statuses() == ["unchanged"]
+    other.answer("/api", 503, "Sorry", **cors)
+    assert [wf.one().status for _ in range(4)] == ["error", "error", "error", "changed"]
+
+
+def test_data_does_not_follow_a_redirect_to_another_origin(wf, site, sites):
+    away = sites()
+    wf.jobs(
+        *(
+            drawn(site.answer(f"/{status}", status, Location=away.put("/end.html", "<p>end")), data={"a": 1})
+            for status in (307, 303)
+        )
+    )
+    assert wf.statuses() == ["error", "new"]
+    assert [(request.method, request.body) for request in away.requests] == [("GET", b"")]
 
 
 def test_the_default_wait(wf, site, monkeypatch):

@@ -1,8 +1,12 @@
+import contextlib
 import email
 import email.policy
 import json
 import os
+import socket
 import sys
+import threading
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +22,14 @@ from webfresh.notify import services
 class Inbox:
     def __init__(self):
         self.mails, self.logins, self.refuses = [], [], b"\0"
+
+    greylisted = None
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address == self.greylisted:
+            return "450 try again later"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         if self.refuses in envelope.content:
@@ -198,3 +210,40 @@ def test_hosted_services_get_the_peers_keys(site, monkeypatch, name, keys, expec
     (request,) = sent
     assert [part for part in [*expected, "news"] if part not in request] == []
     assert "<b>news" not in request
+
+
+def test_owed_alerts_follow_an_apprise_url_that_is_moved_or_mended(wf, site):
+    up, down, typo = (f"json://{site.host}/{name}" for name in ("up", "down", "typo"))
+    site.answer("/up", 200)
+    site.answer("/typo", 301, Location="/up")
+    wf.jobs(site.put("/a", "a"))
+    wf.config(report={"apprise": [up, typo, down]})
+    assert wf().err.count("kept for the next run") == 2
+    for path in ("/down", "/mended"):
+        site.answer(path, 200)
+    site.requests.clear()
+    wf.config(report={"apprise": [down, typo.replace("typo", "mended"), up]})
+    assert (wf().status, sorted(request.path for request in site.requests)) == (0, ["/a", "/down", "/mended"])
+
+
+def test_a_recipient_who_is_put_off_gets_the_mail_later(wf, smtp):
+    inbox = smtp({"starttls": False})
+    inbox.greylisted = "b@a.test"
+    assert ("450" in wf().err, inbox.mails) == (True, [])
+    inbox.greylisted = None
+    assert (wf().status, len(inbox.mails), len(inbox.recipients)) == (0, 1, 2)
+
+
+def test_an_smtp_greeting_that_trickles_ends_on_time(wf, site, monkeypatch):
+    def trickle():
+        with contextlib.suppress(OSError), listener.accept()[0] as client:
+            for _ in range(600):
+                client.sendall(b"220-wait\r\n")
+                time.sleep(0.05)
+
+    monkeypatch.setattr("webfresh.notify.smtp.TIMEOUT", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=trickle, daemon=True).start()
+        server = {"host": "127.0.0.1", "port": listener.getsockname()[1]}
+        wf.config(report={"email": {"from": "a@a.test", "to": "b@a.test", "smtp": server}})
+        assert "timed out after 0.3 s" in wf("--test-reporter", "email").err

@@ -217,3 +217,16 @@ def test_a_condition_that_is_met_from_the_start_is_told(wf, site):
     wf.config(display={"new": False})
     wf.jobs({"url": site.put("/a", "Only 9,50 €"), "alert_if": {"below": 10}})
     assert "9.5 is below 10" in wf().out
+
+
+def test_a_condition_on_several_numbers_is_an_error(wf, site):
+    wf.jobs({"url": site.put("/a", "Kettle 3000, $50"), "alert_if": {"below": 35}})
+    assert "several numbers" in wf.one().error
+
+
+def test_a_limit_edited_so_that_it_holds_is_told_once(wf, site):
+    reports = []
+    for limit in (10, 35, 35):
+        wf.jobs({"url": site.put("/a", "20"), "alert_if": {"below": limit}})
+        reports.append("20 is below 35" in wf().out)
+    assert reports == [False, True, False]

@@ -4,6 +4,7 @@ import itertools
 import json
 import socket
 import ssl
+import sys
 import threading
 import time
 import tracemalloc
@@ -12,6 +13,7 @@ from email.utils import formatdate
 from pathlib import Path
 
 import brotli
+import psutil
 import pytest
 from conftest import changes
 from server import free_port
@@ -98,6 +100,7 @@ def test_a_body_of_several_members(wf, site, coding):
         (OK + b"Content-Ty", "cut short"),
         (b"", "reset or closed"),
         (b"SSH-2.0-OpenSSH\r\n", "not valid HTTP"),
+        (b"HTTP/1.1 202 Accepted\r\n\r\n", "not ready"),
         (b"HTTP/1.1 206 Partial Content\r\n\r\npart", "only a part"),
         (b"HTTP/1.1 302 Found\r\nLocation: /a\r\nConnection: close\r\n\r\n", "too many redirects"),
         (b"HTTP/1.1 302 Found\r\nLocation: file:///etc/hostname\r\n\r\n", "not an http or https URL"),
@@ -390,3 +393,12 @@ def test_commands(wf):
         "timed out after 0.2 s",
         "the command wrote more than max_size (1 kB)",
     ]
+
+
+def test_a_descendant_that_escapes_cannot_hold_a_command_open(wf):
+    code = "import os, time; os.setsid(); open('pid', 'w').write(str(os.getpid())); time.sleep(60)"
+    wf.jobs({"command": f'{sys.executable} -c "{code}" & echo hi', "timeout": 1})
+    assert wf.one().error == "timed out after 1 s"
+    escaped = psutil.Process(int(Path("pid").read_text()))
+    assert escaped.status() != psutil.STATUS_ZOMBIE
+    escaped.kill()

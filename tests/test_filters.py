@@ -82,6 +82,7 @@ def filtered(content, *filters, **keys):
         ('{"a":[1,"é"]}', "jsontoyaml", "a:\n- 1\n- é\n"),
         ('{"a":[{"b":"é"},9007199254740993]}', {"jq": ".a[] # all"}, '{"b": "é"}\n9007199254740993'),
         ("Name;Price\r\nTea;2\r\n\r\n", {"csv2text": "{name} costs {price}"}, "Tea costs 2"),
+        ("name, price\rTea, 2\r \r", {"csv2text": "{name}={price}"}, "Tea=2"),
         ("a,1\nb,2", {"csv2text": {"format_message": "{1}={0}", "has_header": False}}, "1=a\n2=b"),
         ("n,v\nb,2", {"csv2text": {"format_message": "{}{}", "has_header": True, "ignore_header": True}}, "b2"),
         ("a.\r\nb\r\nab", {"keep_lines_containing": "a."}, "a."),
@@ -147,6 +148,7 @@ def test_markdown_has_webchanges_shape(wf, site):
         ("a", {"between": {"start": "b"}}, "no line matches"),
         ("<html><script>draw()</script></html>", "html2text", "use_browser"),
         ("sold out", "number", "no number"),
+        ("<b>34</b><b>99</b>", "number", "tags divide the digits"),
         ("1.299", "number", "could be 1299 or a fraction"),
         ("<p>none</p>", "price", "no schema.org offer"),
         ("<html>", "format-json", "not JSON"),
@@ -242,6 +244,8 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
     [
         ("$1,299.00", "1299"), ("1.299,00 EUR", "1299"), ("1.299 €", "1299"), ("1,299 left", "1299"), ("1 299,5 kr", "1299.5"),
         ("CHF 1'299.90", "1299.9"), ("0.125", "0.125"), ("12,5 %", "12.5"), ("−3.5 °C", "-3.5"), ("-$5", "-5"), ("A-10", "10"),
+        ("<span>34</span><sup>99</sup>", "34.99"), ("<del>$49.00</del> $29.00", "29"), ("~~49~~ 29", "29"),
+        ("Save 20%! 2 for $50", "50"), ("<td>34</td><td>99</td>", "34"), ("<b>34<i>.</i></b><b>99</b>", "34.99"),
         ("1,23,456.7", "123456.7"), ("<h1 data-n='9'>&#163;51.77.</h1>", "51.77"), ("[x](http://a/1) 20,-", "20"), ("1000", "1000"),
     ],
 )  # fmt: skip

@@ -63,6 +63,13 @@ def test_history_is_read_whole_once_and_left_untouched(wf, site, peer):
     [
         ("webchanges", ["html2text"], PAGE, "# Kettle\n  1. **Price:** 9.50 & [shipping]({}/ship)\n\n\na| b"),
         ("urlwatch", ["html2text"], PAGE, "ShopKettlePrice: 9.50 &amp; shippingab"),
+        ("webchanges", ["html2text"], "<a href='a b'>{}</a>", "[9.50]({}/a b)"),
+        (
+            "webchanges",
+            ["beautify"],
+            "<!doctype html><img src=x>{}",
+            '<!DOCTYPE html>\n<html>\n<body>\n<img src="x"/>\n9.50</body></html>',
+        ),
         ("urlwatch", [{"css": "b, i"}], "<b>{}</b><i>x</i>", "<b>9.50</b>\n\n<i>x</i>\n"),
         (
             "urlwatch",

@@ -160,3 +160,13 @@ def test_timers(wf):
     agent = plistlib.loads(launchd.encode())
     assert (agent["ProgramArguments"][-1], len(agent["StartCalendarInterval"])) == (path, 4)
     assert "*/15 * * * * cd " in cron and "@reboot" in cron and "100\\%" in cron
+
+
+def test_a_job_that_leads_to_a_paused_host_is_paused_too(wf, site, sites):
+    busy = sites()
+    wf.jobs(
+        busy.answer("/a", 429, Retry_After=3600),
+        {"url": site.answer("/b", 302, Location=busy.put("/b", "b")), "every": "1m"},
+    )
+    assert wf.statuses(1) + wf.statuses() + wf.statuses() == ["error"] + ["skipped"] * 4
+    assert len(site.requests) == 1

@@ -67,7 +67,7 @@ def test_a_variable_can_be_left_unexpanded(wf, site):
 def test_headers_and_cookies_stay_on_their_host(wf, sites, tls, secure):
     home, away = sites(tls if secure else None), sites()
     home.answer("/second", 302, Location=away.put("/end", "a"))
-    url = home.answer("/first", 302, Location="/second").replace("://", "://me:pw@")
+    url = home.answer("/first", 302, Location=f"{home.origin}/second").replace("://", "://me:pw@")
     wf.jobs({"url": url, "headers": {"X-Api-Key": "k"}, "cookies": {"c": "1"}, "ca_file": "ca.pem"})
     assert wf.statuses() + wf.statuses() == ["new", "unchanged"]
     sent = [
@@ -96,3 +96,22 @@ def test_control_characters_never_reach_the_terminal(wf, site):
     site.put("/a", "\x1b]0;title\x07\x9b2J\rover\u202e", kind="text/plain; charset=utf-8")
     for args in ((), ("--test", 1), ("--dump-history", 1), ("--diff", 1)):
         assert "\\x1b]0;title\\x07\\x9b2J\\rover\\u202e" in wf(*args).out
+
+
+@pytest.mark.parametrize("echoed", ["V4lue%2Ba/b%3D", "V4lue%2ba%2fb%3d", "V4lue\\u002Ba/b=", "V4lue+a\\/b="])
+def test_a_secret_is_known_in_its_common_encodings(wf, site, echoed):
+    wf.jobs({"url": site.put("/a", f"token {echoed}"), "headers": {"X-Token": "V4lue+a/b="}})
+    assert wf("--test", 1).out.startswith("token ${X-Token")
+
+
+def test_a_long_secret_is_hidden_before_an_error_is_shortened(wf, site):
+    token = GIST * 200
+    wf.jobs({"url": site.put("/a", token), "headers": {"X-Token": token}, "filters": [{"shellpipe": "cat >&2; false"}]})
+    assert wf.one().error.endswith("status 1: ${X-Token}")
+
+
+def test_a_new_secret_that_stands_in_the_page_is_no_change(wf, site):
+    for number, headers in enumerate(({}, {"X-Session": "account-42"})):
+        url = site.put("/a.html", f"<p>account-42</p>{number}")
+        wf.jobs({"url": url, "headers": headers, "filters": [{"css": "p"}]})
+        assert wf.statuses() != ["changed"]

@@ -19,6 +19,7 @@ from webfresh.runner.run import Run
 from webfresh.runner.worker import Worker, as_failure
 from webfresh.secrets import safe_url
 from webfresh.store.archive import Archive
+from webfresh.text import plural
 
 Path = str | os.PathLike[str]
 
@@ -50,12 +51,7 @@ def select(listed: JobList, names: Iterable[Job | str | int]) -> list[Job]:
     for name in names:
         found = [name] if isinstance(name, Job) else listed.find(name)
         if not found:
-            hint = f"there are {len(listed.jobs)} jobs, so there is no job {name}"
-            raise ConfigError(
-                hint
-                if str(name).lstrip("-").isdecimal()
-                else unknown("job", safe_url(str(name)), (job.name for job in listed.jobs))
-            )
+            raise ConfigError(_no_such_job(str(name), listed))
         chosen |= {job.index: job for job in found}
     return [chosen[index] for index in sorted(chosen)]
 
@@ -104,6 +100,14 @@ def fetch(job: Job, *, headless: bool = True, screenshot: Path | None = None) ->
         except CheckError as error:
             error.args = (as_failure(job, error).message,)
             raise
+
+
+def _no_such_job(name: str, listed: JobList) -> str:
+    if name.lstrip("-").isdecimal():
+        return f"there is no job {name}; the list has {plural(len(listed.jobs), 'job')}, counted from 1"
+    if os.path.isfile(name):
+        return f"{name} is a file, not a job; write: --jobs {name}"
+    return unknown("job", safe_url(name), (job.name for job in listed.jobs))
 
 
 def _paths(paths: Iterable[Path]) -> list[str]:

@@ -44,6 +44,7 @@ def decide(job: Job, state: State, seen: Observation, at: Moment, display: Displ
     _note_receipt(job, outcome, seen.receipt, at)
     if not isinstance(seen, Unchanged):
         _take_content(job, outcome, seen, at.now, display)
+    _apply_limits(job, outcome, at.now)
     if outcome.status == "unchanged" and display.unchanged:
         outcome.events.append(_event(job, "unchanged", at.now))
     if job.schedule.every == "auto":
@@ -146,6 +147,17 @@ def _judge_change(job: Job, outcome: Outcome, change: Change, since: float, disp
         message = "; ".join(reasons) or ("" if change.hunks else "The diff is empty.")
         event = _event(job, "changed", state.changed, message)
         outcome.events.append(replace(event, change=change, since=since))
+
+
+def _apply_limits(job: Job, outcome: Outcome, now: float) -> None:
+    """A limit that is edited so that it holds already would otherwise wait for the next change."""
+    condition, state = job.alerts.alert_if, outcome.state
+    limits = (condition.below, condition.above) if condition else (None, None)
+    if limits != state.limits:
+        outcome.state = replace(state, limits=limits)
+        if outcome.status == "unchanged" and (reasons := _reasons(Condition(*limits), Change(), state.value, None)):
+            outcome.notice = "; ".join(reasons)
+            outcome.events.append(_event(job, "notice", now, outcome.notice))
 
 
 def _reasons(condition: Condition, change: Change, value: float | None, last: float | None) -> list[str]:

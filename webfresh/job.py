@@ -152,6 +152,10 @@ class Schedule(Struct, frozen=True):
     min_every: Duration = 900
     max_every: Duration = 86400
 
+    @property
+    def is_cron(self) -> bool:
+        return isinstance(self.every, str) and self.every != "auto"
+
 
 class Margin(Struct, frozen=True):
     amount: float
@@ -254,4 +258,5 @@ class Job(Struct, frozen=True, kw_only=True):
         return fingerprint(
             [(step.name, step.options, step.source) for step in how.filters], self.request.encoding,
             how.ignore_lines, how.ignore_text, how.ignore_whitespace, how.ignore_order, how.allow_empty,
+            sorted({placeholder.rstrip("}").partition(":")[0] for _, placeholder in self.secrets.pairs}),
         )  # fmt: skip

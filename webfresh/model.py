@@ -15,6 +15,7 @@ EventKind = Literal["new", "changed", "unchanged", "error", "recovered", "notice
 VersionKind = Literal["new", "changed", "refiltered", "imported"]
 Layout = Literal["unified", "wdiff", "table", "verbatim"]
 
+OWN = "own "  # starts the name of an input that comes from its page's own origin
 LARGE = 32_000_000  # content past this many bytes is compared by its hash
 
 
@@ -78,6 +79,7 @@ class State(Struct, frozen=True, omit_defaults=True):
     mirror_stamp: str = ""
     value: float | None = None
     alerted_value: float | None = None
+    limits: tuple[float | None, float | None] = (None, None)  # alert_if's below and above, as last applied
 
     checked: float = 0
     changed: float = 0
@@ -118,7 +120,7 @@ class Page(Struct, frozen=True, omit_defaults=True):
     copy: Copy | None = None
     inputs: list[Input] = []
     obstacle: str = ""  # why the drawing cannot be replayed
-    awaited: list[str] = []  # fingerprints of the data requests that were answered
+    awaited: list[str] = []  # the names of the scripts and data that came
     day: str = ""
     earned: bool = False
 
@@ -158,6 +160,7 @@ class Receipt(Struct, frozen=True):
     fresh_for: float = 0
     moved_to: str = ""
     page: Page | None = None
+    doubt: str = ""  # why a change in this body would not be believed
 
 
 class Snapshot(Struct, frozen=True):

@@ -2,16 +2,18 @@
 
 import contextlib
 import os
+import queue
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from webfresh.deadline import Deadline
 from webfresh.errors import CheckError
-from webfresh.text import decode, human_size, one_line, read_at_most
+from webfresh.text import decode, human_size, read_at_most
 
 
 class Finished(NamedTuple):
@@ -21,7 +23,8 @@ class Finished(NamedTuple):
 
     def output(self, *, accept: tuple[int, ...] = (0,)) -> bytes:
         if self.status not in accept:
-            said = one_line(decode(self.stderr[-300:]))
+            # Whole lines: a secret that is cut in two could not be hidden later.
+            said = " ".join(decode(self.stderr).strip().split("\n")[-3:])
             raise CheckError(f"the command exited with status {self.status}" + (said and f": {said}"))
         return self.stdout
 
@@ -52,19 +55,31 @@ def run(
             )
         except OSError as error:
             raise CheckError(f"cannot run {error.filename or 'the command'}: {error.strerror}") from None
-        with child:
-            deadline.abort = lambda: _kill(child)
-            try:
-                assert child.stdout
-                stdout = read_at_most(child.stdout, max_size + 1)
-                if len(stdout) > max_size:
-                    raise CheckError(f"the command wrote more than max_size ({human_size(max_size)})")
-                child.wait()
-            except BaseException:
-                _kill(child)
-                raise
+        # On a thread, since a descendant that has left the process group can hold the pipe open for ever.
+        output: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=_read, args=(child, max_size + 1, output), daemon=True).start()
+
+        def abort() -> None:
+            _kill(child)
+            output.put(b"")
+
+        deadline.abort = abort
+        try:
+            if len(stdout := output.get()) > max_size:
+                raise CheckError(f"the command wrote more than max_size ({human_size(max_size)})")
+            child.wait()
+        except BaseException:
+            _kill(child)
+            child.wait()
+            raise
         errors.seek(max(0, errors.seek(0, os.SEEK_END) - 65536))
         return Finished(child.returncode, stdout, errors.read())
+
+
+def _read(child: "subprocess.Popen[bytes]", limit: int, output: "queue.SimpleQueue[bytes]") -> None:
+    assert child.stdout
+    with child.stdout:
+        output.put(read_at_most(child.stdout, limit))
 
 
 def _kill(child: "subprocess.Popen[bytes]") -> None:

@@ -1,5 +1,6 @@
 """When a job is due. Pure: the time is always passed in."""
 
+import re
 from datetime import datetime
 from functools import lru_cache
 from typing import Literal
@@ -16,6 +17,8 @@ _NICKNAMES = {"hourly": "0 * * * *", "daily": "0 0 * * *", "weekly": "0 0 * * 0"
 
 def parse(text: str) -> float | str:
     """The value of `every`: seconds, "auto" or a cron expression."""
+    if re.fullmatch(r"\s*[0-9]+\s*M\s*", text):
+        raise ValueError(f"{text.strip()} could be minutes or months; write it as in 15m, 30d or monthly")
     text = " ".join(text.lower().split())
     if text == "auto":
         return text
@@ -35,7 +38,7 @@ def next_check(schedule: Schedule, state: State, now: float) -> float:
     every = schedule.every
     if every is None or not state.slot:
         return 0
-    if isinstance(every, str) and every != "auto":
+    if isinstance(every, str) and schedule.is_cron:
         if state.slot > now + _CLOCK_CORRECTION:
             return 0
         return _next_match(every, state.slot + _back_off(_cron_gap(every, state.slot), state.failures))
@@ -55,8 +58,7 @@ def slot(schedule: Schedule, state: State, now: float) -> float | None:
     due = next_check(schedule, state, now)
     if now >= due:
         return now
-    is_cron = isinstance(schedule.every, str) and schedule.every != "auto"
-    return due if due - now <= (5 if is_cron else _slack(due - state.slot)) else None
+    return due if due - now <= (5 if schedule.is_cron else _slack(due - state.slot)) else None
 
 
 def paused_until(moment: float, now: float) -> float:
@@ -81,8 +83,8 @@ def standing(job: Job, state: State, host_pause: float, now: float) -> Standing:
 
 def next_pace(schedule: Schedule, state: State, changed: bool) -> float:
     """Under `every: auto`: twice as often after a change, a quarter less often after none."""
-    if schedule.every != "auto" or not state.pace:
-        return schedule.min_every if schedule.every == "auto" else 0
+    if not state.pace:
+        return schedule.min_every
     return _bounded(schedule, _pace(schedule, state) * (0.5 if changed else 1.25))
 
 

@@ -1,14 +1,16 @@
 """Keeps a job's secrets out of everything that is shown or stored."""
 
+import json
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import quote, quote_plus, unquote
 
 from msgspec import Struct
 
 # A shorter value is part of ordinary text too often to be replaced in it.
 SHORTEST = 6
-SENSITIVE_NAME = re.compile(r"auth(?!or(?!iz))|token|secret|passw|pwd|api[-_]?key|signature|session|^sig$", re.I)
+SENSITIVE_NAME = re.compile(r"auth(?!or(?!iz))|token|secret|passw|pwd|api[-_]?key|signature|session|^sig$|sid$", re.I)
 _USERINFO = re.compile(r"(?<=://)([^/?#:]*)(:[^/?#]*)?@")
 _PARAMETER = re.compile(r"(?<=[?&;])([^=&;#?]+)=([^&;#]+)")
 
@@ -25,9 +27,7 @@ class Secrets(Struct, frozen=True):
         for name, value in named:
             if len(value) >= SHORTEST:
                 pairs.setdefault(value, f"${{{name}}}")
-                raw = value.encode("utf-8", "surrogateescape")
-                forms = (quote(raw, safe=""), quote_plus(raw), value.replace("/", "\\/"), value.replace("&", "&amp;"))
-                for number, form in enumerate(forms, 1):
+                for number, form in enumerate(_echoes(value), 1):
                     pairs.setdefault(form, f"${{{name}:{number}}}")
         return cls(tuple(sorted(pairs.items(), key=lambda pair: -len(pair[0]))))
 
@@ -46,6 +46,28 @@ class Secrets(Struct, frozen=True):
 
     def reveal_bytes(self, data: bytes) -> bytes:
         return _raw(self.reveal(data.decode("utf-8", "surrogateescape"))) if self.pairs else data
+
+
+@lru_cache(maxsize=256)
+def _echoes(value: str) -> list[str]:
+    """The value as it stands in URLs, JSON and HTML, by the habits of common encoders."""
+    if value.isalnum() and value.isascii():
+        return []
+    quoted = [quote(_raw(value), safe=""), quote(_raw(value)), quote_plus(_raw(value))]
+    in_json = json.dumps(value)[1:-1]
+    return [
+        *quoted,
+        *(re.sub("%..", lambda match: match[0].lower(), form) for form in quoted),
+        in_json,
+        in_json.replace("/", "\\/"),
+        re.sub("[+<>&']", lambda match: f"\\u{ord(match[0]):04X}", in_json),
+        value.replace("&", "&amp;"),
+        value.replace("&", "&amp;")
+        .replace("<", "&lt;")
+        .replace(">", "&gt;")
+        .replace('"', "&quot;")
+        .replace("'", "&#x27;"),
+    ]
 
 
 def _raw(text: str) -> bytes:

@@ -1,9 +1,11 @@
 """The few questions that webfresh asks of a URL."""
 
 import re
+from base64 import b64encode
 from urllib.parse import unquote, urlsplit
 
 _AUTHORITY = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*)://(?:[^/?#\\]*@)?([^/?#\\]*)([^?#]*)")
+PLAIN_ORIGIN = r"https?://[a-z0-9]+(?:[.-][a-z0-9]+)*(?::[1-9][0-9]{0,3}|:[1-5][0-9]{4})?"  # valid beyond doubt
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
@@ -28,8 +30,14 @@ def without_login_and_query(url: str) -> str:
 
 
 def login_of(url: str) -> tuple[str, str] | None:
+    if "@" not in url:
+        return None
     parts = urlsplit(url)
     return (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+
+
+def basic_auth(login: tuple[str, str]) -> str:
+    return f"Basic {b64encode(':'.join(login).encode('utf-8', 'replace')).decode()}"
 
 
 def without_login(url: str) -> str:

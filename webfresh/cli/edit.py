@@ -75,6 +75,8 @@ def do_add(args: Namespace) -> None:
 def do_import_opml(args: Namespace) -> None:
     from webfresh.jobs.opml import read_opml
 
+    if args.value.lower().startswith(("http://", "https://")):
+        raise ConfigError("--import-opml takes a file; download it first, with: webfresh URL -o feeds.opml")
     path, feeds = _job_file(args), read_opml(args.value)
     known = {url for job in _existing(args, path) for url in (job.url, job.location)}
     if new := [feed for feed in feeds if feed["url"] not in known]:

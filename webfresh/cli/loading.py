@@ -26,6 +26,10 @@ def read(args: Namespace, *sources: Source) -> JobList:
 def load(args: Namespace, names: list[str] | None = None) -> JobList:
     """The job files; or, if the `names` are URLs that no job file has, those URLs as jobs."""
     are_urls = bool(names) and all(name.lower().startswith(SCHEMES) for name in names or ())
+    for name in names or ():
+        if not args.jobs and not are_urls and not places.usual_job_file():
+            hint = f"--jobs {name}" if os.path.isfile(name) else "a URL that starts with https:// or http://"
+            raise ConfigError(f"there is no job file to look for that job in; give {hint}")
     if args.output and not (are_urls and len(args.names) == 1):
         raise ConfigError("-o needs exactly one URL; for several, give each a `file` in a job file")
     if not (args.output or (are_urls and not args.jobs and not places.usual_job_file())):
@@ -41,6 +45,18 @@ def load(args: Namespace, names: list[str] | None = None) -> JobList:
     return _with_flags(
         replace(listed, settings=replace(listed.settings, html=None, atom=None, heartbeat_url=None)), args
     )
+
+
+def remarks(listed: JobList, args: Namespace) -> list[str]:
+    """What is valid, but not likely to be meant."""
+    found = [
+        f"no job has a tag of the channel {channel.name}, so it hears only of jobs that name it in `notify`"
+        for channel in listed.channels
+        if channel.section.tags and not any(job.has_tag(channel.section.tags) for job in listed.jobs)
+    ]
+    if os.path.isfile("config.yaml") and not (args.config or os.path.abspath("config.yaml") in listed.files):
+        found.append(f"./config.yaml is not read; add --config config.yaml, or move it to {places.config_folder()}")
+    return found
 
 
 def chosen(listed: JobList, args: Namespace) -> list[Job]:

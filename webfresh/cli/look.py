@@ -91,6 +91,8 @@ def do_test(args: Namespace) -> int:
         args.value = args.names[0]
     if args.value is None:
         listed = loading.load(args)
+        for remark in loading.remarks(listed, args):
+            console.complain(f"webfresh: {remark}")
         for channel in listed.channels:
             try:
                 channel.section.limit()  # this has Apprise read its URL
@@ -189,7 +191,7 @@ def do_test_reporter(args: Namespace) -> int:
         return 0
     if not (channels := [channel for channel in listed.channels if channel.answers_to(args.value)]):
         known = unknown("channel", args.value, ["stdout", *(channel.name for channel in listed.channels)])
-        raise ConfigError(f"{known} (a channel is set and enabled under `report` in the config)")
+        raise ConfigError(f"{known} (channels stand under `report` in the config)", *loading.remarks(listed, args)[-1:])
     status = 0
     for channel in channels:
         try:

@@ -31,6 +31,10 @@ def do_run(args: Namespace) -> int:
         )
     listed = loading.load(args, args.names)
     jobs = loading.chosen(listed, args)
+    for remark in ["there are no jobs in the job file"] * (not listed.jobs) + (
+        loading.remarks(listed, args) if sys.stderr.isatty() else []
+    ):
+        console.complain(f"webfresh: {remark}")
     if any(job.browser for job in jobs):  # Playwright's driver starts a quarter faster with this
         os.environ.setdefault("NODE_COMPILE_CACHE", os.path.join(places.cache_folder(), "driver"))
     with Stop().on_signals() as stop:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from argparse import Namespace
 from webfresh.cli import console, loading
 from webfresh.errors import ConfigError
 from webfresh.jobs.load import JobList
+from webfresh.jobs.nodes import Source
+from webfresh.text import decode
 
 _SYSTEMD = """\
 # ~/.config/systemd/user/webfresh.service
@@ -25,7 +28,7 @@ ExecStart={command}
 
 # ~/.config/systemd/user/webfresh.timer
 [Unit]
-Description=Run webfresh every {minutes} minutes
+Description=Run webfresh regularly
 
 [Timer]
 OnCalendar={calendar}
@@ -42,14 +45,18 @@ WantedBy=timers.target
 def do_print_timer(args: Namespace) -> None:
     listed = loading.load(args)
     words, minutes = _command_line(args, listed), _minutes(listed)
+    if names := sorted(
+        {name for path in listed.files for name in re.findall(r"(?<!\$)\$\{(\w+)\}", decode(Source.open(path).data))}
+    ):
+        place = {"systemd": "~/.config/webfresh/environment", "launchd": "EnvironmentVariables", "cron": "the crontab"}[
+            args.value
+        ]
+        console.complain(f"A timer does not see your shell's variables. Set these in {place}: {', '.join(names)}")
     if args.value == "systemd":
         quoted = (json.dumps(word, ensure_ascii=False) if shlex.quote(word) != word else word for word in words)
         command = " ".join(quoted).replace("%", "%%").replace("$", "$$")
         calendar = "hourly" if minutes == 60 else f"*:0/{minutes}"
-        print(
-            _SYSTEMD.format(folder=os.getcwd().replace("%", "%%"), command=command, minutes=minutes, calendar=calendar),
-            end="",
-        )
+        print(_SYSTEMD.format(folder=os.getcwd().replace("%", "%%"), command=command, calendar=calendar), end="")
     elif args.value == "launchd":
         import plistlib
 

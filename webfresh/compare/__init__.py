@@ -140,9 +140,9 @@ def _value(job: Job, text: str) -> float | None:
     from webfresh.filters import numbers
 
     try:
-        return float(numbers.read(text, "." if re.fullmatch(r"\s*-?[0-9]+\.[0-9]+\s*", text) else None))
+        return float(numbers.read(text, "." if re.fullmatch(r"\s*-?[0-9]+\.[0-9]+\s*", text) else None, only=True))
     except CheckError as error:
-        raise CheckError(f"alert_if needs the number filter or a number: {error}") from None
+        raise CheckError(f"alert_if needs one number, but {error}; end the filters with css and number") from None
 
 
 def narrow(job: Job, change: Change) -> Change:

@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from webfresh.errors import CheckError
 from webfresh.job import Job
 
-_LINK_TARGET = re.compile(r'\]\(<?((?:\\.|[^()\s>]|\([^()\s]*\))*)>?(?:\s+"[^"\n]*")?\)')
+_LINK_TARGET = re.compile(r'\]\(<?((?:\\.|[^()\s>]| (?!")|\([^()\s]*\))*)>?(?:\s+"[^"\n]*")?\)')
 _IMAGE = re.compile(r"!\[[^\]\n]*\]\([^)\n]*\)")
 _URL_AS_TEXT = re.compile(r"\[(\S+?)\]\(\1\)")
 _LIST_MARK = re.compile(r"^[\s>]*(?:[*+-]|[0-9]+\.) |^[-|: ]{3,}$", re.M)
+_ADDRESS = re.compile(r'(?:(?<=href=")|(?<=src=")|(?<=action="))([^"\[]*)')
 _MARKDOWN = re.compile(r"[\s*_`#|\\\[\]<>~]+")
 
 
@@ -39,6 +40,8 @@ def says_the_same(old: str, peer: str, new: str, job: Job, text_of: Callable[[Jo
 def _match(old: str, new: str, job: Job, *, markdown: bool, sort: bool) -> bool:
     if (data := _as_json(old)) is not None:
         return data == _as_json(new)
+    if not markdown:
+        old, new = (_ADDRESS.sub(lambda match: unquote(urljoin(job.url, match[1])), text) for text in (old, new))
     # The peers ignore <meta charset>, and so may hold another decoding of the same bytes.
     forms = {
         new,
@@ -60,7 +63,7 @@ def _as_json(text: str) -> str | None:
 
 
 def _words(text: str, markdown: bool, sort: bool) -> str:
-    text = html.unescape(re.sub(r"^<\?xml[^>]*>", "", text.lstrip("\ufeff")))
+    text = html.unescape(re.sub(r"(?i)<\?xml[^>]*>|<!doctype[^>]*>", "", text.lstrip("\ufeff")))
     if markdown:
         text = _LIST_MARK.sub("", _LINK_TARGET.sub("", _URL_AS_TEXT.sub("", _IMAGE.sub("", text))))
     lines = [_MARKDOWN.sub("", line) if markdown else "".join(line.split()) for line in text.split("\n")]

@@ -21,7 +21,7 @@ from webfresh.job import Job, Request
 from webfresh.model import Body, Receipt, Validators
 from webfresh.secrets import safe_url
 from webfresh.text import encode, one_line
-from webfresh.urls import host_of, is_same_site, without_login_and_query
+from webfresh.urls import basic_auth, host_of, is_same_site, without_login_and_query
 from webfresh.version import __version__
 
 USER_AGENT = f"webfresh/{__version__}"
@@ -51,10 +51,10 @@ class Fetch(Struct):
         with Deadline(job.timeout, trip.spent if trip else 0) as limit:
             trip = trip or self._set_out(limit)
             while True:
-                host = trip.url
+                asked = trip.url
                 if answer := self._hop(trip, limit):
                     return answer
-                if self.stays_on_host and host_of(trip.url) != host_of(host):
+                if self.stays_on_host and host_of(trip.url) != host_of(asked):
                     trip.spent += time.monotonic() - began
                     return trip
 
@@ -99,7 +99,9 @@ class Fetch(Struct):
     def _headers(self, trip: Trip) -> dict[str, str]:
         request = self.job.request
         headers, cookies = dict(_USUAL_HEADERS), {}
-        if (request.headers or request.cookies) and is_same_site(self.job.url, trip.url):
+        if is_same_site(self.job.url, trip.url):
+            if login := self.job.login:
+                headers["Authorization"] = basic_auth(login)
             headers |= request.headers
             cookies = request.cookies
             if trip.body is None and request.data is not None:
@@ -139,6 +141,8 @@ class Fetch(Struct):
         is_shown_redirect = status in _REDIRECTS and job.request.no_redirects
         if not (200 <= status < 300 or not_modified or is_shown_redirect):
             raise causes.http_error(status, conditional.retry_after(headers, now))
+        if status == 202 and trip.method == "GET":
+            raise CheckError("HTTP 202 Accepted: the content is not ready", "http", http_status=status, transient=True)
         if status == 206 and "Range" not in job.request.headers:
             raise CheckError("the server sent only a part of the body (HTTP 206)", "incomplete", http_status=status)
         body = None

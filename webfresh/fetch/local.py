@@ -39,7 +39,7 @@ def run_command(job: Job, staging: str | None) -> Body:
     finished = process.run(
         job.command, timeout=job.timeout, max_size=job.max_size, merge_stderr=mode == "stdout", env=environment(job)
     )
-    output, said = finished.output(), job.secrets.hide(one_line(decode(finished.stderr)))
+    output, said = finished.output(), one_line(job.secrets.hide(decode(finished.stderr)))
     if said and mode == "fail":
         raise CheckError(f"the command wrote to stderr: {said}")
     if said and mode == "urlwatch":

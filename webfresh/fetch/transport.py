@@ -16,12 +16,10 @@ from webfresh.fetch import connections
 from webfresh.fetch.causes import DROPPED, explain, root_cause
 from webfresh.fetch.trust import Contexts, Trust
 from webfresh.job import Request
+from webfresh.urls import PLAIN_ORIGIN, basic_auth, origin_of, without_login
 
 # What requests would send exactly as it is, and so need not take apart and quote.
-_READY_URL = re.compile(
-    r"https?://[a-z0-9]+(?:[.-][a-z0-9]+)*(?::[1-9][0-9]{0,3}|:[1-5][0-9]{4})?(?:/(?!\.)[\w.~=,-]*)+(?:\?[\w.~=&,-]+)?",
-    re.ASCII,
-)
+_READY_URL = re.compile(PLAIN_ORIGIN + r"(?:/(?!\.)[\w.~=,-]*)+(?:\?[\w.~=&,-]+)?", re.ASCII)
 
 
 class Transport:
@@ -45,7 +43,7 @@ class Transport:
         try:
             request.url = url
             if not _READY_URL.fullmatch(url):
-                request.prepare_url(url, None)
+                request.prepare_url(without_login(url), None)
             request.headers = dict(headers)  # type: ignore[assignment]
             if body is not None:
                 request.headers["Content-Length"] = str(len(body))
@@ -66,14 +64,10 @@ class Transport:
             adapter.close()
 
     def _authorise(self, request: Any, options: Request) -> dict[str, str]:
-        """Add the login from the URL or from netrc, and return the proxy to use."""
-        scheme, _, host = request.url.split("/", 3)[:3]
-        login, proxy = self._environment(f"{scheme}//{host.rpartition('@')[2]}/")
-        if "@" in host:
-            login = requests.utils.get_auth_from_url(request.url)
-            request.url = requests.utils.urldefragauth(request.url)
-        if login and "Authorization" not in request.headers:
-            requests.auth.HTTPBasicAuth(login[0].encode(), login[1].encode())(request)
+        """Add the login from netrc, and return the proxy to use."""
+        login, proxy = self._environment(origin_of(request.url) + "/")
+        if login:
+            request.headers.setdefault("Authorization", basic_auth(login))
         proxy = options.proxy_for(request.url) or proxy
         return {"all": proxy} if proxy else {}
 

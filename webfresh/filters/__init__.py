@@ -14,7 +14,6 @@ from typing import Any
 from webfresh.errors import CheckError, NothingMatched
 from webfresh.filters.document import Document as Document
 from webfresh.job import Step
-from webfresh.text import one_line
 from webfresh.version import __version__
 
 _MODULES = {
@@ -56,7 +55,7 @@ def apply(steps: Iterable[Step], document: Document, *, allow_empty: bool = Fals
         except CheckError as error:
             raise CheckError(f"{step.name}: {error}") from None
         except Exception as error:  # parsers and users' functions fail in ways of their own
-            raise CheckError(f"{step.name}: {one_line(str(error)) or type(error).__name__}") from None
+            raise CheckError(f"{step.name}: {str(error) or type(error).__name__}") from None
     return document
 
 

@@ -91,7 +91,8 @@ def csv2text(
     import string
 
     first = text.lstrip().partition("\n")[0]
-    rows = [row for row in csv.reader(io.StringIO(text), delimiter=max(",;\t", key=first.count)) if any(row)]
+    table = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=first.count), skipinitialspace=True)
+    rows = [row for row in table if any(map(str.strip, row))]
     if has_header is None:
         # Sniffing could answer differently as rows come and go; names in the template settle it.
         names = (field for _, field, _, _ in string.Formatter().parse(format_message))

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import islice
 from typing import Any, Literal
 
 from webfresh.errors import CheckError, NothingMatched
@@ -17,21 +18,30 @@ _NUMBER = re.compile(
     r"(?P<digits>[0-9]{1,3}(?:[ \xa0\u202f\u2009'’][0-9]{3})+(?![0-9])(?:[.,][0-9]+)?"
     r"|[0-9]+(?:[.,][0-9]+)*|(?<![\w.,])\.[0-9]+)"
 )
-_MARKUP = re.compile(r"<[a-zA-Z/!][^<>]*>|\]\([^()\s]*\)|^ *[0-9]+\. (?=\S)", re.M)
+_STRUCK_OUT = re.compile(r"<(del|s|strike)(?:\s[^<>]*)?>.{0,300}?</\1>|~~[^~\n]{1,60}~~", re.I | re.S)
+_BETWEEN_DIGITS = re.compile(r"(?<=[0-9])(?:</?[a-zA-Z][^<>]*>)++(?=[0-9])")
+_BLOCK_TAG = re.compile(r"</?(?:td|th|tr|li|p|div|br|h[1-6]|dd|dt|option)\b[^<>]*>", re.I)
+_MARKUP = re.compile(r"<[a-zA-Z/!][^<>]*>|\]\([^()\s]*\)|^ +[0-9]+\. (?=\S)", re.M)
 
 
 def number(text: str, decimal: Mark | None = None) -> str:
     return f"{read(text, decimal).normalize():f}"
 
 
-def read(text: str, decimal: Mark | None = None) -> Decimal:
-    """The first figure in a text, outside its tags and link targets."""
+def read(text: str, decimal: Mark | None = None, *, only: bool = False) -> Decimal:
+    """The first figure that has a currency, or else the first. With `only`, there must be no other."""
+    text = _BETWEEN_DIGITS.sub(_joint, _BLOCK_TAG.sub("\n", _STRUCK_OUT.sub("\n", text)))
     text = html.unescape(_MARKUP.sub("", text))
-    match = _NUMBER.search(text)
-    if not match:
+    figures = list(islice(_NUMBER.finditer(text), 50))
+    if not figures:
         raise NothingMatched("there is no number")
+    if only and figures[1:]:
+        raise CheckError("there are several numbers")
+    money = [each for each in figures if _is_money(text, each)]
+    match, is_money = (money or figures)[0], bool(money)
+    if "\0" in text[max(match.start() - 1, 0) : match.end() + 1]:
+        raise CheckError("tags divide the digits; if that is a decimal mark, put one in with re.sub first")
     digits = re.sub(r"[^0-9.,]", "", match["digits"])
-    is_money = re.search(_CURRENCY, text[max(match.start() - 5, 0) : match.end() + 5]) is not None
     point = decimal or _decimal_mark(digits, is_money, digits != match["digits"])
     whole, _, fraction = digits.partition(point)
     groups = re.split("[.,]", whole)
@@ -39,6 +49,21 @@ def read(text: str, decimal: Mark | None = None) -> Decimal:
         raise CheckError(f"{match['digits'][:40]!r} is not a number")
     value = Decimal(f"{''.join(groups) or 0}.{fraction or 0}")
     return -value if match["sign"] else value
+
+
+def _joint(tags: re.Match[str]) -> str:
+    """Shops set cents as a superscript. Any other tag between digits could mean anything."""
+    return (
+        "." if "<sup" in tags[0].lower() and re.match(r"[0-9]{2}\b", tags.string[tags.end() : tags.end() + 3]) else "\0"
+    )
+
+
+def _is_money(text: str, figure: re.Match[str]) -> bool:
+    before, after = text[max(figure.start() - 6, 0) : figure.start("digits")], text[figure.end() : figure.end() + 8]
+    # In "2 for $5", the sign belongs to the figure after it.
+    return bool(
+        re.search(rf"(?:{_CURRENCY})[^\S\n]?\Z", before) or re.match(rf"(?:,-)?[^\S\n]?(?:{_CURRENCY})(?![0-9])", after)
+    )
 
 
 def _decimal_mark(digits: str, is_money: bool, is_grouped: bool) -> str:

@@ -36,7 +36,9 @@ def read_layer(reader: Reader, node: Node) -> Layer:
     for written, key, value in reader.entries(node):
         name = keys.ALIASES.get(written, written)
         if name not in known:
-            reader.complain(key, keys.unsupported(name) or unknown("key", name, [*known, *keys.ALIASES]))
+            reader.complain(
+                key, keys.unsupported(name) or keys.misplaced(name) or unknown("key", name, [*known, *keys.ALIASES])
+            )
         elif name in layer.places:
             reader.complain(key, f"{written!r} and {layer.places[name].value!r} are the same key; keep one")
         elif not reader.is_empty(value, written):

@@ -33,7 +33,11 @@ def read_config(reader: Reader, node: Node | None) -> Config:
     entries = _entries(reader, node)
     sections = {name: value for name, _, value in entries if name in _SECTIONS}
     fields = fields_of(Settings) | {name: Field(name, Any) for name in _SECTIONS}
-    rest = Pairs((key, value) for name, key, value in entries if name not in _SECTIONS)
+    homes = dict.fromkeys(keys.job_keys(), "`job_defaults:` and `all:`") | dict.fromkeys(notify.BUILT_IN, "`report:`")
+    for name, key, _ in entries:
+        if name in homes:
+            reader.complain(key, f"unknown key {name!r}; put it under {homes[name]}")
+    rest = Pairs((key, value) for name, key, value in entries if name not in (*_SECTIONS, *homes))
     found = reader.options(Node(rest, node.source, node.line), fields)
     settings = Settings() if found is INVALID else Settings(**found)
     settings = replace(settings, hosts={host.lower(): limit for host, limit in settings.hosts.items()})
@@ -109,8 +113,7 @@ def _report(reader: Reader, node: Node | None) -> tuple[Style, tuple[Channel, ..
             try:
                 parts = _section(reader, name, key, value)
                 channels += [
-                    Channel(f"{name}/{part}".rstrip("/"), section, Secrets.of(reader.secrets))
-                    for part, section in parts.items()
+                    Channel.of(name, part, section, Secrets.of(reader.secrets)) for part, section in parts.items()
                 ]
             except ValueError as error:
                 reader.complain(key, str(error))

@@ -42,8 +42,9 @@ def _in_request(values: dict[str, Any]) -> Iterator[Conflict]:
     if values.get("browser", values.get("use_browser")) in ("firefox", "webkit"):
         if values.get("headers", {}).keys() - {"User-Agent", "Cookie"}:
             yield "headers", "headers need a Chromium-based browser, which can keep them from other hosts"
-        if values.get("connect_over_cdp"):
-            yield "connect_over_cdp", "connect_over_cdp needs a Chromium-based browser"
+        for name in ("connect_over_cdp", "data"):
+            if values.get(name):
+                yield name, f"{name} needs a Chromium-based browser"
 
 
 def _in_comparison(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Conflict]:

@@ -2,17 +2,17 @@
 
 import json
 import re
-from base64 import b64encode
 from typing import Any, NamedTuple
-from urllib.parse import quote_plus, unquote, urlsplit
+from urllib.parse import quote_plus, urlsplit
 
 from webfresh import secrets
 from webfresh.jobs.nodes import Node, Pairs
 from webfresh.jobs.reader import Reader, Rule, items, plain, text
+from webfresh.urls import PLAIN_ORIGIN, basic_auth, login_of
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-_ORDINARY_URL = re.compile(r"https?://[a-z0-9]+(?:[.-][a-z0-9]+)*(?::[1-9][0-9]{0,3}|:[1-5][0-9]{4})?(?:/[!-~]*)?")
+_ORDINARY_URL = re.compile(PLAIN_ORIGIN + "(?:/[!-~]*)?")
 
 
 class Written(NamedTuple):
@@ -33,9 +33,8 @@ def address(reader: Reader, node: Node, schemes: tuple[str, ...] = ("http", "htt
     if not _ORDINARY_URL.fullmatch(url) and (reader.needs_variables or "${" not in url):
         url = _checked(url, schemes)
     reader.secrets += secrets.in_url(url)
-    if "@" in url and (parts := urlsplit(url)).username:
-        login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-        reader.secrets.append(("login", b64encode(login.encode("utf-8", "replace")).decode()))
+    if login := login_of(url):
+        reader.secrets.append(("login", basic_auth(login).split()[1]))
     return Written(template, url)
 
 
@@ -114,11 +113,9 @@ def _cookies(reader: Reader, node: Node) -> dict[str, str]:
 
 
 def _note_cookies(reader: Reader, cookies: dict[str, str]) -> None:
-    # A plain word, as in consent=accepted, is a preference; to hide it would garble the page's text.
+    # A short one, as in region=eu-west-1, is a preference; to hide it would garble the page's text.
     reader.secrets += [
-        (name, value)
-        for name, value in cookies.items()
-        if not value.isalpha() or len(value) >= 12 or secrets.SENSITIVE_NAME.search(name)
+        (name, value) for name, value in cookies.items() if len(value) >= 12 or secrets.SENSITIVE_NAME.search(name)
     ]
 
 

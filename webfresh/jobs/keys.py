@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
+from webfresh import filters
 from webfresh.job import Alerts, Browser, Comparison, Request, Schedule
 from webfresh.jobs.reader import Field, fields_of
-from webfresh.values import FilePath, Label, Labels, Program, Role, Secret, ShellLine
+from webfresh.values import Label, Labels, Program, Role, Secret, ShellLine
 
 
 class Head(Struct):
@@ -21,7 +22,7 @@ class Head(Struct):
     kind: Literal["url", "browser", "shell", "command"]
     use_browser: Annotated[bool | str, Role("use_browser")]
     user_visible_url: Label
-    file: FilePath
+    file: Annotated[str, Role("mirror")]
     tags: Labels
     enabled: bool
     params: Annotated[Any, Role("query")]
@@ -83,6 +84,19 @@ _UNSUPPORTED = {
 def job_keys() -> dict[str, tuple[str, Field]]:
     """Each key's group and field."""
     return {name: (group, field) for group, kind in GROUPS.items() for name, field in fields_of(kind).items()}
+
+
+def misplaced(name: str) -> str:
+    """The message for a key that is known under another name or in another place; else empty."""
+    hints = {
+        **dict.fromkeys(("interval", "schedule", "cron", "frequency"), "did you mean 'every'?"),
+        **dict.fromkeys(
+            ("selector", *filters.BUILT_IN), f"put it under `filters:`, as `- {name.replace('selector', 'css')}`"
+        ),
+        **dict.fromkeys(("report", "display", "job_defaults", "email"), "it belongs in the file that --config names"),
+        "jobs": "list the jobs at the top level",
+    }
+    return f"unknown key {name!r}; {hints[name]}" if name in hints else ""
 
 
 def unsupported(name: str) -> str:

@@ -215,6 +215,12 @@ def _explain(error: yaml.YAMLError, source: Source) -> str:
     text = source.lines[line] if line < len(source.lines) else ""
     if re.match(r" *\t", text):
         hint = "indent with spaces, not tabs"
+    elif text.startswith("```"):
+        hint = "remove the ``` lines"
+    elif "\xa0" in "".join(source.lines[max(line - 1, 0) : line + 1]):
+        hint = "replace the no-break space here, or on the line above, with a space"
+    elif re.search(r":\s+\*", text) or ("${" in text and "flow" in str(error.context)):
+        hint = 'put the value in "quotes"'
     elif "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
         hint = "put text with backslashes in 'single quotes'"
     else:

@@ -58,7 +58,8 @@ class Reader:
     def entries(self, node: Node, *, normalise: bool = True) -> Iterator[tuple[str, Node, Node]]:
         """The name, key and value of each entry of a mapping."""
         if not isinstance(node.value, Pairs):
-            raise ValueError(f"expected `key: value` lines, not {describe(node)}")
+            hint = "; it has a no-break space after a colon" * (isinstance(node.value, str) and ":\xa0" in node.value)
+            raise ValueError(f"expected `key: value` lines, not {describe(node)}{hint}")
         seen: dict[str, Node] = {}
         for key, value in node.value:
             if not isinstance(key.value, str):

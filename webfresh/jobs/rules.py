@@ -1,5 +1,6 @@
 """The rule for each `Role` that a type can name."""
 
+import os
 import re
 from typing import Any
 
@@ -42,6 +43,14 @@ def _path(_: Reader, node: Node) -> str:
     if not path or re.search(r"[\x00-\x1f]", path):
         raise ValueError("expected a path; put one with backslashes in 'single quotes'")
     return node.source.resolve(path)
+
+
+def _mirror(reader: Reader, node: Node) -> str:
+    path, written = _path(reader, node), text(node).strip()
+    # /dev/stdout leads to whatever file the output is going to, which would be replaced.
+    if written == "-" or written.endswith(("/", os.sep)) or re.match(r"/(proc/|dev/(?!shm/))", path):
+        raise ValueError("expected the path of a regular file; to print a job's content, use --test")
+    return path
 
 
 def _selector(_: Reader, node: Node) -> str:
@@ -131,6 +140,7 @@ ROLES: dict[str, Rule] = {
     "credential": _credential,
     "named_credentials": _named_credentials,
     "path": _path,
+    "mirror": _mirror,
     "selector": _selector,
     "command": _command,
     "arguments": _arguments,

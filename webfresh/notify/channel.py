@@ -1,6 +1,6 @@
 """What every channel has in common, and which channels hear of an event."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -10,6 +10,7 @@ from webfresh.model import Event
 from webfresh.report import text
 from webfresh.secrets import Secrets
 from webfresh.settings import Style
+from webfresh.text import fingerprint
 from webfresh.values import Labels, Positive
 
 STDOUT = "stdout"
@@ -39,6 +40,10 @@ class Section(Struct, frozen=True, kw_only=True):
         """The longest `body` that the service takes, in bytes."""
         return 10_000_000
 
+    def destination(self) -> str:
+        """What tells this part from the others of its section, where their names can shift."""
+        return ""
+
     def is_data(self) -> bool:
         """Whether the body is for a program, and so cannot be cut or added to."""
         return False
@@ -66,6 +71,12 @@ class Channel(Struct, frozen=True):
     name: str  # `email`, or for one part of a section, `apprise/ntfy`
     section: Section
     secrets: Secrets
+    key: str  # in the outbox: the name, then # and a fingerprint of the destination
+
+    @classmethod
+    def of(cls, family: str, part: str, section: Section, secrets: Secrets) -> "Channel":
+        name = f"{family}/{part}".rstrip("/")
+        return cls(name, section, secrets, f"{name}#{fingerprint(family, section.destination())}")
 
     def __repr__(self) -> str:
         return f"<Channel {self.name}>"  # the section holds secrets
@@ -74,10 +85,17 @@ class Channel(Struct, frozen=True):
         return name.lower() in (self.name, *self.name.split("/"))
 
 
+def inherited(channel: Channel, channels: Sequence[Channel], keys: Iterable[str]) -> list[str]:
+    """The outbox keys that are this channel's: by its destination, or if that was edited, by its name."""
+    own, present = channel.key.rpartition("#")[2], {each.key.rpartition("#")[2] for each in channels}
+    parts = ((key, *key.rpartition("#")[::2]) for key in keys)
+    return [key for key, name, place in parts if place == own or (name == channel.name and place not in present)]
+
+
 def audience(channels: Sequence[Channel], job: Job, event: Event) -> list[str]:
     """A job's `notify` decides; without it, a channel hears of all jobs, or of those with its tags."""
     if event.repeated:
         return []
     if (named := job.alerts.notify) is not None:
-        return [channel.name for channel in channels if any(map(channel.answers_to, named))]
-    return [channel.name for channel in channels if not channel.section.tags or job.has_tag(channel.section.tags)]
+        return [channel.key for channel in channels if any(map(channel.answers_to, named))]
+    return [channel.key for channel in channels if not channel.section.tags or job.has_tag(channel.section.tags)]

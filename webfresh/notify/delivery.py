@@ -2,13 +2,12 @@
 
 import queue
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
 
 from webfresh.errors import ChannelDown, DeliveryError, MessageRefused
 from webfresh.model import Event
-from webfresh.notify.channel import Channel
-from webfresh.notify.messages import Composer, bare
+from webfresh.notify.channel import Channel, inherited
+from webfresh.notify.messages import Composer, plainer_forms
 from webfresh.settings import Style
 from webfresh.store import outbox
 from webfresh.store.database import Database
@@ -35,11 +34,11 @@ def deliver(
         courier.deliver()
         requests.put(courier)
 
-    is_over = threading.Event()
+    is_over, keys = threading.Event(), outbox.addressees(databases)
     couriers = [
         Courier(each, letters, style, settle, is_over)
         for each in channels
-        if (letters := outbox.owed(databases, each.name))
+        if (letters := outbox.owed(databases, *inherited(each, channels, keys)))
     ]
     for courier in couriers:
         threading.Thread(target=work, args=(courier,), name="webfresh-delivery", daemon=True).start()
@@ -51,18 +50,18 @@ def deliver(
             except queue.Empty:
                 continue
             if isinstance(request, Courier):
-                outbox.count_try(request.owed)
+                outbox.count_try([] if request.is_down else request.owed)
                 busy -= 1
             else:
                 outbox.settle(request[0])
                 request[1].set()
     finally:
         is_over.set()
-    return [problem for courier in couriers for problem in courier.problems]
+    return [courier.problem for courier in couriers if courier.owed and not stop.is_set()]
 
 
 class Courier:
-    """One channel's letters, in order. A letter that is refused steps aside for those behind it."""
+    """One channel's letters, in order. One that is refused in every form stays owed, and blocks no other."""
 
     def __init__(
         self,
@@ -75,9 +74,13 @@ class Courier:
         self._channel, self._style, self._settle, self._is_over = channel, style, settle, is_over
         self._letters = letters
         self._unsent = set(range(len(letters)))
-        self._failures = self._successes = 0
+        self._failures = 0
         self._cause = ""
-        self.problems: list[str] = []
+        self.is_down = False
+
+    @property
+    def problem(self) -> str:
+        return f"{self._channel.name}: {self._cause} ({plural(len(self._unsent), 'alert')} kept for the next run)"
 
     @property
     def owed(self) -> list[Letter]:
@@ -86,40 +89,22 @@ class Courier:
     def deliver(self) -> None:
         try:
             self._composer = Composer(self._channel.section, self._style)
-            self._events, spans = self._composer.pack([letter.event for letter in self._letters])
-            for place in self._send_all(spans):
-                self._send_refused(place)
+            events, spans = self._composer.pack([letter.event for letter in self._letters])
+            is_split = len(spans) > 1 and not self._composer.is_separate
+            for number, span in enumerate(spans, 1):
+                self._send(span, events, f"(part {number} of {len(spans)})" * is_split)
         except Exception as error:  # a user's function may raise anything
-            self._cause = describe(self._channel, error)
-        if self._unsent:
-            self.problems.append(
-                f"{self._channel.name}: {self._cause} ({plural(len(self._unsent), 'alert')} kept for the next run)"
-            )
+            self._cause, self.is_down = describe(self._channel, error), isinstance(error, ChannelDown)
 
-    def _send_all(self, spans: list[range]) -> list[int]:
-        """Returns the letters that were refused on their own, found by halving their messages."""
-        is_split = len(spans) > 1 and not self._composer.is_separate
-        waiting = deque((span, f"(part {number} of {len(spans)})" * is_split) for number, span in enumerate(spans, 1))
-        refused = []
-        while waiting:
-            span, part = waiting.popleft()
-            if self._try(span, self._events[span.start : span.stop], part):
-                continue
-            if len(span) == 1:
-                refused.append(span.start)
-            else:
-                waiting.extendleft([(span[len(span) // 2 :], part), (span[: len(span) // 2], part)])
-        return refused
-
-    def _send_refused(self, place: int) -> None:
-        span, event = range(place, place + 1), self._events[place]
-        works = self._successes > 0  # so an outage may have ended since the letter was refused
-        if (works and self._try(span, [event])) or self._try(span, [bare(event)]) or not works:
+    def _send(self, span: range, events: list[Event], part: str) -> None:
+        """Halve a message that is refused, until the letter at fault is found; then say less of that."""
+        if self._try(span, events[span.start : span.stop], part):
             return
-        self.problems.append(
-            f"{self._channel.name}: gave up on the alert for {event.name}, which it always refuses: {self._cause}"
-        )
-        self._done(span)
+        if len(span) > 1:
+            self._send(span[: len(span) // 2], events, part)
+            self._send(span[len(span) // 2 :], events, part)
+        else:
+            any(self._try(span, [plainer]) for plainer in plainer_forms(events[span.start]))
 
     def _try(self, span: range, events: list[Event], part: str = "") -> bool:
         """False if the message was refused. Raises if the channel is down."""
@@ -133,13 +118,10 @@ class Courier:
                 raise
             self._cause, self._failures = describe(self._channel, error), self._failures + 1
             return False
-        self._failures, self._successes = 0, self._successes + 1
-        self._done(span)
-        return True
-
-    def _done(self, span: range) -> None:
+        self._failures = 0
         self._unsent.difference_update(span)
         self._settle(self._letters[span.start : span.stop])
+        return True
 
 
 def describe(channel: Channel, error: Exception) -> str:

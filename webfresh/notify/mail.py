@@ -1,25 +1,18 @@
 """The `email` channel."""
 
-import logging
 import re
-import socket
-from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from webfresh.errors import ChannelDown, CheckError, MessageRefused
+from webfresh.errors import ChannelDown
 from webfresh.notify.channel import Message, Section
 from webfresh.notify.messages import subject
 from webfresh.settings import Style
 from webfresh.values import Credential, Positive, Program, Secret, words
 
 if TYPE_CHECKING:
-    import smtplib
     from email.message import EmailMessage
-
-_TIMEOUT = 30
-_SENDING_TIME = 180
 
 
 class Smtp(Struct, frozen=True):
@@ -102,61 +95,15 @@ class Email(Section, frozen=True, kw_only=True):
         return mail
 
     def _by_smtp(self, mail: "EmailMessage", sender: str, recipients: list[str]) -> None:
-        import smtplib
-        import ssl
+        from webfresh.notify import smtp
 
-        from webfresh.deadline import Deadline
-
-        if not self.smtp.utf_8 and not "".join((sender, *recipients)).isascii():
+        keys = self.smtp
+        if not keys.utf_8 and not "".join((sender, *recipients)).isascii():
             raise ChannelDown("an address is not ASCII, and smtp.utf_8 is false")
-        server = None
-        try:
-            with Deadline(_SENDING_TIME) as limit:
-                server = self._connect()
-                assert server.sock
-                limit.abort = partial(socket.socket.shutdown, server.sock, socket.SHUT_RDWR)
-                if refused := server.send_message(mail, sender, recipients):
-                    logging.getLogger("webfresh").warning("email: the server refused %s", ", ".join(refused))
-        except smtplib.SMTPDataError as error:
-            raise (MessageRefused if error.smtp_code >= 500 else ChannelDown)(_said(error)) from None
-        except smtplib.SMTPResponseException as error:
-            raise (MessageRefused if error.smtp_code == 552 else ChannelDown)(_said(error)) from None
-        except smtplib.SMTPRecipientsRefused:
-            raise ChannelDown("the server refused every recipient") from None
-        except ssl.SSLCertVerificationError as error:
-            raise ChannelDown(f"the server's TLS certificate is not valid: {error.verify_message}") from None
-        except (OSError, CheckError) as error:
-            raise ChannelDown(
-                f"cannot send through the SMTP server: {getattr(error, 'strerror', None) or error}"
-            ) from None
-        finally:
-            _hang_up(server)
-
-    def _connect(self) -> "smtplib.SMTP":
-        import smtplib
-        import ssl
-
-        smtp = self.smtp
-        is_tls = smtp.port == 465 if smtp.tls is None else smtp.tls
-        port = smtp.port or (465 if is_tls else 587 if smtp.starttls else 25)
-        context = ssl.create_default_context() if is_tls or smtp.starttls else None
-        password = self._password()
-        if password and context is None and smtp.host not in ("localhost", "127.0.0.1", "::1"):
-            raise ChannelDown("the password would travel unencrypted; set smtp.starttls or smtp.tls to true")
-        server = (
-            smtplib.SMTP_SSL(smtp.host, port, timeout=_TIMEOUT, context=context)
-            if is_tls
-            else smtplib.SMTP(smtp.host, port, timeout=_TIMEOUT)
-        )
-        try:
-            if smtp.starttls and not is_tls:
-                server.starttls(context=context)
-            if password:
-                server.login(smtp.user or self.from_, password)
-        except BaseException:
-            server.close()
-            raise
-        return server
+        is_tls = keys.port == 465 if keys.tls is None else keys.tls
+        security, port = ("tls", 465) if is_tls else ("starttls", 587) if keys.starttls else ("", 25)
+        server = smtp.Server(keys.host, keys.port or port, security, keys.user or sender, self._password())
+        smtp.send(server, mail, sender, recipients)
 
     def _password(self) -> str:
         smtp = self.smtp
@@ -174,17 +121,3 @@ class Email(Section, frozen=True, kw_only=True):
                 "there is no password: set smtp.password to ${A_VARIABLE}, use webfresh[keyring], or set auth: false"
             )
         return stored
-
-
-def _said(error: "smtplib.SMTPResponseException") -> str:
-    text = error.smtp_error if isinstance(error.smtp_error, str) else error.smtp_error.decode(errors="replace")
-    return f"the SMTP server said {error.smtp_code} {text}"
-
-
-def _hang_up(server: "smtplib.SMTP | None") -> None:
-    """The message is accepted or not by now, whatever becomes of the goodbye."""
-    if server:
-        try:
-            server.quit()
-        except OSError:
-            server.close()

@@ -101,8 +101,9 @@ def _first(change: Change, keep: int) -> Iterator[Hunk]:
             return
 
 
-def bare(event: Event) -> Event:
-    """The event without anything from its site, for a channel that refuses it as it is."""
-    return replace(
+def plainer_forms(event: Event) -> Iterator[Event]:
+    """For a channel that refuses the event: without anything from its site, then without its job too."""
+    yield replace(
         event, change=None, note="", message="The channel refused the details: see webfresh --diff or --errors."
     )
+    yield Event(event.kind, "A job", "A job", event.time, message="The channel refused its name: see webfresh --list.")

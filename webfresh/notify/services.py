@@ -33,6 +33,9 @@ class Service(Section, frozen=True, kw_only=True):
     colored: bool = True
     priorities: dict[str, str] = {}
 
+    def destination(self) -> str:
+        return self.url
+
     def limit(self) -> int:
         plugin = _plugin(self.url)
         # Where there is no field for a title, Apprise puts it into the body.
@@ -87,6 +90,8 @@ class Mapped(Section, frozen=True, kw_only=True):
         }
         if not (addresses := self.addresses()):
             raise ValueError("there is nowhere to send to")
+        if len(set(addresses.values())) < len(addresses):
+            raise ValueError("the same destination is given twice")
         return {name: Service(url=url, **shared) for name, url in addresses.items()}
 
 
@@ -236,7 +241,10 @@ def _plugin(url: str) -> Any:
         import apprise
 
         # Without the mask, a message has the reader's device fetch a logo from a third party.
-        asset = apprise.AppriseAsset(app_id="webfresh", app_desc="webfresh", image_url_mask="", image_url_logo="")
+        # A POST that follows a redirect becomes a GET, and the message would be lost with a 200.
+        asset = apprise.AppriseAsset(
+            app_id="webfresh", app_desc="webfresh", image_url_mask="", image_url_logo="", http_redirects=False
+        )
         plugin = apprise.Apprise.instantiate(url, asset=asset)
     if plugin is None:
         raise ChannelDown("Apprise does not accept this URL, or these keys")

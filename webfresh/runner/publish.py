@@ -13,16 +13,19 @@ from webfresh.text import encode, fingerprint
 def publish(listed: JobList, archive: Archive, *, is_healthy: bool) -> list[str]:
     """Returns what went wrong. The heartbeat is held back unless alerts got through."""
     settings, problems = listed.settings, []
-    for name, wanted, action in (
-        ("html", settings.html, _site),
-        ("atom", settings.atom, _atom),
-        ("heartbeat_url", is_healthy and settings.heartbeat_url, _ping),
-    ):
+    for name, target in (("html", settings.html), ("atom", settings.atom)):
         try:
-            if wanted:
-                action(wanted, listed, archive)
+            if target:
+                (_site if name == "html" else _atom)(target, listed, archive)
         except CheckError as error:
             problems.append(f"{name}: {error}")
+    if settings.heartbeat_url and is_healthy:
+        from webfresh.fetch.http import request
+
+        try:
+            request("GET", settings.heartbeat_url)
+        except CheckError as error:
+            problems.append(f"heartbeat_url: {error}")
     return problems
 
 
@@ -67,9 +70,3 @@ def _key(archive: Archive, index: int) -> str:
     """Names a job's page and entries, whatever is edited in the job."""
     record = archive.records[index]
     return f"{fingerprint(record.database.path)[:6]}-{record.row}"
-
-
-def _ping(url: str, listed: JobList, archive: Archive) -> None:
-    from webfresh.fetch.http import request
-
-    request("GET", url)

@@ -67,6 +67,7 @@ class Run(Struct, kw_only=True):
                 record, seen = done
                 if isinstance(seen, Paused):
                     yield _logged(_skipped(record.job, _paused(seen.until, clock)))
+                    journal.add(record, Outcome(replace(record.state, paused_until=seen.until), "skipped"), None, [])
                     continue
                 seen, outcome = self._conclude(record, seen, slots[record.job.index])
                 # Told before it is committed, so that a crash costs a repeat and never a loss.
@@ -115,9 +116,16 @@ class Run(Struct, kw_only=True):
         return [(name, event) for event in events for name in prints + audience(self.listed.channels, job, event)]
 
     def _deliver(self, archive: Archive) -> list[str]:
-        if self.report and (letters := outbox.owed(archive.databases, STDOUT)):
-            self.report([letter.event for letter in letters])
-            outbox.settle(letters)
+        try:
+            if self.report and (letters := outbox.owed(archive.databases, STDOUT)):
+                self.report([letter.event for letter in letters])
+                outbox.settle(letters)
+        except Exception:  # stdout is one channel among others
+            self._send(archive, is_healthy=False)
+            raise
+        return self._send(archive, is_healthy=True)
+
+    def _send(self, archive: Archive, *, is_healthy: bool) -> list[str]:
         settings, problems = self.listed.settings, []
         if self.listed.channels and not self.stop.is_set():
             from webfresh.notify.delivery import deliver
@@ -126,7 +134,7 @@ class Run(Struct, kw_only=True):
         if (settings.html or settings.atom or settings.heartbeat_url) and not self.stop.is_set():
             from webfresh.runner.publish import publish
 
-            problems += publish(self.listed, archive, is_healthy=not problems)
+            problems += publish(self.listed, archive, is_healthy=is_healthy and not problems)
         return problems
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from webfresh import conditional
 from webfresh.fetch.browser import copies
 from webfresh.job import Job
-from webfresh.model import Content, Copy, Failure, Input, Page, Receipt, State, Unchanged
+from webfresh.model import OWN, Content, Copy, Failure, Input, Page, Receipt, State, Unchanged
 
 
 class Probed(Struct, frozen=True):
@@ -21,7 +21,9 @@ class Revalidation:
     def __init__(self, job: Job, last: Page | None, state: State, *, is_settled: bool, today: str) -> None:
         self._job, self._last, self._today = job, last, today
         self.why = _why_draw(job, last, state, is_settled, today)  # empty while the short cut is open
-        self.known = Page(awaited=last.awaited if last else [])  # what a drawing may start from
+        # A third party that stays away may be gone for good, and must not hold the job in error.
+        awaited = [name for name in last.awaited if name.startswith(OWN) or state.failures < 3] if last else []
+        self.known = Page(awaited=awaited)  # what a drawing may start from
         self.unanswered = 0
         self._receipt = Receipt()
         self._renewed: dict[str, Input] = {}

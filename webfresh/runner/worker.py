@@ -13,7 +13,7 @@ from webfresh.job import Job
 from webfresh.model import Body, Failure, Input, Observation, Page, Receipt, Stored, Unchanged
 from webfresh.runner.shortcut import Probed
 from webfresh.text import one_line
-from webfresh.urls import is_same_site
+from webfresh.urls import basic_auth, is_same_site
 
 if TYPE_CHECKING:
     from webfresh.fetch.browser.engine import Engine
@@ -120,10 +120,13 @@ class Worker:
         body = body or compare.stored_body(job, stored)
         assert body
         try:
-            return replace(compare.examine(job, stored, body), receipt=receipt)
+            content = compare.examine(job, stored, body)
         except CheckError as error:
             error.http_status = receipt.http_status
             raise
+        if receipt.doubt and content.change:  # it would be a false change, and another when the input is back
+            raise CheckError(f"a part of the page did not load: {receipt.doubt}", "connection", transient=True)
+        return replace(content, receipt=receipt)
 
     def _fetch(self, task: Check, *, stays_on_host: bool) -> tuple[Receipt, Body | None] | Trip:
         job = task.job
@@ -168,20 +171,10 @@ def as_failure(job: Job, error: Exception) -> Failure:
 def _asking_for(job: Job, wanted: Input) -> Job:
     """A plain job that asks for the input as the browser did."""
     url = job.secrets.reveal(wanted.url)
-    headers, cookies = dict(wanted.headers), {}
+    request = replace(job.request, headers=wanted.headers, cookies={}, client_cert=None, client_key=None)
     if is_same_site(job.url, url):
-        if login := job.login:
-            from base64 import b64encode
-
-            headers["Authorization"] = f"Basic {b64encode(':'.join(login).encode()).decode()}"
-        headers, cookies = headers | job.request.headers, job.request.cookies
-        request = job.request
-    else:
-        request = replace(job.request, client_cert=None, client_key=None)
+        login = {"Authorization": basic_auth(job.login)} if job.login else {}
+        request = replace(job.request, headers=wanted.headers | login | job.request.headers)
     # Revalidation is only a short cut, and must not take longer than the way round.
     timeout = min(job.timeout or 15, 15)
-    return replace(
-        job,
-        url=url,
-        request=replace(request, headers=headers, cookies=cookies, initialization_url=None, timeout=timeout),
-    )
+    return replace(job, url=url, browser=None, request=replace(request, initialization_url=None, timeout=timeout))

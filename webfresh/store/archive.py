@@ -16,7 +16,7 @@ from webfresh.job import Job
 from webfresh.model import Change, Page, Standing, State, Stored, Version
 from webfresh.store import identity
 from webfresh.store.database import Database
-from webfresh.store.identity import Identity
+from webfresh.store.identity import Identity, Traits
 from webfresh.text import fingerprint, pack, unpack, zstd
 from webfresh.urls import host_of
 
@@ -47,11 +47,11 @@ class Record(Struct, gc=False):
 
     @property
     def recipe(self) -> str:
-        return self.traits[:16]
+        return Traits(*self.traits.split(",")).recipe
 
     @property
     def request(self) -> str:
-        return self.traits.split(",")[2]
+        return Traits(*self.traits.split(",")).request
 
     @property
     def state(self) -> State:
@@ -202,7 +202,7 @@ def _traits(job: Job) -> str:
         f"{zlib.crc32(ascii(text).encode()):x}" if text else ""
         for text in (name, os.path.basename(job.file or ""), rest)
     ]
-    return ",".join((job.recipe_print(), short[0], job.request_print(), *short[1:]))
+    return ",".join(Traits(job.recipe_print(), short[0], job.request_print(), *short[1:]))
 
 
 def _relative(source: str, database: str) -> str:

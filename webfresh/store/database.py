@@ -17,7 +17,10 @@ LOCK_WAIT = 60
 _CHECKED_UP_TO = 32_000_000  # a larger file would take too long to scan at each run
 
 # Small columns stand before large ones, so that SQLite reads them without the overflow pages.
+# The switch to WAL has no journal, since a kill would leave one that a read-only look cannot roll back.
 _SCHEMA = f"""
+PRAGMA journal_mode = OFF;
+PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE jobs (
     id INTEGER PRIMARY KEY,
@@ -73,7 +76,7 @@ class Database:
             )
             self._connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")
             if not exists:
-                self._connection.executescript("PRAGMA journal_mode = WAL;" + _SCHEMA)
+                self._connection.executescript(_SCHEMA)
             if not write:
                 self._connection.executescript("PRAGMA query_only = ON; BEGIN;")  # one steady view
             self.close = stack.pop_all().close

@@ -8,7 +8,18 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-_NAME, _RECIPE = 1, 0
+
+class Traits(NamedTuple):
+    """Fingerprints of a job. They are stored between commas, in this order."""
+
+    recipe: str
+    name: str
+    request: str
+    mirror: str
+    rest: str
+
+
+_NAME, _RECIPE = map(Traits._fields.index, ("name", "recipe"))
 # Each choice of traits that may agree, the most telling first.
 _LIKENESSES = [chosen for size in range(5, -1, -1) for chosen in combinations(range(5), size)]
 
@@ -17,7 +28,7 @@ class Identity(NamedTuple):
     location: str
     given_id: str
     source: str
-    traits: str  # fingerprints of the filters, name, request, mirror and the rest, between commas
+    traits: str
 
 
 def match(jobs: Sequence[Identity], rows: dict[int, Identity], is_current: Callable[[int], bool]) -> list[int | None]:

@@ -17,7 +17,7 @@ _MOST_BYTES = 16_000_000
 class _Entry(NamedTuple):
     record: Record
     outcome: Outcome
-    seen: Observation
+    seen: Observation | None
     letters: list[tuple[str, Event]]  # each event with a channel that is owed it
 
 
@@ -31,7 +31,7 @@ class Journal:
         owed = [database.query("SELECT max(run) FROM outbox")[0][0] or 0 for database in databases]
         self._run = max([time.time_ns(), *owed]) + 1
 
-    def add(self, record: Record, outcome: Outcome, seen: Observation, letters: list[tuple[str, Event]]) -> None:
+    def add(self, record: Record, outcome: Outcome, seen: Observation | None, letters: list[tuple[str, Event]]) -> None:
         if isinstance(seen, Content):
             seen = msgspec.structs.replace(seen, mirror=None)
             self._bytes += len(seen.raw or b"") + sum(8 * len(each.snapshot.content) for each in outcome.versions)
@@ -55,7 +55,7 @@ class Journal:
         connection: sqlite3.Connection,
         record: Record,
         outcome: Outcome,
-        seen: Observation,
+        seen: Observation | None,
         letters: list[tuple[str, Event]],
     ) -> None:
         row = record.row

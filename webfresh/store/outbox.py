@@ -10,17 +10,22 @@ from webfresh.store.database import Database
 
 class Letter(NamedTuple):
     event: Event
-    tries: int  # the runs that have failed to deliver it
+    tries: int  # the runs that failed to deliver it, other than by a plain outage
     database: Database
     row: int
 
 
-def owed(databases: Sequence[Database], channel: str) -> list[Letter]:
+def addressees(databases: Sequence[Database]) -> set[str]:
+    return {key for database in databases for (key,) in database.query("SELECT DISTINCT channel FROM outbox")}
+
+
+def owed(databases: Sequence[Database], *channels: str) -> list[Letter]:
     """Oldest run first, and in job order within a run."""
     query = "SELECT run, position, id, tries, event FROM outbox WHERE channel = ?"
     rows = [
         ((run, position, row), Letter(thaw(database, event, Event), tries, database, row))
         for database in databases
+        for channel in channels
         for run, position, row, tries, event in database.query(query, channel)
     ]
     return [letter for _, letter in sorted(rows, key=lambda row: row[0])]

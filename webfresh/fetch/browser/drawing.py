@@ -8,6 +8,7 @@ import re
 import time
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
 from playwright.async_api import Error, Response
 from playwright.async_api import Page as Tab
 
@@ -83,16 +84,12 @@ class Artist:
             page = await self._record(traffic, document, await saved, charset, settled)
         finally:
             saved.cancel()
-        validators = page.document.validators if page.document else None
-        status, fresh_for = (
-            (document.status, conditional.fresh_for(document.headers, time.time())) if document else (None, 0)
-        )
-        return Drawing(
-            Receipt(
-                status, False, validators, 0 if page.inputs or page.obstacle else fresh_for, self._moved(document), page
-            ),
-            body,
-        )
+        doubt = traffic.missing(set(self._known.awaited), pending_too=not settled)
+        receipt = Receipt(document.status if document else None, moved_to=self._moved(document), page=page, doubt=doubt)
+        if document and page.document:
+            fresh_for = 0 if page.inputs or page.obstacle else conditional.fresh_for(document.headers, time.time())
+            receipt = replace(receipt, validators=page.document.validators, fresh_for=fresh_for)
+        return Drawing(receipt, body)
 
     async def _initialise(self) -> None:
         if url := self._job.request.initialization_url:
@@ -147,15 +144,9 @@ class Artist:
         )
 
     def _check(self, traffic: Traffic) -> None:
-        """A page that lacks its data would be a false change, and another when the data is back."""
         _refuse_errors(traffic.document)
         if self._tab.url.startswith("chrome-error:"):
             raise CheckError("the page led on to one that could not be loaded", "connection", transient=True)
-        needed = set(self._known.awaited) - traffic.own_data()
-        for request, trouble in traffic.outages():
-            if traffic.data_name(request) in needed:
-                where = one_line(without_login_and_query(request.url))
-                raise CheckError(f"the page's data did not load: {trouble} from {where}", "connection", transient=True)
 
     async def _read(self) -> tuple[Body, str]:
         self._stage = "reading the page"
@@ -195,7 +186,7 @@ class Artist:
         self, traffic: Traffic, document: Response | None, text: bytes | None, charset: str, settled: bool
     ) -> Page:
         job, known = self._job, self._known
-        awaited = sorted(traffic.own_data())
+        awaited = sorted(traffic.delivered())
         if document is None or job.request.verb != "GET":
             return Page(obstacle="it is not fetched with GET over HTTP", awaited=awaited)
         source = known.document if known.copy else traffic.record(job.url, first_of(document.request), document)
@@ -236,9 +227,7 @@ class Artist:
             return CheckError(
                 f"{self._stage} failed: {words}", cause, transient=code[1] in ("CONNECTION_RESET", "EMPTY_RESPONSE")
             )
-        return CheckError(
-            f"{self._stage} failed: {one_line(said)}", "timeout" if said.startswith("Timeout") else "other"
-        )
+        return CheckError(f"{self._stage} failed: {said}", "timeout" if said.startswith("Timeout") else "other")
 
 
 def _refuse_errors(response: Response | None) -> Response | None:

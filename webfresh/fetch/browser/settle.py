@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from playwright.async_api import Error, Page
 
-from webfresh.fetch.browser.traffic import Traffic
+from webfresh.fetch.browser.traffic import DATA, Traffic
+from webfresh.model import OWN
 
 SCRIPT = Path(__file__).with_name("settle.js").read_text(encoding="utf-8")
 CAP = 5
@@ -24,7 +25,7 @@ class Calm(NamedTuple):
 
 
 async def settle(page: Page, traffic: Traffic, seconds: float, awaited: frozenset[str], *, needs_content: bool) -> Calm:
-    """Past the cap, wait on only for a blank page, and for data that was there at the last drawing."""
+    """Past the cap, wait on only for a blank page, and for inputs that were there at the last drawing."""
     began = time.monotonic()
     while True:
         spent = time.monotonic() - began
@@ -43,13 +44,13 @@ async def settle(page: Page, traffic: Traffic, seconds: float, awaited: frozense
         spent = time.monotonic() - began
         if state["blank"] and needs_content and spent < min(BLANK_CAP, seconds):
             await asyncio.sleep(0.1)
-        elif settled or (
-            spent >= min(CAP, seconds) and not _is_owed_data(traffic, awaited, spent < min(BLANK_CAP, seconds))
-        ):
+        elif settled or (spent >= min(CAP, seconds) and not _is_owed(traffic, awaited, spent, seconds)):
             return Calm(settled, state["blank"])
 
 
-def _is_owed_data(traffic: Traffic, awaited: frozenset[str], is_patient: bool) -> bool:
-    missing = {traffic.data_name(request) for request in traffic.pending} - traffic.own_data() - {""}
-    # With no data answered at all, what is in flight is more likely the content than a long poll.
-    return bool(missing & awaited) or bool(missing and is_patient and not traffic.own_data() and not awaited)
+def _is_owed(traffic: Traffic, awaited: frozenset[str], spent: float, seconds: float) -> bool:
+    missing = {traffic.name(request) for request in traffic.pending} - traffic.delivered()
+    if spent >= min(BLANK_CAP, seconds):
+        return spent < seconds and any(name.startswith(OWN) for name in missing & awaited)
+    # On a first drawing with no data at all, what is in flight is more likely the content than a long poll.
+    return bool(missing & awaited if awaited else missing and not traffic.delivered(DATA))

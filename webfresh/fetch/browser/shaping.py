@@ -2,7 +2,7 @@
 
 import contextlib
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from playwright.async_api import Error, Page, Route
 
@@ -36,7 +36,7 @@ class Shaper:
     def __init__(self, job: Job, page: Page, copy: Copy | None) -> None:
         assert job.browser
         self._job, self._page, self._copy, self._wanted = job, page, copy, job.browser
-        self.is_next_the_document = False
+        self.is_next_the_document = self._carries_data = False
 
     async def install(self) -> None:
         job, request, context = self._job, self._job.request, self._page.context
@@ -56,32 +56,41 @@ class Shaper:
             del headers["Content-Type"]
         if not self._wanted.is_chromium:
             await context.add_cookies(cookies)
-        elif cookies or headers:
+        elif cookies or headers or request.data:
             session = await context.new_cdp_session(self._page)
             # Unlike Playwright's own call, this one can bind a cookie to its port.
             port = urlsplit(job.url).port or (443 if job.url.startswith("https:") else 80)
             await session.send("Network.setCookies", {"cookies": [each | {"sourcePort": port} for each in cookies]})
-            if headers:
-                await self._add_headers(session, headers)
+            if headers or request.data:
+                await self._guard(session, headers)
 
-    async def _add_headers(self, session: Any, headers: dict[str, str]) -> None:
-        """Playwright would send them on along a redirect, to any host. Chromium pauses at each hop."""
+    async def _guard(self, session: Any, headers: dict[str, str]) -> None:
+        """Playwright would send headers and data on along a redirect, to any host. Chromium pauses at each hop."""
 
         async def paused(event: dict[str, Any]) -> None:
-            changes = {}
-            if is_same_site(self._job.url, event["request"]["url"]):
-                merged = headers | {
-                    name.title(): value
-                    for name, value in event["request"]["headers"].items()
-                    if name.title() not in headers
-                }
+            sent, verb, changes = event["request"], "continueRequest", dict[str, Any]()
+            if "responseStatusCode" in event or "responseErrorReason" in event:
+                if self._takes_data_away(event):
+                    verb, changes = "failRequest", {"errorReason": "AccessDenied"}
+            elif is_same_site(self._job.url, sent["url"]):
+                merged = {name.title(): value for name, value in sent["headers"].items()} | headers
                 changes["headers"] = [{"name": name, "value": value} for name, value in merged.items()]
             with contextlib.suppress(Error):
-                await session.send("Fetch.continueRequest", {"requestId": event["requestId"], **changes})
+                await session.send(f"Fetch.{verb}", {"requestId": event["requestId"], **changes})
 
         session.on("Fetch.requestPaused", paused)
         host = host_of(self._job.url)
-        await session.send("Fetch.enable", {"patterns": [{"urlPattern": f"*{host}/*" if host.isascii() else "*"}]})
+        own = {"urlPattern": f"*{host}/*" if host.isascii() else "*"}
+        answers = [own | {"resourceType": "Document", "requestStage": "Response"}] if self._job.request.data else []
+        await session.send("Fetch.enable", {"patterns": [own, *answers]})
+
+    def _takes_data_away(self, event: dict[str, Any]) -> bool:
+        """Only a 307 or a 308 has the browser send a body again."""
+        self._carries_data &= event.get("responseStatusCode") in (307, 308)
+        targets = [each["value"] for each in event.get("responseHeaders", ()) if each["name"].lower() == "location"]
+        return self._carries_data and not all(
+            is_same_site(self._job.url, urljoin(event["request"]["url"], each)) for each in targets
+        )
 
     async def _route(self, route: Route) -> None:
         sent, request = route.request, self._job.request
@@ -92,6 +101,7 @@ class Shaper:
                 if self._copy:
                     return await route.fulfill(headers=self._copy.headers, body=unpack(self._copy.body))
                 if request.verb != "GET":
+                    self._carries_data = True
                     kind = {"content-type": request.headers["Content-Type"]} if request.data is not None else {}
                     return await route.continue_(
                         method=request.verb, post_data=request.data, headers=sent.headers | kind

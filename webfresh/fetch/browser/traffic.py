@@ -2,18 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
 
 from playwright.async_api import Page, Request, Response
 
 from webfresh import conditional
 from webfresh.job import Job
-from webfresh.model import Input
+from webfresh.model import OWN, Input
 from webfresh.text import fingerprint
-from webfresh.urls import is_same_site, without_login
+from webfresh.urls import is_same_site, without_login, without_login_and_query
 
 MAX_INPUTS = 200
-_INPUT_TYPES = ("document", "script", "fetch", "xhr")
+DATA = ("fetch", "xhr")
+_INPUT_TYPES = ("document", "script", *DATA)
 # An answer may vary with these, and they hold nothing of a session.
 _REPLAYED = ("accept", "accept-language", "user-agent", "x-requested-with", "content-type")
 _HARMLESS = (
@@ -77,32 +77,41 @@ class Traffic:
             if not self.pending:
                 self.idle.set()
 
-    def own_data(self) -> set[str]:
-        """Fingerprints of the requests for data that the job's own site has answered well."""
-        return {name for request, response in self.answers.items() if response.ok and (name := self.data_name(request))}
+    def name(self, request: Request) -> str:
+        """What a request is known by from one drawing to the next."""
+        first = first_of(request)
+        return OWN * is_same_site(self._page.url, first.url) + fingerprint(first.method, first.url.partition("?")[0])
 
-    def data_name(self, request: Request) -> str:
-        is_own_data = request.resource_type in ("fetch", "xhr") and is_same_site(self._page.url, request.url)
-        return fingerprint(request.method, request.url.partition("?")[0]) if is_own_data else ""
+    def delivered(self, kinds: tuple[str, ...] = ("script", *DATA)) -> set[str]:
+        """The names of the scripts and data that have come whole."""
+        return {
+            self.name(request)
+            for request, response in self.answers.items()
+            if response.ok and request.resource_type in kinds and request not in self.pending
+        }
 
-    def outages(self) -> Iterator[tuple[Request, str]]:
-        """The requests that met trouble which is likely to pass."""
-        yield from ((request, "no answer") for request in self.failed if "ABORTED" not in (request.failure or ""))
-        for request, response in self.answers.items():
-            if response.status >= 500 or response.status == 429:
-                yield request, f"HTTP {response.status}"
+    def missing(self, awaited: set[str], *, pending_too: bool) -> str:
+        """Says which input of the last drawing was asked for again and did not come, if any."""
+        troubles = [(request, "no answer") for request in self.failed if "ABORTED" not in (request.failure or "")]
+        troubles += [
+            (request, f"HTTP {answer.status}") for request, answer in self.answers.items() if answer.status >= 400
+        ]
+        troubles += [(request, "no answer in time") for request in self.pending if pending_too]
+        needed = awaited - self.delivered() if troubles else set()
+        for request, trouble in troubles:
+            if self.name(request) in needed:
+                return f"{trouble} from {without_login_and_query(request.url)}"
+        return ""
+
+    def _unfinished(self) -> str:
+        if self.stream:
+            return f"it opened {self.stream}"
+        return "a request was still in flight" if self.pending else "a request failed" if self.failed else ""
 
     def inputs(self, document: Response) -> tuple[list[Input], str]:
         """What to revalidate besides the document, or else why that would prove nothing."""
-        if self.stream or self.pending or self.failed:
-            return (
-                [],
-                f"it opened {self.stream}"
-                if self.stream
-                else "a request was still in flight"
-                if self.pending
-                else "a request failed",
-            )
+        if obstacle := self._unfinished():
+            return [], obstacle
         found: dict[str, Input] = {}
         for request, response in self.answers.items():
             if request.redirected_to or response == document:

@@ -1,0 +1,86 @@
+"""Hands one mail to an SMTP server, under a deadline."""
+
+import contextlib
+import logging
+import smtplib
+import socket
+import ssl
+from email.message import EmailMessage
+from typing import Any, NamedTuple
+
+from webfresh import deadline
+from webfresh.errors import ChannelDown, CheckError, MessageRefused
+
+TIMEOUT = 120
+_SILENCE = 30
+
+
+class Server(NamedTuple):
+    host: str
+    port: int
+    security: str  # "tls", "starttls" or ""
+    user: str
+    password: str
+
+
+class _Client(smtplib.SMTP):
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        deadline.current().abort = lambda: self.sock and socket.socket.shutdown(self.sock, socket.SHUT_RDWR)  # type: ignore[func-returns-value]
+        super().__init__(server.host, server.port, timeout=_SILENCE)
+
+    def _get_socket(self, host: str, port: int, timeout: float) -> socket.socket:
+        sock = socket.create_connection((host, port), timeout)
+        return (
+            ssl.create_default_context().wrap_socket(sock, server_hostname=host)
+            if self._server.security == "tls"
+            else sock
+        )
+
+    def rcpt(self, *args: Any, **options: Any) -> tuple[int, bytes]:
+        """smtplib would send to the others, and a recipient who is only put off would never get it."""
+        code, said = super().rcpt(*args, **options)
+        if 400 <= code < 500:
+            raise smtplib.SMTPResponseException(code, said)
+        return code, said
+
+
+def send(server: Server, mail: EmailMessage, sender: str, recipients: list[str]) -> None:
+    if server.password and not server.security and server.host not in ("localhost", "127.0.0.1", "::1"):
+        raise ChannelDown("the password would travel unencrypted; set smtp.starttls or smtp.tls to true")
+    refused = None
+    try:
+        with deadline.Deadline(TIMEOUT), contextlib.closing(_Client(server)) as client:
+            _enter(client, server)
+            refused = client.send_message(mail, sender, recipients)
+            client.quit()
+    except (OSError, CheckError) as error:
+        if refused is None:  # else it was accepted, whatever became of the goodbye
+            raise _explain(error) from None
+    if refused:
+        logging.getLogger("webfresh").warning("email: the server refused %s", ", ".join(refused))
+
+
+def _enter(client: _Client, server: Server) -> None:
+    if server.security == "starttls":
+        try:
+            client.starttls(context=ssl.create_default_context())
+        except smtplib.SMTPNotSupportedError:
+            raise ChannelDown(
+                "the server does not offer STARTTLS; for a local one, set smtp.starttls to false"
+            ) from None
+    if server.password:
+        client.login(server.user, server.password)
+
+
+def _explain(error: OSError | CheckError) -> Exception:
+    if isinstance(error, smtplib.SMTPResponseException):
+        code, said = error.smtp_code, error.smtp_error
+        is_about_the_mail = code == 552 or (code >= 500 and isinstance(error, smtplib.SMTPDataError))
+        text = f"the SMTP server said {code} {said if isinstance(said, str) else said.decode(errors='replace')}"
+        return MessageRefused(text) if is_about_the_mail else ChannelDown(text)
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return ChannelDown("the server refused every recipient")
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return ChannelDown(f"the server's TLS certificate is not valid: {error.verify_message}")
+    return ChannelDown(f"cannot send through the SMTP server: {getattr(error, 'strerror', None) or error}")
