@@ -181,9 +181,10 @@ def test_a_page_cannot_inject_markup_or_mentions(wf, site, name, keys):
     assert "a@b.test" in text
 
 
-def test_a_command_gets_the_report_as_text_only(wf, site):
+def test_a_command_gets_the_report_as_text_only(wf, site, monkeypatch):
+    monkeypatch.setenv("SCRIPT", "record")
     Path("record").write_text('cat > stdin; printf %s "$1" > argument; printf %s "$2" > count\n')
-    wf.config(report={"run_command": {"command": "sh record {text} {count}"}})
+    wf.config(report={"run_command": {"command": "sh ${SCRIPT} {text} {count}"}})
     wf.jobs(
         {"url": site.put("/a", "$(touch pwned) `touch pwned` '; touch pwned {count}"), "treat_new_as_changed": True}
     )

@@ -70,7 +70,8 @@ def test_a_cluster_gives_the_results_of_a_local_run_and_survives_a_worker(wf, si
             },
             {
                 "url": site.put(
-                    "/a.html", "<body><script>fetch('data').then(r => r.text()).then(t => document.write(t))</script>"
+                    "/a.html",
+                    "<body><script>fetch('data').then(r => r.text()).then(t => document.body.append(t))</script>",
                 ),
                 "use_browser": True,
             },

@@ -73,8 +73,8 @@ def _command(_: Reader, node: Node) -> str:
 def _arguments(reader: Reader, node: Node) -> tuple[str, ...]:
     """A command as a list of words, or as a line to split."""
     if isinstance(node.value, str):
-        return tuple(words(_command(reader, node)))
-    return tuple(_command(reader, item) if item.value else "" for item in items(node))
+        return tuple(map(reader.expand, words(_command(reader, node))))
+    return tuple(reader.expand(_command(reader, item)) if item.value else "" for item in items(node))
 
 
 def _labels(_: Reader, node: Node) -> tuple[str, ...]:

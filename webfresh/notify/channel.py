@@ -11,7 +11,7 @@ from webfresh.report import text
 from webfresh.secrets import Secrets
 from webfresh.settings import Style
 from webfresh.text import fingerprint
-from webfresh.values import Labels, Positive
+from webfresh.values import Labels, Positive, Secret
 
 STDOUT = "stdout"
 
@@ -29,7 +29,7 @@ class Section(Struct, frozen=True, kw_only=True):
     enabled: bool = True
     tags: Labels = ()
     separate: bool | None = None
-    subject: str = "[webfresh] {summary}: {jobs}"
+    subject: Secret = "[webfresh] {summary}: {jobs}"
     max_message_length: Positive | None = None
 
     def parts(self) -> dict[str, "Section"]:

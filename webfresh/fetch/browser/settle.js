@@ -35,6 +35,9 @@
     });
   }
 
+  // document.write puts a page that has loaded back to "loading", for good.
+  const isLoaded = () =>
+    document.readyState === "complete" || performance.getEntriesByType("navigation")[0]?.loadEventEnd > 0;
   const isBlank = () =>
     document.scripts.length > 0 &&
     !(document.body ?? document.documentElement).innerText?.trim() &&
@@ -44,7 +47,7 @@
   window[Symbol.for("webfresh")] = async (quiet, patience) => {
     const began = touch();
     const isQuiet = () =>
-      document.readyState === "complete" && !timers.size && performance.now() - touched >= quiet;
+      isLoaded() && !timers.size && performance.now() - touched >= quiet;
     do {
       await new Promise((wake) => later.call(window, wake, Math.max(quiet - performance.now() + touched, 10)));
     } while (!isQuiet() && performance.now() - began < patience);
