@@ -97,6 +97,7 @@ def prepare(tool: str, workload: Workload, urls: list[str], folder: Path) -> lis
 def measure(command: list[str], folder: Path, env: dict[str, str] | None = None) -> tuple[Cost, str]:
     """Run a whole process, and return its cost and its output."""
     with tempfile.TemporaryFile("w+") as output:
+        os.sync()  # else the tool's first fsync would pay for writing out the server's files
         # Through a small parent, since a child's peak memory starts at that of the one that forks it.
         child = subprocess.Popen(
             [sys.executable, "-S", "-c", _TIMER, *command],

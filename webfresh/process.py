@@ -55,25 +55,30 @@ def run(
             )
         except OSError as error:
             raise CheckError(f"cannot run {error.filename or 'the command'}: {error.strerror}") from None
-        # On a thread, since a descendant that has left the process group can hold the pipe open for ever.
-        output: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        threading.Thread(target=_read, args=(child, max_size + 1, output), daemon=True).start()
-
-        def abort() -> None:
-            _kill(child)
-            output.put(b"")
-
-        deadline.abort = abort
-        try:
-            if len(stdout := output.get()) > max_size:
-                raise CheckError(f"the command wrote more than max_size ({human_size(max_size)})")
-            child.wait()
-        except BaseException:
-            _kill(child)
-            child.wait()
-            raise
+        stdout = _collect(child, deadline, max_size)
         errors.seek(max(0, errors.seek(0, os.SEEK_END) - 65536))
         return Finished(child.returncode, stdout, errors.read())
+
+
+def _collect(child: "subprocess.Popen[bytes]", deadline: Deadline, max_size: int) -> bytes:
+    # On a thread, since a descendant that has left the process group can hold the pipe open for ever.
+    output: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_read, args=(child, max_size + 1, output), daemon=True).start()
+
+    def abort() -> None:
+        _kill(child)
+        output.put(b"")
+
+    deadline.abort = abort
+    try:
+        if len(stdout := output.get()) > max_size:
+            raise CheckError(f"the command wrote more than max_size ({human_size(max_size)})")
+        child.wait()
+    except BaseException:
+        _kill(child)
+        child.wait()
+        raise
+    return stdout
 
 
 def _read(child: "subprocess.Popen[bytes]", limit: int, output: "queue.SimpleQueue[bytes]") -> None:

@@ -1,13 +1,9 @@
 """What passes from filter to filter."""
 
-import re
-
 from msgspec import Struct
 
 from webfresh.job import Job
 from webfresh.text import decode, encode
-
-_BINARY = re.compile(rb"\x00|^\xff\xd8\xff|[\x01-\x06]{2}")
 
 
 class Item(Struct, frozen=True):
@@ -50,4 +46,4 @@ class Document(Struct):
             return False
         if self.content.startswith((b"\xff\xfe", b"\xfe\xff")) or "utf-16" in self.content_type.lower():
             return False
-        return self.content.startswith(b"%PDF") or _BINARY.search(self.content, 0, 8192) is not None
+        return self.content.startswith((b"%PDF", b"\xff\xd8\xff")) or b"\0" in self.content[:8192]
