@@ -69,7 +69,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as nginx:
         for workload in WORKLOADS:
             if workload.key in args.workloads or not args.workloads:
-                costs = run(workload, names, nginx, args.rounds * (5 if workload.count == 1 else 1))
+                costs = run(workload, names, nginx, args.rounds * (5 if workload.key == "one" else 1))
                 cells = ["{:.2f} ({:.2f}, {:.0f})".format(*costs[tool]) if tool in costs else "" for tool in names]
                 peers = [cost.wall for tool, cost in costs.items() if tool != "webfresh"]
                 lead = f"**{min(peers) / costs['webfresh'].wall:.1f}x**" if peers else ""

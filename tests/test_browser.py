@@ -199,8 +199,9 @@ def test_the_default_wait(wf, site, monkeypatch):
         "arrived": "setTimeout(() => location = '/end.html', 100)",
     }
     jobs = [drawn(site.put(f"/{name}.html", page(script, loading))) for name, script in scripts.items()]
-    wf.jobs(*jobs, drawn(site.put("/blank.html", page(""))))
-    assert texts(wf) == [*scripts, "the page stayed blank (if that may happen, set allow_empty: true)"]
+    refresh = site.put("/refresh.html", "<meta http-equiv=Refresh content='1; url=/end.html'>Wait")
+    wf.jobs(*jobs, drawn(refresh), drawn(site.put("/blank.html", page(""))))
+    assert texts(wf) == [*scripts, "arrived", "the page stayed blank (if that may happen, set allow_empty: true)"]
 
 
 def test_explicit_waits(wf, site):
@@ -252,6 +253,7 @@ def test_steps_log_in_and_a_failed_one_is_named(wf, site, monkeypatch):
     url = site.put("/form.html", form)
     wf.jobs(drawn(url, steps=steps), drawn(url, steps=[steps[1], {"click": "#missing", "timeout": 0.2}]))
     assert texts(wf) == ["ok=1\n500", "step 2 (click #missing) failed: Timeout 200ms exceeded."]
+    assert (wf.one(1).status, site.asked("/form.html")[-1].status) == ("unchanged", 304)
     assert b"hunter2" not in wf.everything_stored()
 
 

@@ -152,3 +152,10 @@ def test_the_memory_is_bounded(wf, news, monkeypatch):
     for start in range(0, 40, 10):
         news(*(item(f"e{number}") for number in range(start, start + 10)))
     assert wf.sql("SELECT length(memory) FROM bodies") == [(15 * 32,)]
+
+
+def test_after_a_rollback_only_what_was_forgotten_is_told_again(wf, news):
+    news(item("first"))
+    news(item("second"), item("first"))
+    wf("--delete-snapshot", 1, "--yes")
+    assert news(item("second"), item("first")) == ["second"]

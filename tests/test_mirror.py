@@ -127,3 +127,12 @@ def test_make_rebuilds_only_what_changed(site):
     assert (make(), make()) == (["built a.out", "built b.out"], [])
     site.put("/b", "B")
     assert make() == ["built b.out"]
+
+
+def test_a_mirror_that_missed_a_change_catches_up(wf, site):
+    url = site.put("/a", "one")
+    wf(url, "-o", "a")
+    site.put("/a", "two")
+    wf(url)
+    wf(url, "-o", "a")
+    assert Path("a").read_text() == "two"

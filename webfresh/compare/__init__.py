@@ -68,20 +68,27 @@ def examine(job: Job, stored: Stored, body: Body) -> Content:
     if old and old.digest != state.digest:
         content = replace(content, refiltered=old.snapshot())
     if new.feed:
-        from webfresh.compare import entries
-
-        memory, change = entries.news(job, new.feed, stored.memory, old.feed if old else None)
-        is_first = old is None and not job.comparison.treat_new_as_changed
-        content = replace(
-            content, memory=memory, change=None if is_first or not change.entries else narrow(job, change)
-        )
-        return replace(content, snapshot=new.snapshot()) if old is None or change.entries else content
+        return _with_news(job, content, new, old, stored.memory)
     if old and (new.digest == old.digest or new.digest in stored.recent):
         return content
     content = replace(content, snapshot=new.snapshot())
     if old is None and not job.comparison.treat_new_as_changed:
         return content
     return replace(content, change=difference(job, old.text if old else "", new.text), previous_value=old and old.value)
+
+
+def _with_news(job: Job, content: Content, new: Reading, old: Reading | None, memory: bytes | None) -> Content:
+    """A feed changes only by its new and updated entries."""
+    from webfresh.compare import entries
+
+    assert new.feed
+    earlier = old.feed if old else None
+    if old and not earlier and memory is None:  # after an import or a rollback, only the text is left
+        earlier = entries.found_in(old.text, job, new.feed)
+    memory, change = entries.news(job, new.feed, memory, earlier)
+    content = replace(content, memory=memory, snapshot=new.snapshot() if old is None or change.entries else None)
+    is_told = change.entries and (old is not None or job.comparison.treat_new_as_changed)
+    return replace(content, change=narrow(job, change)) if is_told else content
 
 
 def difference(job: Job, old: str, new: str) -> Change:

@@ -1,5 +1,6 @@
 """Which entries of a feed are new or updated, by a bounded memory of those seen."""
 
+import html
 import re
 from collections import Counter
 from hashlib import sha256
@@ -50,6 +51,13 @@ def news(job: Job, feed: Feed, memory: bytes | None, refiltered: Feed | None) ->
     kept = [*present, *[mark for mark in known if mark not in present][:REMEMBERED]]
     hunks = [Hunk(0, 0, ["+" + line for line in lines(entries)])] if entries else []
     return b"".join(map(b"".join, kept)), Change(hunks, ranges=False, entries=entries)
+
+
+def found_in(text: str, job: Job, feed: Feed) -> Feed:
+    """The feed with only those entries that the text names."""
+    text = html.unescape(text)
+    shown = ((item, _hidden(job, item)) for item in feed.items)
+    return replace(feed, items=[item for item, each in shown if each.title in text and each.link in text])
 
 
 def _earlier_form(mark: Mark, candidates: list[Mark], *, is_unique: bool) -> Mark | None:

@@ -18,7 +18,7 @@ from webfresh.jobs.load import JobList
 from webfresh.model import Content, Event, Failure, Observation, Outcome, Result, State
 from webfresh.notify.channel import STDOUT, audience
 from webfresh.report.times import Clock
-from webfresh.runner.pools import Paused, Pools
+from webfresh.runner.pools import Done, Paused, Pools
 from webfresh.runner.worker import as_failure
 from webfresh.store import outbox
 from webfresh.store.archive import Archive, Record
@@ -62,20 +62,25 @@ class Run(Struct, kw_only=True):
                 yield _logged(_skipped(job, slot))
             else:
                 slots[job.index] = slot
-        for done in self._observe(archive, [archive.records[index] for index in slots]):
-            if done:
-                record, seen = done
-                if isinstance(seen, Paused):
-                    yield _logged(_skipped(record.job, _paused(seen.until, clock)))
-                    journal.add(record, Outcome(replace(record.state, paused_until=seen.until), "skipped"), None, [])
-                    continue
-                seen, outcome = self._conclude(record, seen, slots[record.job.index])
-                # Told before it is committed, so that a crash costs a repeat and never a loss.
-                yield _logged(_result(record.job, seen, outcome))
-                journal.add(record, outcome, seen, self._letters(record.job, outcome.events))
-            journal.commit_if_due()
+        with contextlib.closing(self._observe(archive, [archive.records[index] for index in slots])) as observed:
+            for done in observed:
+                if done:
+                    yield from self._take(*done, slots[done[0].job.index], journal, clock)
+                journal.commit_if_due()
 
-    def _observe(self, archive: Archive, due: list[Record]) -> Iterator[tuple[Record, Observation | Paused] | None]:
+    def _take(
+        self, record: Record, seen: Observation | Paused, slot: float, journal: Journal, clock: Clock
+    ) -> Iterator[Result]:
+        """The result is told before it is committed, so that a crash costs a repeat and never a loss."""
+        if isinstance(seen, Paused):
+            yield _logged(_skipped(record.job, _paused(seen.until, clock)))
+            journal.add(record, Outcome(replace(record.state, paused_until=seen.until), "skipped"), None, [])
+        else:
+            seen, outcome = self._conclude(record, seen, slot)
+            yield _logged(_result(record.job, seen, outcome))
+            journal.add(record, outcome, seen, self._letters(record.job, outcome.events))
+
+    def _observe(self, archive: Archive, due: list[Record]) -> Generator[Done | None, None, None]:
         with contextlib.ExitStack() as stack:
             cluster = None
             if self.cluster and due:
@@ -103,7 +108,7 @@ class Run(Struct, kw_only=True):
 
     def _conclude(self, record: Record, seen: Observation, slot: float) -> tuple[Observation, Outcome]:
         job, state = record.job, record.state
-        if job.file and not isinstance(seen, Failure):
+        if isinstance(seen, Content):
             try:
                 state = _mirrored(job.file, seen, state, record.database.path)
             except CheckError as error:
@@ -142,9 +147,9 @@ def _definition(record: Record) -> str:
     return record.recipe + record.request
 
 
-def _mirrored(file: str, seen: Observation, state: State, owner: str) -> State:
-    if not isinstance(seen, Content) or seen.mirror is None:
-        return state
+def _mirrored(file: str | None, seen: Content, state: State, owner: str) -> State:
+    if file is None or seen.mirror is None:  # a file that the job had before is out of date from now on
+        return replace(state, mirror_digest="", mirror_stamp="")
     return replace(state, mirror_digest=mirror.write(file, seen.mirror, state, owner), mirror_stamp=mirror.stamp(file))
 
 

@@ -1,4 +1,4 @@
-"""Draws one job's page: opens it, acts, waits, reads it, and records what it was made from."""
+"""Draws one job's page: opens it, acts, waits and reads it."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,6 @@ import re
 import time
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
 from playwright.async_api import Error, Response
 from playwright.async_api import Page as Tab
 
@@ -16,21 +15,17 @@ from webfresh import conditional
 from webfresh.errors import Cause, CheckError
 from webfresh.fetch import bodies
 from webfresh.fetch.browser import actions, settle
-from webfresh.fetch.browser.copies import copy_of, located
+from webfresh.fetch.browser.recording import Recorder
 from webfresh.fetch.browser.shaping import Shaper
-from webfresh.fetch.browser.traffic import Traffic, first_of
+from webfresh.fetch.browser.traffic import Traffic
 from webfresh.fetch.causes import http_error
 from webfresh.job import Job
 from webfresh.model import Body, Page, Receipt
-from webfresh.secrets import safe_url
-from webfresh.text import encode, one_line
+from webfresh.text import encode
 from webfresh.urls import without_login, without_login_and_query
 
-_READ = """() => [
-    (document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "")
-        + document.documentElement.outerHTML,
-    document.characterSet,
-]"""
+_READ = """() => (document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "")
+    + document.documentElement.outerHTML"""
 
 
 class Crash(CheckError):
@@ -75,21 +70,17 @@ class Artist:
         traffic = Traffic(job, tab)
         shaper.is_next_the_document = True
         document = await self._open()
-        # A document's body is gone once the page moves on, so it is asked for at once.
-        saved = asyncio.create_task(self._save(document))
+        recorder = Recorder(job, tab, traffic, self._known)
+        saving = asyncio.create_task(recorder.save(document))
         try:
+            if wanted.steps:  # which may leave the page
+                await saving
             settled = await self._act_and_wait(traffic)
             self._check(traffic)
-            body, charset = await self._read()
-            page = await self._record(traffic, document, await saved, charset, settled)
+            body = await self._read()
+            return Drawing(await recorder.receipt(document, await saving, settled=settled), body)
         finally:
-            saved.cancel()
-        doubt = traffic.missing(set(self._known.awaited), pending_too=not settled)
-        receipt = Receipt(document.status if document else None, moved_to=self._moved(document), page=page, doubt=doubt)
-        if document and page.document:
-            fresh_for = 0 if page.inputs or page.obstacle else conditional.fresh_for(document.headers, time.time())
-            receipt = replace(receipt, validators=page.document.validators, fresh_for=fresh_for)
-        return Drawing(receipt, body)
+            saving.cancel()
 
     async def _initialise(self) -> None:
         if url := self._job.request.initialization_url:
@@ -148,72 +139,16 @@ class Artist:
         if self._tab.url.startswith("chrome-error:"):
             raise CheckError("the page led on to one that could not be loaded", "connection", transient=True)
 
-    async def _read(self) -> tuple[Body, str]:
-        self._stage = "reading the page"
-        text, charset = await self._tab.evaluate(_READ)
-        kind = "text/html"
-        if self._wanted.evaluate:
-            self._stage = "evaluate"
-            value = await self._tab.evaluate(self._wanted.evaluate)
-            if value is None and not self._job.comparison.allow_empty:
-                raise CheckError("evaluate gave nothing (if that may happen, set allow_empty: true)")
-            text = (
-                value
-                if isinstance(value, str)
-                else ""
-                if value is None
-                else json.dumps(value, indent=2, ensure_ascii=False, default=str)
-            )
-            kind = "text/plain"
-        return bodies.collect(
-            [encode(text)], self._job, None, f"{kind}; charset=utf-8", without_login_and_query(self._tab.url)
-        ), charset
-
-    async def _save(self, document: Response | None) -> bytes | None:
-        """The document's text as UTF-8, unless there is a reason to download it every time."""
-        if document is None or self._known.copy or self._job.request.no_conditional_request:
-            return None
-        with contextlib.suppress(Error):
-            hop: Any = document.request
-            while hop:
-                if (response := await hop.response()) and await response.header_value("set-cookie"):
-                    return None
-                hop = hop.redirected_from
-            return await document.body()
-        return None
-
-    async def _record(
-        self, traffic: Traffic, document: Response | None, text: bytes | None, charset: str, settled: bool
-    ) -> Page:
-        job, known = self._job, self._known
-        awaited = sorted(traffic.delivered())
-        if document is None or job.request.verb != "GET":
-            return Page(obstacle="it is not fetched with GET over HTTP", awaited=awaited)
-        source = known.document if known.copy else traffic.record(job.url, first_of(document.request), document)
-        copy = known.copy
-        if text is not None and source and traffic.document == document:
-            server = None if job.request.proxy_for(job.url) else await document.server_addr()
-            copy = located(
-                copy_of(job, document.url, document.headers, text, charset), server["ipAddress"] if server else ""
-            )
-        inputs, obstacle = traffic.inputs(document)
-        if not settled:
-            obstacle = obstacle or "it never came to rest"
-        if not source:
-            obstacle = "its document has no validator"
-        elif not obstacle and inputs:
-            cookies = {(cookie.get("name"), cookie.get("value")) for cookie in await self._tab.context.cookies()}
-            obstacle = (
-                "its inputs may depend on a cookie that it set" if cookies - set(job.request.cookies.items()) else ""
-            )
-        return Page(source, copy, [] if obstacle else inputs, obstacle, awaited)
-
-    def _moved(self, document: Response | None) -> str:
-        hop, target = first_of(document.request) if document else None, ""
-        while hop and hop.redirected_to and (answer := hop.existing_response) and answer.status in (301, 308):
-            hop = hop.redirected_to
-            target = hop.url
-        return one_line(self._job.secrets.hide(safe_url(target)))
+    async def _read(self) -> Body:
+        script = self._wanted.evaluate
+        self._stage = "evaluate" if script else "reading the page"
+        value = await self._tab.evaluate(script or _READ)
+        if value is None and not self._job.comparison.allow_empty:
+            raise CheckError("evaluate gave nothing (if that may happen, set allow_empty: true)")
+        if not isinstance(value, str | None):
+            value = json.dumps(value, indent=2, ensure_ascii=False, default=str)
+        kind = f"text/{'plain' if script else 'html'}; charset=utf-8"
+        return bodies.collect([encode(value or "")], self._job, None, kind, without_login_and_query(self._tab.url))
 
     def _explain(self, error: Error) -> CheckError:
         said = re.sub(r"^\w+\.\w+: (Error: )?| at https?://\S+", "", error.message.partition("\n")[0])

@@ -38,6 +38,13 @@
   // document.write puts a page that has loaded back to "loading", for good.
   const isLoaded = () =>
     document.readyState === "complete" || performance.getEntriesByType("navigation")[0]?.loadEventEnd > 0;
+  // The browser tells of a navigation only once its request is out, which can be after the quiet.
+  let hasSetOut = false;
+  window.navigation?.addEventListener("navigate", ({ destination }) => (hasSetOut ||= !destination.sameDocument));
+  window.navigation?.addEventListener("navigatesuccess", () => (hasSetOut = false)); // a router took it over
+  window.navigation?.addEventListener("navigateerror", () => (hasSetOut = false));
+  const isLeaving = () =>
+    hasSetOut || parseFloat(document.querySelector("meta[http-equiv=refresh i]")?.content) * 1000 <= HORIZON;
   const isBlank = () =>
     document.scripts.length > 0 &&
     !(document.body ?? document.documentElement).innerText?.trim() &&
@@ -47,7 +54,7 @@
   window[Symbol.for("webfresh")] = async (quiet, patience) => {
     const began = touch();
     const isQuiet = () =>
-      isLoaded() && !timers.size && performance.now() - touched >= quiet;
+      isLoaded() && !isLeaving() && !timers.size && performance.now() - touched >= quiet;
     do {
       await new Promise((wake) => later.call(window, wake, Math.max(quiet - performance.now() + touched, 10)));
     } while (!isQuiet() && performance.now() - began < patience);
