@@ -88,6 +88,18 @@ def test_validators_belong_to_the_request(wf, site):
     assert (wf.one().status, site.requests[1].status) == ("unchanged", 200)
 
 
+def test_an_etag_made_of_a_date_that_is_too_young_is_confirmed_once(wf, site, clock):
+    tag = '"65920080-3"'  # OLD in hexadecimal, and the size
+    wf.jobs(site.put("/a", "one", etag=tag, Last_Modified=OLD, Date=OLD))
+    wf()
+    site.put("/a", "two", etag=tag, Last_Modified=OLD, Date=LATER)
+    assert wf.one().not_modified
+    clock(61)
+    assert changes(wf.one()) == ["-one", "+two"]
+    clock(61)
+    assert wf.one().not_modified
+
+
 def test_a_304_that_was_not_asked_for_is_an_error(wf, site):
     wf.jobs(site.answer("/a", 304))
     assert wf.one().error == "HTTP 304 Not Modified"

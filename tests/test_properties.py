@@ -156,7 +156,7 @@ def test_durations_add_up(days, hours, minutes, form):
 def test_any_header_value_gives_a_sane_answer(headers):
     assert 0 <= conditional.fresh_for(headers, 1e9) <= conditional.DAY
     assert 0 <= (conditional.retry_after(headers, 1e9) or 0) <= conditional.DAY
-    for value in conditional.request_headers(conditional.received("u", headers, 1e9), "GET", "u").values():
+    for value in conditional.request_headers(conditional.received("u", headers, 1e9), "GET", "u", 1e9).values():
         assert value in map(str.strip, headers.values()) and "\n" not in value
 
 

@@ -8,17 +8,22 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from webfresh.model import Validators
 from webfresh.text import fingerprint
 
 DAY = 86400
+_CONFIRM_AFTER = 60
 _MAX_AGE = re.compile(r'(?:^|[\s,])max-age\s*=\s*"?([0-9]{1,12})', re.I)
 _SENDABLE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")
 
 
-def request_headers(validators: Validators | None, method: str, url: str) -> dict[str, str]:
+def request_headers(validators: Validators | None, method: str, url: str, now: float) -> dict[str, str]:
     """The preconditions to send to this URL: what it gave us, exactly as it gave it."""
     if validators is None or method not in ("GET", "HEAD") or validators.scope != _scope(url):
+        return {}
+    if 0 < validators.expires <= now:
         return {}
     headers = {"If-None-Match": validators.etag} if validators.etag else {}
     if validators.date_is_safe:
@@ -36,13 +41,16 @@ def received(
     )
     if confirmed:
         etag = etag or confirmed.etag
-        if not modified or (modified == confirmed.last_modified and confirmed.date_is_safe):
-            return Validators(confirmed.scope, etag, confirmed.last_modified, confirmed.date_is_safe)
+        if not modified or (modified == confirmed.last_modified and (confirmed.date_is_safe or confirmed.expires)):
+            return replace(confirmed, etag=etag)
     if not etag and not modified:
         return None
     # Dates count whole seconds, so a second edit in the second of the answer would keep this one.
     stamp = _seconds(modified)
-    return Validators(_scope(url), etag, modified, stamp is not None and stamp < _date(headers, now))
+    is_safe = stamp is not None and stamp < _date(headers, now)
+    # nginx makes its ETag of that same date and the size, so it can hide such an edit too.
+    shares_doubt = stamp is not None and not is_safe and f'"{int(stamp):x}-' in etag
+    return Validators(_scope(url), etag, modified, is_safe, now + _CONFIRM_AFTER if shares_doubt else 0)
 
 
 def usable(validators: Validators | None) -> bool:

@@ -24,6 +24,7 @@ class Validators(Struct, frozen=True, omit_defaults=True):
     etag: str = ""
     last_modified: str = ""
     date_is_safe: bool = False
+    expires: float = 0  # from then on they are not sent, and so are confirmed by a whole fetch
 
 
 class Entry(Struct, frozen=True):

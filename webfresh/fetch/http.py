@@ -77,7 +77,7 @@ class Fetch(Struct):
 
     def _hop(self, trip: Trip, limit: Deadline, *, follows: bool = False) -> Answer | None:
         """One request. None if it led on to another."""
-        preconditions = conditional.request_headers(self.validators, trip.method, trip.url)
+        preconditions = conditional.request_headers(self.validators, trip.method, trip.url, time.time())
         response = self.transport.send(
             trip.method, trip.url, self._headers(trip) | preconditions, trip.body, self.job.request
         )

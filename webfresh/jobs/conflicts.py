@@ -40,10 +40,10 @@ def _in_request(values: dict[str, Any]) -> Iterator[Conflict]:
         if name in values and not os.path.exists(values[name]):
             yield name, f"{name}: there is no file {values[name]}"
     if values.get("browser", values.get("use_browser")) in ("firefox", "webkit"):
-        if values.get("headers", {}).keys() - {"User-Agent", "Cookie"}:
-            yield "headers", "headers need a Chromium-based browser, which can keep them from other hosts"
-        for name in ("connect_over_cdp", "data"):
-            if values.get(name):
+        sent = values | {"headers": values.get("headers", {}).keys() - {"User-Agent"}}
+        # Only Chromium can be made to keep the first three from other origins.
+        for name in ("headers", "cookies", "data", "connect_over_cdp"):
+            if sent.get(name):
                 yield name, f"{name} needs a Chromium-based browser"
 
 

@@ -54,9 +54,7 @@ class Shaper:
         headers = {name: value for name, value in request.headers.items() if name != "User-Agent"}
         if request.data is not None:
             del headers["Content-Type"]
-        if not self._wanted.is_chromium:
-            await context.add_cookies(cookies)
-        elif cookies or headers or request.data:
+        if cookies or headers or request.data:
             session = await context.new_cdp_session(self._page)
             # Unlike Playwright's own call, this one can bind a cookie to its port.
             port = urlsplit(job.url).port or (443 if job.url.startswith("https:") else 80)
