@@ -9,6 +9,10 @@ PLAIN_ORIGIN = r"https?://[a-z0-9]+(?:[.-][a-z0-9]+)*(?::[1-9][0-9]{0,3}|:[1-5][
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
+def is_web(url: str) -> bool:
+    return url.lower().startswith(("http://", "https://"))
+
+
 def host_of(url: str) -> str:
     """The host, with its port unless that is the usual one. Empty if there is none."""
     match = _AUTHORITY.match(url)

@@ -18,6 +18,7 @@ from webfresh.jobs.load import SCHEMES, make_jobs, read_jobs
 from webfresh.jobs.nodes import Source
 from webfresh.store.archive import Archive
 from webfresh.text import plural
+from webfresh.urls import is_web
 from webfresh.values import words
 
 
@@ -75,7 +76,7 @@ def do_add(args: Namespace) -> None:
 def do_import_opml(args: Namespace) -> None:
     from webfresh.jobs.opml import read_opml
 
-    if args.value.lower().startswith(("http://", "https://")):
+    if is_web(args.value):
         raise ConfigError("--import-opml takes a file; download it first, with: webfresh URL -o feeds.opml")
     path, feeds = _job_file(args), read_opml(args.value)
     known = {url for job in _existing(args, path) for url in (job.url, job.location)}
@@ -111,7 +112,7 @@ def do_edit_config(args: Namespace) -> int:
 
 
 def _edit(path: str, verify: Callable[[Source], object]) -> int:
-    source = Source.open(path) if os.path.exists(path) else Source(path, os.path.abspath(path))
+    source = Source.open_or_new(path)
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if sys.platform == "win32" else "vi")
     handle, draft = tempfile.mkstemp(prefix="webfresh-", suffix=".yaml")
     with open(handle, "wb") as file:

@@ -26,13 +26,13 @@ def read(args: Namespace, *sources: Source) -> JobList:
 def load(args: Namespace, names: list[str] | None = None) -> JobList:
     """The job files; or, if the `names` are URLs that no job file has, those URLs as jobs."""
     are_urls = bool(names) and all(name.lower().startswith(SCHEMES) for name in names or ())
-    for name in names or ():
-        if not args.jobs and not are_urls and not places.usual_job_file():
-            hint = f"--jobs {name}" if os.path.isfile(name) else "a URL that starts with https:// or http://"
-            raise ConfigError(f"there is no job file to look for that job in; give {hint}")
+    lacks_job_file = bool(names) and not args.jobs and not places.usual_job_file()
+    if names and lacks_job_file and not are_urls:
+        hint = f"--jobs {names[0]}" if os.path.isfile(names[0]) else "a URL that starts with https:// or http://"
+        raise ConfigError(f"there is no job file to look for that job in; give {hint}")
     if args.output and not (are_urls and len(args.names) == 1):
         raise ConfigError("-o needs exactly one URL; for several, give each a `file` in a job file")
-    if not (args.output or (are_urls and not args.jobs and not places.usual_job_file())):
+    if not (args.output or lacks_job_file):
         listed = api.load(
             *args.jobs, config=args.config or places.usual_config(), hooks=args.hooks, database=args.database
         )

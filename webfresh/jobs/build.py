@@ -10,6 +10,7 @@ from webfresh.jobs.http_rules import Written, split_cookies
 from webfresh.jobs.nodes import Node, Pairs
 from webfresh.jobs.reader import INVALID, Reader, boolean, unknown
 from webfresh.secrets import Secrets, safe_url
+from webfresh.urls import is_web
 from webfresh.values import normal
 
 _PLAIN = {group: kind() for group, kind in keys.GROUPS.items() if group != "head"}
@@ -117,7 +118,7 @@ def _assemble(
         index=index,
         name=values.get("name") or " ".join(link.split()),
         location=location,
-        link=link if link.lower().startswith(("http://", "https://")) and "${" not in link else "",
+        link=link if is_web(link) and "${" not in link else "",
         id=values.get("id", ""),
         tags=values.get("tags", ()),
         enabled=values.get("enabled", True),

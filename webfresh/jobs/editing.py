@@ -1,7 +1,6 @@
 """Changes a job file and leaves the rest of it as it is, byte for byte."""
 
 import codecs
-import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -25,7 +24,7 @@ def dump(job: dict[str, Any]) -> str:
 
 
 def append_jobs(path: str, jobs: Sequence[dict[str, Any]], verify: Verify) -> None:
-    source = Source.open(path) if os.path.exists(path) else Source(path, os.path.abspath(path))
+    source = Source.open_or_new(path)
     codec, text = _text(source)
     documents = [node for node in Parser().documents(source) if node.value is not None]
     dumped = [dump(job) for job in jobs]

@@ -40,6 +40,10 @@ class Source:
             raise ConfigError(f"{name}: the file is larger than the limit of {human_size(MAX_BYTES)}")
         return cls(name, os.path.abspath(name), data)
 
+    @classmethod
+    def open_or_new(cls, name: str) -> "Source":
+        return cls.open(name) if os.path.exists(name) else cls(name, os.path.abspath(name))
+
     @cached_property
     def lines(self) -> list[str]:
         return re.split("[\n\r\x85\u2028\u2029]", decode(self.data))

@@ -11,6 +11,7 @@ from webfresh.filters.sloppy import mend_characters
 from webfresh.job import Job
 from webfresh.jobs.nodes import Source
 from webfresh.text import decode, encode, printable
+from webfresh.urls import is_web
 
 
 def read_opml(path: str) -> list[dict[str, Any]]:
@@ -33,7 +34,7 @@ def read_opml(path: str) -> list[dict[str, Any]]:
             )
         ):
             continue
-        if not url.lower().startswith(("http://", "https://")):
+        if not is_web(url):
             raise ConfigError(f"{path}:{outline.sourceline}: xmlUrl is not an http or https URL")
         folders = [_title(_fields(folder)) for folder in outline.iterancestors()][::-1]
         categories = [each.strip(" /") for each in fields.get("category", "").split(",")]

@@ -104,7 +104,9 @@ class Courier:
             self._send(span[: len(span) // 2], events, part)
             self._send(span[len(span) // 2 :], events, part)
         else:
-            any(self._try(span, [plainer]) for plainer in plainer_forms(events[span.start]))
+            for plainer in plainer_forms(events[span.start]):
+                if self._try(span, [plainer]):
+                    break
 
     def _try(self, span: range, events: list[Event], part: str = "") -> bool:
         """False if the message was refused. Raises if the channel is down."""

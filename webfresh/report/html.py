@@ -14,6 +14,7 @@ from webfresh.report.text import FOOTER, remarks
 from webfresh.report.times import Clock, iso
 from webfresh.settings import Style
 from webfresh.text import plural, printable
+from webfresh.urls import is_web
 
 MOST_ROWS = 500
 _MOST_PIECES = 400
@@ -85,7 +86,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.tests["web"] = lambda url: url.lower().startswith(("http://", "https://"))
+    environment.tests["web"] = is_web
     environment.globals.update(table=table, remarks=remarks, plural=plural, iso=iso)
     return environment
 
