@@ -270,3 +270,11 @@ def test_what_is_valid_but_unlikely_is_remarked_on(wf, site):
     Path("config.yaml").touch()
     remarks = wf("--test").err
     assert "no job has a tag" in remarks and "add --config config.yaml" in remarks
+
+
+def test_a_channel_that_exits_neither_hangs_the_run_nor_loses_its_alert(wf, site):
+    Path("hooks.py").write_text("import sys\nCHANNELS = {'quits': lambda message: sys.exit()}\n")
+    wf.config(report={"quits": {}})
+    wf.jobs(site.put("/a", "a"))
+    done = wf.process("--hooks", "hooks.py")
+    assert (done.status, "1 alert kept for the next run" in done.err) == (1, True)

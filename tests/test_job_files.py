@@ -241,3 +241,8 @@ def test_the_example_file_is_valid_and_fits_the_schema(wf):
         jsonschema.validate(job, schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"url": URL, "fliters": []}, schema)
+
+
+def test_a_second_config_document_is_refused_without_a_job_file_too(wf):
+    Path("settings.yaml").write_text("max_workers: 1\n---\nmax_per_host: 1\n")
+    assert wf(URL, "--config", "settings.yaml").err.startswith("settings.yaml:3: a config file holds one document")

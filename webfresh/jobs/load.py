@@ -52,22 +52,24 @@ class JobList(Struct, frozen=True):
 
 def read_jobs(sources: Iterable[Source], config: Source | None, hooks: Iterable[str], database: str | None) -> JobList:
     parser, hooks = Parser(), list(hooks)
-    documents = [node for node in parser.documents(config) if node.value is not None] if config else []
-    if documents[1:]:
-        raise ConfigError(f"{documents[1].where}: a config file holds one document; remove the `---` above")
+    node = _config_document(parser, config) if config else None
     entries = {source.path or source.name: parser.items(source) for source in sources}
-    return _collect(entries, documents[0] if documents else None, hooks, database, parser)
+    return _collect(entries, node, hooks, database, parser)
 
 
 def make_jobs(values: Iterable[Any], config: Any, hooks: Iterable[str], database: str, source: str = "jobs") -> JobList:
     """From values shaped as a job file's. `config` is a mapping or a `Source`."""
     parser, origin = Parser(), Source(source)
-    if isinstance(config, Source):
-        node = next(iter(parser.documents(config)), None)
-    else:
-        node = from_python(config, Source("config"), 1)
+    node = _config_document(parser, config) if isinstance(config, Source) else from_python(config, Source("config"), 1)
     entries = {source: (from_python(value, origin, place) for place, value in enumerate(values, 1))}
     return _collect(entries, node, list(hooks), database, parser)
+
+
+def _config_document(parser: Parser, config: Source) -> Node | None:
+    documents = [node for node in parser.documents(config) if node.value is not None]
+    if documents[1:]:
+        raise ConfigError(f"{documents[1].where}: a config file holds one document; remove the `---` above")
+    return documents[0] if documents else None
 
 
 def _collect(

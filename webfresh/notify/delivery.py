@@ -31,8 +31,10 @@ def deliver(
             pass
 
     def work(courier: Courier) -> None:
-        courier.deliver()
-        requests.put(courier)
+        try:
+            courier.deliver()
+        finally:  # also if a user's function calls sys.exit
+            requests.put(courier)
 
     is_over, keys = threading.Event(), outbox.addressees(databases)
     couriers = [
@@ -75,7 +77,7 @@ class Courier:
         self._letters = letters
         self._unsent = set(range(len(letters)))
         self._failures = 0
-        self._cause = ""
+        self._cause = "it stopped without an answer"
         self.is_down = False
 
     @property
@@ -111,7 +113,7 @@ class Courier:
     def _try(self, span: range, events: list[Event], part: str = "") -> bool:
         """False if the message was refused. Raises if the channel is down."""
         if self._is_over.is_set() or self._failures >= _MOST_FAILURES:
-            raise ChannelDown(self._cause or "the run was stopped")
+            raise ChannelDown(self._cause)
         try:
             self._channel.section.send(self._composer.compose(events, part))
         except Exception as error:

@@ -177,4 +177,5 @@ def _asking_for(job: Job, wanted: Input) -> Job:
         request = replace(job.request, headers=wanted.headers | login | job.request.headers)
     # Revalidation is only a short cut, and must not take longer than the way round.
     timeout = min(job.timeout or 15, 15)
-    return replace(job, url=url, browser=None, request=replace(request, initialization_url=None, timeout=timeout))
+    request = replace(request, initialization_url=None, timeout=timeout)
+    return replace(job, url=url, browser=None, file=None, request=request)
