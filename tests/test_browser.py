@@ -17,6 +17,7 @@ from webfresh.job import Browser
 pytestmark = pytest.mark.usefixtures("browser")
 
 SHOW = "fetch('{}').then(r => r.text()).then(t => out.textContent = t)"
+LOADING = "<p id=out>Loading</p>"
 
 
 def page(script, body="<p id=out></p>"):
@@ -183,25 +184,73 @@ def test_data_does_not_follow_a_redirect_to_another_origin(wf, site, sites):
     assert [(request.method, request.body) for request in away.requests] == [("GET", b"")]
 
 
-def test_the_default_wait(wf, site, monkeypatch):
-    monkeypatch.setattr(settle, "CAP", 2)
-    monkeypatch.setattr(settle, "BLANK_CAP", 4)
+def test_the_default_wait(wf, site):
     site.route("/slow", lambda request: time.sleep(0.7) or request.reply("slow"))
-    site.route("/slower", lambda request: time.sleep(2.5) or request.reply("slower"))
     site.put("/data", "data")
     site.put("/end.html", "<p>arrived")
-    loading = "<p id=out>Loading</p>"
     scripts = {
         "slow": SHOW.format("/slow"),
-        "slower": SHOW.format("/slower"),
         "data": f"setTimeout(() => {SHOW.format('/data')}, 600)",
-        "polls": "out.textContent = 'polls'; setInterval(() => fetch('/data').then(r => r.text()), 10)",
-        "arrived": "setTimeout(() => location = '/end.html', 100)",
+        "arrived": "setTimeout(() => location = '/end.html', 400)",
     }
-    jobs = [drawn(site.put(f"/{name}.html", page(script, loading))) for name, script in scripts.items()]
+    jobs = [drawn(site.put(f"/{name}.html", page(script, LOADING))) for name, script in scripts.items()]
     refresh = site.put("/refresh.html", "<meta http-equiv=Refresh content='1; url=/end.html'>Wait")
-    wf.jobs(*jobs, drawn(refresh), drawn(site.put("/blank.html", page(""))))
-    assert texts(wf) == [*scripts, "arrived", "the page stayed blank (if that may happen, set allow_empty: true)"]
+    wf.jobs(*jobs, drawn(refresh))
+    assert texts(wf) == [*scripts, "arrived"]
+
+
+def test_the_default_wait_sees_work_that_leaves_the_dom_alone(wf, site, sites, monkeypatch):
+    monkeypatch.setattr(settle, "_QUIET_IN_DOUBT", 0.001)  # so that no case passes by being quick
+    far, cors = sites(), {"Access_Control_Allow_Origin": "*", "Access_Control_Allow_Headers": "*"}
+    far.fallback = lambda request: time.sleep(0.2) or request.reply("", **cors)
+    scripts = {
+        "fetch": f"await fetch('{far.origin}', {{headers: {{A: 1}}}})",
+        "xhr": f"""const x = new XMLHttpRequest; x.open('GET', '{far.origin}'); x.setRequestHeader('A', 1); x.send();
+            await new Promise(end => x.onload = end)""",
+        "frames": "for (let n = 9; n--;) await new Promise(requestAnimationFrame)",
+        "idle": "for (let n = 3; n--;) await new Promise(end => requestIdleCallback(end))",
+        "slices": """const {port1, port2} = new MessageChannel;
+            for (const end = Date.now() + 200; Date.now() < end;)
+                await new Promise(next => { port1.onmessage = next; port2.postMessage(0) })""",
+        "database": """const opening = indexedDB.open('a');
+            opening.onupgradeneeded = () => opening.result.createObjectStore('s');
+            await new Promise(end => opening.onsuccess = end);
+            for (let n = 100; n--;) await new Promise(end => opening.result.transaction('s').oncomplete = end)""",
+        "crypto": """const salt = new Uint8Array(8), name = 'PBKDF2';
+            const key = await crypto.subtle.importKey('raw', salt, name, false, ['deriveBits']);
+            await crypto.subtle.deriveBits({name, salt, hash: 'SHA-256', iterations: 1e6}, key, 8)""",
+    }
+    script = "setTimeout(async () => {{ {}; out.textContent = '{}' }}, 200)"
+    # With these keys, Playwright tells of a request only when its preflight has been answered.
+    keys = {"http_credentials": "me:pw", "block_elements": []}
+    wf.jobs(
+        *(
+            drawn(site.put(f"/{name}.html", page(script.format(work, name), LOADING)), **keys)
+            for name, work in scripts.items()
+        )
+    )
+    assert texts(wf) == list(scripts)
+
+
+def test_the_default_wait_is_longer_until_all_has_come_that_came_before(wf, site, monkeypatch):
+    monkeypatch.setattr(settle, "_QUIET_IN_DOUBT", 1)
+    site.put("/data", "one")
+    wf.jobs(
+        drawn(site.put("/a.html", page(f"AbortSignal.timeout(300).onabort = () => {SHOW.format('/data')}", LOADING)))
+    )
+    assert texts(wf) + texts(wf) == ["one", "one"]
+
+
+def test_the_default_wait_has_caps(wf, site, monkeypatch):
+    monkeypatch.setattr(settle, "CAP", 0.5)
+    site.route("/slow", lambda request: time.sleep(1.2) or request.reply("slow"))
+    site.put("/data", "data")
+    polls = "out.textContent = 'polls'; setInterval(() => fetch('/data').then(r => r.text()), 10)"
+    wf.jobs(drawn(site.put("/a.html", page(SHOW.format("/slow"), LOADING))), drawn(site.put("/b.html", page(polls))))
+    assert texts(wf) == ["slow", "polls"]
+    monkeypatch.setattr(settle, "BLANK_CAP", 1)
+    wf.jobs(drawn(site.put("/blank.html", page(""))))
+    assert wf.one().error == "the page stayed blank (if that may happen, set allow_empty: true)"
 
 
 def test_explicit_waits(wf, site):

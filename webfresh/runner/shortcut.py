@@ -23,7 +23,7 @@ class Revalidation:
         self.why = _why_draw(job, last, state, is_settled, today)  # empty while the short cut is open
         # A third party that stays away may be gone for good, and must not hold the job in error.
         awaited = [name for name in last.awaited if name.startswith(OWN) or state.failures < 3] if last else []
-        self.known = Page(awaited=awaited)  # what a drawing may start from
+        self.known = Page(awaited=awaited, day=last.day if last else "")  # what a drawing may start from
         self.unanswered = 0
         self._receipt = Receipt()
         self._renewed: dict[str, Input] = {}

@@ -130,9 +130,8 @@ class Artist:
 
     async def _settle(self, traffic: Traffic, *, needs_content: bool) -> settle.Calm:
         seconds = (self._end - time.monotonic()) * 0.8
-        return await settle.settle(
-            self._tab, traffic, seconds, frozenset(self._known.awaited), needs_content=needs_content
-        )
+        awaited = set(self._known.awaited) if self._known.day else None
+        return await settle.settle(self._tab, traffic, seconds, awaited, needs_content=needs_content)
 
     def _check(self, traffic: Traffic) -> None:
         _refuse_errors(traffic.document)

@@ -1,37 +1,69 @@
-// Runs before the page's own scripts. It notes when the DOM last changed and which short timers are
-// pending, since a page that waits on one looks quiet and is not.
+// Runs before the page's own scripts. It notes when the DOM last changed and what work is pending,
+// since a page that waits on something looks quiet and is not.
 (() => {
   const HORIZON = 3000;
-  const DEEPEST = 8; // a longer chain of timers is a loop
-  const { setTimeout: later } = window;
-  const timers = new Set();
+  const DEEPEST = 8; // a longer chain of callbacks is a loop
+  const later = setTimeout.bind(window);
+  const lastInLine = window.scheduler?.postTask?.bind(scheduler, () => {}, { priority: "background" });
+  const pending = new Set();
   let depth = 0;
   let touched = 0;
   const touch = () => (touched = performance.now());
+  const release = (work) => pending.delete(work) && touch();
+  const wrap = (owner, name, around) => {
+    if (typeof owner?.[name] === "function") owner[name] = new Proxy(owner[name], { apply: around });
+  };
 
   new MutationObserver(touch).observe(document, {
     subtree: true, childList: true, characterData: true, attributes: true,
   });
-  for (const name of ["setTimeout", "setInterval"]) {
-    window[name] = new Proxy(window[name], {
-      apply(native, _, [callback, delay, ...rest]) {
-        if (typeof callback !== "function" || delay > HORIZON) {
-          return native.call(window, callback, delay, ...rest);
-        }
-        const mine = depth + 1;
-        const id = native.call(window, function (...values) {
-          if (timers.delete(id)) touch();
-          depth = mine;
-          try { return callback.apply(this, values); } finally { depth = 0; }
-        }, delay, ...rest);
-        if (mine <= DEEPEST) timers.add(id);
-        return id;
-      },
+
+  for (const [kind, start, cancel] of [
+    ["timer", "setTimeout", "clearTimeout"],
+    ["timer", "setInterval", "clearInterval"],
+    ["frame", "requestAnimationFrame", "cancelAnimationFrame"],
+    ["idle", "requestIdleCallback", "cancelIdleCallback"],
+  ]) {
+    wrap(window, start, (native, _, [callback, delay, ...rest]) => {
+      if (typeof callback !== "function" || delay > HORIZON) return native(callback, delay, ...rest);
+      const mine = depth + 1;
+      const id = native(function (...values) {
+        release(kind + id);
+        depth = mine;
+        try { return callback.apply(this, values); } finally { depth = 0; }
+      }, delay, ...rest);
+      if (mine <= DEEPEST) pending.add(kind + id);
+      return id;
     });
+    wrap(window, cancel, (native, _, [id]) => (pending.delete(kind + id), native(id)));
   }
-  for (const name of ["clearTimeout", "clearInterval"]) {
-    window[name] = new Proxy(window[name], {
-      apply: (native, _, [id]) => (timers.delete(id), native.call(window, id)),
+
+  // Requests are among these because Playwright may tell of one only after the quiet.
+  const subtle = window.SubtleCrypto?.prototype;
+  for (const [owner, names] of [
+    [window, ["fetch"]],
+    [window.WebAssembly, ["compile", "compileStreaming", "instantiate", "instantiateStreaming"]],
+    [subtle, Object.keys(subtle ?? {})],
+  ]) {
+    for (const name of names) {
+      wrap(owner, name, (...call) => {
+        const promise = Reflect.apply(...call);
+        pending.add(promise);
+        return promise.finally(() => release(promise));
+      });
+    }
+  }
+  for (const [kind, name, endings] of [
+    [XMLHttpRequest, "send", ["readystatechange"]],
+    [window.IDBFactory, "open", ["success", "error"]],
+    [window.IDBDatabase, "transaction", ["complete", "abort"]],
+  ]) {
+    wrap(kind?.prototype, name, (native, self, values) => {
+      const result = native.apply(self, values);
+      const work = result ?? self;
+      if (work.readyState !== XMLHttpRequest.DONE) pending.add(work);
+      for (const ending of endings) work.addEventListener(ending, () => release(work), { once: true });
+      return result;
     });
   }
 
@@ -52,12 +84,15 @@
     ![...document.querySelectorAll("*")].some((element) => element.shadowRoot);
 
   window[Symbol.for("webfresh")] = async (quiet, patience) => {
-    const began = touch();
-    const isQuiet = () =>
-      isLoaded() && !isLeaving() && !timers.size && performance.now() - touched >= quiet;
+    const end = touch() + patience;
+    const sleep = (time) => new Promise((wake) => later(wake, Math.max(time, 10)));
+    const isQuiet = () => isLoaded() && !isLeaving() && !pending.size && performance.now() - touched >= quiet;
+    let isIdle;
     do {
-      await new Promise((wake) => later.call(window, wake, Math.max(quiet - performance.now() + touched, 10)));
-    } while (!isQuiet() && performance.now() - began < patience);
-    return { quiet: isQuiet(), blank: isBlank() };
+      await sleep(quiet - performance.now() + touched);
+      // A framework that renders in slices is busy for long before it touches the DOM.
+      isIdle = isQuiet() && !(await Promise.race([lastInLine?.(), sleep(end - performance.now()).then(() => "busy")]));
+    } while (!(isIdle && isQuiet()) && performance.now() < end);
+    return { quiet: isIdle && isQuiet(), blank: isBlank() };
   };
 })();

@@ -15,6 +15,7 @@ SCRIPT = Path(__file__).with_name("settle.js").read_text(encoding="utf-8")
 CAP = 5
 BLANK_CAP = 15
 _QUIET = 0.03
+_QUIET_IN_DOUBT = 0.3  # for work that settle.js cannot see, where no earlier drawing says that all has come
 _QUIET_WITH_STREAM = 1  # a socket or a worker gives no sign that more is coming
 _ASK = "([quiet, patience]) => window[Symbol.for('webfresh')]?.(quiet, patience) ?? {quiet: true, blank: false}"
 
@@ -24,8 +25,10 @@ class Calm(NamedTuple):
     blank: bool
 
 
-async def settle(page: Page, traffic: Traffic, seconds: float, awaited: frozenset[str], *, needs_content: bool) -> Calm:
-    """Past the cap, wait on only for a blank page, and for inputs that were there at the last drawing."""
+async def settle(
+    page: Page, traffic: Traffic, seconds: float, awaited: set[str] | None, *, needs_content: bool
+) -> Calm:
+    """Past the cap, wait on only for a blank page, and for `awaited`: the inputs of the last drawing, if any."""
     began = time.monotonic()
     while True:
         spent = time.monotonic() - began
@@ -33,7 +36,7 @@ async def settle(page: Page, traffic: Traffic, seconds: float, awaited: frozense
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(traffic.idle.wait(), max(left, 0.05))
         events, left = traffic.events, min(CAP, seconds) - (time.monotonic() - began)
-        quiet = _QUIET_WITH_STREAM if traffic.stream or page.workers else _QUIET
+        quiet = _quiet(page, traffic, awaited)
         try:
             state = await page.evaluate(_ASK, [quiet * 1000, left * 1000])
         except Error as error:
@@ -44,11 +47,17 @@ async def settle(page: Page, traffic: Traffic, seconds: float, awaited: frozense
         spent = time.monotonic() - began
         if state["blank"] and needs_content and spent < min(BLANK_CAP, seconds):
             await asyncio.sleep(0.1)
-        elif settled or (spent >= min(CAP, seconds) and not _is_owed(traffic, awaited, spent, seconds)):
+        elif settled or (spent >= min(CAP, seconds) and not _is_owed(traffic, awaited or set(), spent, seconds)):
             return Calm(settled, state["blank"])
 
 
-def _is_owed(traffic: Traffic, awaited: frozenset[str], spent: float, seconds: float) -> bool:
+def _quiet(page: Page, traffic: Traffic, awaited: set[str] | None) -> float:
+    if traffic.stream or page.workers:
+        return _QUIET_WITH_STREAM
+    return _QUIET_IN_DOUBT if awaited is None or awaited - traffic.delivered() else _QUIET
+
+
+def _is_owed(traffic: Traffic, awaited: set[str], spent: float, seconds: float) -> bool:
     missing = {traffic.name(request) for request in traffic.pending} - traffic.delivered()
     if spent >= min(BLANK_CAP, seconds):
         return spent < seconds and any(name.startswith(OWN) for name in missing & awaited)
