@@ -125,14 +125,14 @@ def test_markdown_has_webchanges_shape(wf, site):
         "/d/a.html",
         "<title>T</title><script>x</script><nav><a href='n'>Nav</a></nav><h2>Head_1</h2><p>One <b>b</b> <em>it </em>2*3"
         " <a href='#top'>up</a><img src=x alt=pic></p><ul><li>a<ul><li>n</ul></ul><table><tr><th>h<th>i<tr><td>1<td>22</table>"
-        f"<pre>code</pre><hr><div hidden>hidden</div><p>{'long ' * 40}</p>",
+        f"<pre>code</pre><hr><div hidden>hidden <mark>m</mark> <svg><text>5</text></svg></div><p>{'long ' * 40}</p>",
     )
     wf.jobs(
         {"url": url, "filters": ["html2text"]}, {"url": url, "filters": ["absolute_links", {"xpath": "//nav//@href"}]}
     )
     assert wf("--test", 1).out.splitlines() == [
         f"[Nav]({site.origin}/d/n)", "## Head_1", "One **b** _it_ 2*3 up", "  * a", "    * n", "h| i", "---|---", "1| 22",
-        "    code", "* * *", "hidden", ("long " * 40).strip(),
+        "    code", "* * *", "hidden m 5", ("long " * 40).strip(),
     ]  # fmt: skip
     assert wf("--test", 2).out == f"{site.origin}/d/n\n"
 
@@ -143,6 +143,7 @@ def test_markdown_has_webchanges_shape(wf, site):
         (LIST, {"css": "table"}, "css: nothing matches 'table' (if that may happen, set allow_empty: true)"),
         (LIST, {"xpath": "string(//table)"}, "allow_empty"),
         (LIST, {"element-by-id": "other"}, "allow_empty"),
+        pytest.param("<font>row " * 1100, "html2text", "nested more than 1,024 deep", id="deep"),
         ("", {"css": "p"}, "allow_empty"),
         ("{}", {"jq": ".missing"}, "gives null"),
         ("a", {"between": {"start": "b"}}, "no line matches"),

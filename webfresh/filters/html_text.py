@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from webfresh.errors import NothingMatched
+from webfresh.errors import CheckError, NothingMatched
 from webfresh.filters.document import Document
 from webfresh.values import Count
 
@@ -60,11 +60,13 @@ def html2text(
             link_style="inline" if inline_links else "reference",
             wrap=body_width > 0,
             wrap_width=body_width or 80,
-            strip_tags=["a"] * ignore_links + ["b", "strong", "i", "em"] * ignore_emphasis,
+            # An svg would go with the images, and take its text along.
+            strip_tags=["svg", "mark", "ins"] + ["a"] * ignore_links + ["b", "strong", "i", "em"] * ignore_emphasis,
         )
-        prepared = _prepare(source, not ignore_emphasis, skip_internal_links)
-        markdown = html_to_markdown.convert(prepared, options).content or ""
-        text = "\n".join(_reshape(markdown, single_line_break, ul_item_mark, pad_tables, ignore_tables))
+        converted = html_to_markdown.convert(_prepare(source, not ignore_emphasis, skip_internal_links), options)
+        if any(each.kind == html_to_markdown.WarningKind.DEPTH_LIMIT_EXCEEDED for each in converted.warnings):
+            raise CheckError("the page's tags are nested more than 1,024 deep; `html2text: re` can read it")
+        text = "\n".join(_reshape(converted.content or "", single_line_break, ul_item_mark, pad_tables, ignore_tables))
     if not text.strip() and re.search(r"<(html|body|script)\b", source, re.I):
         raise NothingMatched("the page has no text; it may need use_browser: true")
     return text
