@@ -12,7 +12,7 @@ import webfresh
 PAGE = "<title>Shop</title><h1>Kettle</h1><ol><li><b>Price:</b> {} &amp; <a href='/{}'>shipping</a></ol><table><tr><td>a<td>b</table>"
 
 
-def write_history(peer, rows):
+def write_history(peer, rows, etag=None):
     """A database as the peer writes it, from (location, text, failures in a row)."""
     with closing(sqlite3.connect("peer.db")) as database, database:
         if peer == "webchanges":
@@ -26,10 +26,10 @@ def write_history(peer, rows):
             if peer == "webchanges":
                 database.execute(
                     "INSERT INTO webchanges VALUES (?, ?, ?)",
-                    (guid, time, msgspec.msgpack.encode({"d": text or "", "t": tries})),
+                    (guid, time, msgspec.msgpack.encode({"d": text or "", "t": tries, "e": etag or ""})),
                 )
             else:
-                database.execute("INSERT INTO CacheEntry VALUES (NULL, ?, ?, ?, ?, NULL)", (guid, time, text, tries))
+                database.execute("INSERT INTO CacheEntry VALUES (NULL, ?, ?, ?, ?, ?)", (guid, time, text, tries, etag))
 
 
 @pytest.mark.parametrize("peer", ["webchanges", "urlwatch"])
@@ -63,6 +63,8 @@ def test_history_is_read_whole_once_and_left_untouched(wf, site, peer):
     [
         ("webchanges", ["html2text"], PAGE, "# Kettle\n  1. **Price:** 9.50 & [shipping]({}/ship)\n\n\na| b"),
         ("urlwatch", ["html2text"], PAGE, "ShopKettlePrice: 9.50 &amp; shippingab"),
+        ("webchanges", ["html2text"], "<table><tr><td>1. Tea<td>{}<tr><td>- Cake", "1\\. Tea| 9.50\n---|---\n\\- Cake"),
+        ("webchanges", ["html2text"], "{} <abbr title=euro>EUR</abbr> each", "9.50 EUR each\n  *[EUR]: euro\n"),
         ("webchanges", ["html2text"], "<a href='a b'>{}</a>", "[9.50]({}/a b)"),
         (
             "webchanges",
@@ -86,6 +88,16 @@ def test_another_layout_is_no_change_but_a_real_one_is(wf, site, peer, filters, 
     write_history(peer, [(url, theirs.format(site.origin), 0)])
     wf("--import-history", "peer.db")
     assert wf.statuses() + wf.statuses() == [status, "unchanged"]
+
+
+@pytest.mark.parametrize("peer", ["webchanges", "urlwatch"])
+def test_the_same_etag_vouches_for_a_text_that_cannot_be_compared(wf, site, peer):
+    urls = [site.put(f"/{number}.html", "<p>text", etag=f'"{tag}"') for number, tag in enumerate("aba")]
+    jobs = [{"url": url, "filter": ["html2text", "sha1sum"]} for url in urls]
+    wf.jobs(*jobs[:2], jobs[2] | {"no_conditional_request": True})
+    write_history(peer, [(url, "f" * 40, 0) for url in urls], etag='"a"')
+    wf("--import-history", "peer.db")
+    assert wf.statuses() + wf.statuses() == ["unchanged", "changed", "changed"] + ["unchanged"] * 3
 
 
 def test_a_link_that_changed_in_between_is_reported(wf, site):

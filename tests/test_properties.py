@@ -197,7 +197,9 @@ def test_deciding_tells_each_change_and_each_outage_once(max_tries, steps):
         if step in ("fail", "same"):
             seen = Failure("down") if step == "fail" else Unchanged(Receipt())
         else:
-            seen = compare.examine(job, Stored(state, baseline), Body(step.encode(), digest(step.encode()), 1))
+            seen = compare.examine(
+                job, Stored(state, baseline), Body(step.encode(), digest(step.encode()), 1), Receipt()
+            )
         outcome = decide(job, state, seen, Moment(now, now, "", ""), Display())
         expected = ["recovered"] * (step != "fail" and failures >= max_tries)
         failures = failures + 1 if step == "fail" else 0

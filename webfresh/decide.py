@@ -112,7 +112,7 @@ def _tell_once(job: Job, outcome: Outcome, notice: str, now: float) -> None:
 
 def _take_content(job: Job, outcome: Outcome, seen: Content, now: float, display: Display) -> None:
     before = outcome.state
-    state = replace(before, origin=seen.origin, imported_from="", value=seen.value, ttl=seen.ttl)
+    state = replace(before, origin=seen.origin, imported_from="", imported_etag="", value=seen.value, ttl=seen.ttl)
     if seen.ttl:
         state = replace(state, fresh_until=max(state.fresh_until, now + min(seen.ttl, schedule.DAY)))
     if seen.refiltered:

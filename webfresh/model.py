@@ -74,6 +74,7 @@ class State(Struct, frozen=True, omit_defaults=True):
     digest: str = ""  # of the baseline; empty before the first success
     origin: Origin = Origin()
     imported_from: str = ""
+    imported_etag: str = ""  # of the body that the other tool made the baseline from
     request: str = ""  # the fingerprint of the request that earned the validators
     validators: Validators | None = None
     mirror_digest: str = ""

@@ -9,7 +9,7 @@ from webfresh import filters
 from webfresh.errors import CheckError
 from webfresh.filters.document import Document, Feed
 from webfresh.job import Comparison, Job
-from webfresh.model import LARGE, Body, Change, Content, Origin, Snapshot, Stored
+from webfresh.model import LARGE, Body, Change, Content, Origin, Receipt, Snapshot, Stored
 from webfresh.text import digest, encode, pack, unpack
 
 
@@ -49,13 +49,14 @@ def stored_body(job: Job, stored: Stored) -> Body | None:
     return Body(data, origin.digest, len(data), origin.content_type, job.secrets.reveal(origin.url))
 
 
-def examine(job: Job, stored: Stored, body: Body) -> Content:
+def examine(job: Job, stored: Stored, body: Body, receipt: Receipt) -> Content:
     state, steps = stored.state, job.comparison.filters
     new = read(job, body)
     origin = Origin(
         body.digest, body.content_type, job.secrets.hide(body.url), job.recipe_print(), filters.toolchain(steps)
     )
     content = Content(
+        receipt=receipt,
         origin=origin,
         raw=pack(job.secrets.hide_bytes(body.data)) if body.data is not None and body.size <= LARGE else None,
         value=new.value,
@@ -64,7 +65,7 @@ def examine(job: Job, stored: Stored, body: Body) -> Content:
     )
     if new.digest == state.digest and not new.feed:
         return content
-    old = _baseline(job, stored, body, origin, new)
+    old = new if _is_imported_body(job, stored, receipt) else _baseline(job, stored, body, origin, new)
     if old and old.digest != state.digest:
         content = replace(content, refiltered=old.snapshot())
     if new.feed:
@@ -96,6 +97,13 @@ def difference(job: Job, old: str, new: str) -> Change:
 
     differ = job.comparison.differ
     return narrow(job, differ.function(old, new, job, **differ.options) if differ else unified(old, new, job))
+
+
+def _is_imported_body(job: Job, stored: Stored, receipt: Receipt) -> bool:
+    """Whether the ETag says so. That of a drawn page says nothing of what its scripts load."""
+    etag = stored.state.imported_etag
+    is_trusted = job.request.verb == "GET" and not (job.browser or job.request.no_conditional_request)
+    return bool(etag and is_trusted and receipt.validators and receipt.validators.etag == etag)
 
 
 def _baseline(job: Job, stored: Stored, body: Body, origin: Origin, new: Reading) -> Reading | None:

@@ -14,7 +14,9 @@ from webfresh.job import Job
 _LINK_TARGET = re.compile(r'\]\(<?((?:\\.|[^()\s>]| (?!")|\([^()\s]*\))*)>?(?:\s+"[^"\n]*")?\)')
 _IMAGE = re.compile(r"!\[[^\]\n]*\]\([^)\n]*\)")
 _URL_AS_TEXT = re.compile(r"\[(\S+?)\]\(\1\)")
-_LIST_MARK = re.compile(r"^[\s>]*(?:[*+-]|[0-9]+\.) |^[-|: ]{3,}$", re.M)
+_LIST_MARK = re.compile(r"^[\s>]*(?:[*+-]|[0-9]+\.) ", re.M)
+_TABLE_RULE = re.compile(r"^[-|: >]{3,}$", re.M)
+_ABBREVIATION = re.compile(r"^ *\*\[.*\]: (.*)$", re.M)
 _ADDRESS = re.compile(r'(?:(?<=href=")|(?<=src=")|(?<=action="))([^"\[]*)')
 _MARKDOWN = re.compile(r"[\s*_`#|\\\[\]<>~]+")
 
@@ -38,9 +40,13 @@ def says_the_same(old: str, peer: str, new: str, job: Job, text_of: Callable[[Jo
 
 
 def _match(old: str, new: str, job: Job, *, markdown: bool, sort: bool) -> bool:
-    if (data := _as_json(old)) is not None:
+    if not markdown and (data := _as_json(old)) is not None:
         return data == _as_json(new)
-    if not markdown:
+    if markdown:  # the peers list the titles of abbreviations at the end
+        for title in set(_ABBREVIATION.findall(old)):
+            new = new.replace(f" ({title})", "")
+        old = _ABBREVIATION.sub("", old)
+    else:
         old, new = (_ADDRESS.sub(lambda match: unquote(urljoin(job.url, match[1])), text) for text in (old, new))
     # The peers ignore <meta charset>, and so may hold another decoding of the same bytes.
     forms = {
@@ -48,7 +54,11 @@ def _match(old: str, new: str, job: Job, *, markdown: bool, sort: bool) -> bool:
         new.encode("utf-8", "replace").decode("latin-1"),
         new.encode("cp1252", "replace").decode("utf-8", "replace"),
     }
-    if not any(_words(old, markdown, sort) == _words(form, markdown, sort) for form in forms):
+    pairs = [(old, form) for form in forms]
+    if markdown:
+        # Lists may be numbered otherwise, but text may look like a list too, and is escaped only by the peers.
+        pairs += [(_LIST_MARK.sub("", old), _LIST_MARK.sub("", form)) for form in forms]
+    if not any(_words(theirs, markdown, sort) == _words(ours, markdown, sort) for theirs, ours in pairs):
         return False
     return not markdown or _links(old, job.url) <= _links(new, job.url)
 
@@ -65,7 +75,7 @@ def _as_json(text: str) -> str | None:
 def _words(text: str, markdown: bool, sort: bool) -> str:
     text = html.unescape(re.sub(r"(?i)<\?xml[^>]*>|<!doctype[^>]*>", "", text.lstrip("\ufeff")))
     if markdown:
-        text = _LIST_MARK.sub("", _LINK_TARGET.sub("", _URL_AS_TEXT.sub("", _IMAGE.sub("", text))))
+        text = _TABLE_RULE.sub("", _LINK_TARGET.sub("", _URL_AS_TEXT.sub("", _IMAGE.sub("", text))))
     lines = [_MARKDOWN.sub("", line) if markdown else "".join(line.split()) for line in text.split("\n")]
     return "".join(sorted(lines) if sort else lines)
 

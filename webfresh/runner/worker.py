@@ -120,13 +120,13 @@ class Worker:
         body = body or compare.stored_body(job, stored)
         assert body
         try:
-            content = compare.examine(job, stored, body)
+            content = compare.examine(job, stored, body, receipt)
         except CheckError as error:
             error.http_status = receipt.http_status
             raise
         if receipt.doubt and content.change:  # it would be a false change, and another when the input is back
             raise CheckError(f"a part of the page did not load: {receipt.doubt}", "connection", transient=True)
-        return replace(content, receipt=receipt)
+        return content
 
     def _fetch(self, task: Check, *, stays_on_host: bool) -> tuple[Receipt, Body | None] | Trip:
         job = task.job

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -30,6 +29,7 @@ class _Row(NamedTuple):
     time: float
     data: str | bytes | None
     failed: bool
+    etag: str
 
 
 def import_history(archive: Archive, path: str, keep: int) -> Imported:
@@ -46,7 +46,7 @@ def import_history(archive: Archive, path: str, keep: int) -> Imported:
                     matched.add(guid)
                     if record.state.digest:
                         kept += 1
-                    elif count := _write(connection, record, peer, _texts(record, histories[guid])[-keep:]):
+                    elif count := _write(connection, record, peer, histories[guid], keep):
                         jobs, versions = jobs + 1, versions + count
     return Imported(peer, jobs, versions, kept, len(histories) - len(matched))
 
@@ -63,13 +63,14 @@ def _read(path: str) -> tuple[str, dict[str, list[_Row]]]:
                     "SELECT uuid, timestamp, msgpack_data FROM webchanges ORDER BY timestamp"
                 ):
                     fields = msgspec.msgpack.decode(blob, type=dict)
-                    histories.setdefault(guid, []).append(_Row(float(time), fields.get("d"), bool(fields.get("t"))))
+                    row = _Row(float(time), fields.get("d"), bool(fields.get("t")), str(fields.get("e") or ""))
+                    histories.setdefault(guid, []).append(row)
                 return "webchanges", histories
             if "CacheEntry" in tables:
-                for guid, time, data, tries in connection.execute(
-                    "SELECT guid, timestamp, data, tries FROM CacheEntry ORDER BY id"
+                for guid, time, data, tries, etag in connection.execute(
+                    "SELECT guid, timestamp, data, tries, etag FROM CacheEntry ORDER BY id"
                 ):
-                    histories.setdefault(guid, []).append(_Row(float(time), data, bool(tries)))
+                    histories.setdefault(guid, []).append(_Row(float(time), data, bool(tries), str(etag or "")))
                 return "urlwatch", histories
     except (sqlite3.Error, msgspec.DecodeError, TypeError, ValueError) as error:
         raise ConfigError(f"{path}: cannot be read as the history of webchanges or urlwatch: {error}") from None
@@ -88,12 +89,13 @@ def _texts(record: Record, rows: list[_Row]) -> list[tuple[float, str]]:
     return texts
 
 
-def _write(connection: sqlite3.Connection, record: Record, peer: str, texts: Iterable[tuple[float, str]]) -> int:
+def _write(connection: sqlite3.Connection, record: Record, peer: str, rows: list[_Row], keep: int) -> int:
+    etag = next((row.etag for row in reversed(rows) if not row.failed), "")
     count, before = 0, None
-    for time, text in texts:
+    for time, text in _texts(record, rows)[-keep:]:
         snapshot = Snapshot(digest(encode(text)), pack(encode(text)))
         change = None if before is None else Change(hunks(before, text))
         count, before = (add_version(connection, record.row, time, NewVersion("imported", snapshot, change)), text)
-        state = State(snapshot.digest, imported_from=peer, changed=time)
+        state = State(snapshot.digest, imported_from=peer, imported_etag=etag, changed=time)
         connection.execute("UPDATE jobs SET state = ? WHERE id = ?", (msgspec.msgpack.encode(state), record.row))
     return count
