@@ -47,6 +47,14 @@ def test_a_trickle_ends_on_time(wf, sites, tls, start, secure):
     assert wf.one().error == "timed out after 0.3 s"
 
 
+def test_a_name_lookup_that_hangs_ends_on_time(wf, monkeypatch):
+    release, ended = threading.Event(), threading.Event()
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_: (release.wait(30), ended.set(), [])[-1])
+    wf.jobs({"url": "http://silent.test/", "timeout": 0.2})
+    assert (wf.one().error, ended.is_set()) == ("timed out after 0.2 s", False)
+    release.set()
+
+
 def test_the_process_exits_after_a_timeout(wf, site):
     wf.jobs({"url": site.route("/a", endless(OK + b"\r\n", b"x", 0.05)), "timeout": "200ms"}, site.put("/b", "b"))
     done = wf.process()

@@ -2,12 +2,15 @@
 
 import contextlib
 import math
+import queue
 import threading
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 from webfresh.errors import CheckError
 
+Value = TypeVar("Value")
 _TICK = 0.05
 _local = threading.local()
 _active: set["Deadline"] = set()
@@ -62,6 +65,22 @@ class Deadline:
 
     def error(self) -> CheckError:
         return CheckError(f"timed out after {self.seconds:g} s", "timeout")
+
+    def wait_for(self, work: Callable[[], Value]) -> Value:
+        """For work that nothing can break off, such as a name lookup. If overdue, it is left to its thread."""
+        outcomes: queue.SimpleQueue[Value | Exception] = queue.SimpleQueue()
+
+        def perform() -> None:
+            try:
+                outcomes.put(work())
+            except Exception as error:
+                outcomes.put(error)
+
+        self.abort = lambda: outcomes.put(TimeoutError())
+        threading.Thread(target=perform, name="webfresh-detached", daemon=True).start()
+        if isinstance(outcome := outcomes.get(), Exception):
+            raise outcome
+        return outcome
 
     def enforce(self) -> None:
         if (abort := self.abort) and self.over:

@@ -65,7 +65,7 @@ def command() -> NoReturn:
     status = main()
     gc.freeze()
     if status >= 128:
-        # Stopped early: a thread may be deep in a name lookup, and Python would wait for it.
+        # Stopped early: a thread may be deep in a filter, and Python would wait for it.
         sys.stderr.flush()
         os._exit(status)
     sys.exit(status)

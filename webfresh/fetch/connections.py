@@ -28,7 +28,7 @@ def watched(base: Any) -> Any:
 
         def _new_conn(self) -> socket.socket:
             self._has_answered = False
-            sock: socket.socket = super()._new_conn()
+            sock: socket.socket = deadline.current().wait_for(super()._new_conn)
             _watch(sock)
             return sock
 
