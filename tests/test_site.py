@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -98,6 +99,18 @@ def test_only_pages_that_changed_are_rewritten(wf, site):
     wf.jobs(site.origin + "/price")
     wf("--html", "site")
     assert len(os.listdir("site/jobs")) == 2
+
+
+@pytest.mark.usefixtures("published")
+def test_pages_and_entries_keep_their_names_when_the_folder_moves(wf, monkeypatch, tmp_path_factory):
+    before = sorted(os.listdir("site/jobs")), Path("changes.xml").read_text()
+    moved = shutil.copytree(".", tmp_path_factory.mktemp("elsewhere") / "watch")
+    both = ("--jobs", os.path.abspath("jobs.yaml"), "--jobs", "jobs.yaml")
+    monkeypatch.chdir(moved)
+    wf("--html", "site", "--atom", "changes.xml")
+    assert (sorted(os.listdir("site/jobs")), Path("changes.xml").read_text()) == before
+    wf(*both, "--html", "site")
+    assert len(os.listdir("site/jobs")) == 8
 
 
 @pytest.mark.usefixtures("published")

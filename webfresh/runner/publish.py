@@ -1,5 +1,6 @@
 """What is brought up to date after a run: the site, the Atom feed and the heartbeat."""
 
+import os
 import time
 
 from webfresh import mirror
@@ -63,10 +64,12 @@ def _atom(path: str, listed: JobList, archive: Archive) -> None:
         for record in latest
         for version in record.versions(with_text=False, last=atom.ENTRIES)
     ]
-    mirror.write(path, encode(atom.render(changes, fingerprint(path))))
+    mirror.write(path, encode(atom.render(changes, f"{archive.databases[0].token} {os.path.basename(path)}")))
 
 
 def _key(archive: Archive, index: int) -> str:
     """Names a job's page and entries, whatever is edited in the job."""
     record = archive.records[index]
-    return f"{fingerprint(record.database.path)[:6]}-{record.row}"
+    database = record.database
+    copies = [each for each in archive.databases if each.token == database.token]
+    return f"{fingerprint(database.token, copies.index(database))[:6]}-{record.row}"

@@ -6,6 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -53,6 +54,8 @@ CREATE TABLE outbox (
     event BLOB NOT NULL
 );
 CREATE TABLE paused_hosts (host TEXT PRIMARY KEY, until REAL NOT NULL);
+CREATE TABLE about (token TEXT NOT NULL);
+INSERT INTO about VALUES (lower(hex(randomblob(8))));
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -80,6 +83,12 @@ class Database:
             if not write:
                 self._connection.executescript("PRAGMA query_only = ON; BEGIN;")  # one steady view
             self.close = stack.pop_all().close
+
+    @cached_property
+    def token(self) -> str:
+        """Sets this history apart from any other, wherever its file is moved."""
+        token: str = self.query("SELECT token FROM about")[0][0]
+        return token
 
     def query(self, sql: str, *values: object) -> list[Any]:
         try:
