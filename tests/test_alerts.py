@@ -88,6 +88,22 @@ def test_an_outage_is_made_up_for_in_order_and_others_do_not_repeat(wf, site):
     assert len(said(site, "/slack")) == 6
 
 
+def test_what_a_removed_channel_is_owed_is_kept_and_named_until_gc(wf, site, monkeypatch):
+    down = {"webhook_url": site.answer("/hook", 503), "format": "json"}
+    wf.config(report={"webhook": down, "slack": {"webhook_url": site.answer("/slack", 503)}})
+    wf.jobs(site.put("/a", "0"))
+    wf()
+    wf.config()
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    assert re.findall(r"alerts are owed to (\w+)", wf().err) == ["slack", "webhook"]
+    wf.config(report={"webhook": down})
+    assert wf("--gc-database", "-y").out.splitlines()[1:-1] == [
+        "  1 alert owed to slack, which is no longer configured"
+    ]
+    hook(site)
+    assert ("owed" in wf().err, len(heard(site))) == (False, 1)
+
+
 def test_a_hung_channel_delays_no_other(wf, site):
     release = threading.Event()
     wf.config(

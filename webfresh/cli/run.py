@@ -90,6 +90,10 @@ def check(args: Namespace, listed: JobList, jobs: Sequence[Job], stop: Stop, *, 
     for problem in problems:
         console.complain(f"webfresh: {problem}")
     if sys.stderr.isatty() and not args.json:
+        for name in run.stranded:
+            console.complain(
+                f"webfresh: alerts are owed to {name}; configure it again, or drop them with --gc-database"
+            )
         print(_summary(counts, time.monotonic() - began, run.held_back), file=sys.stderr)
     return 1 if counts["error"] or problems else 0
 

@@ -9,8 +9,9 @@ from webfresh.errors import ConfigError
 from webfresh.jobs import editing
 from webfresh.jobs.load import JobList
 from webfresh.jobs.nodes import Source
+from webfresh.notify.channel import stranded
 from webfresh.report.times import Clock
-from webfresh.store import upkeep
+from webfresh.store import outbox, upkeep
 from webfresh.store.archive import Archive, Record
 from webfresh.text import plural
 
@@ -46,12 +47,19 @@ def _remove(
         lines += [
             f"all history of {location}, which is no longer listed" for _, _, location in archive.orphans if orphans
         ]
+        gone = stranded(listed.channels, outbox.addressees(archive.databases)) if orphans else {}
+        owed = {key: outbox.owed(archive.databases, key) for key in gone}
+        lines += [
+            f"{plural(len(owed[key]), 'alert')} owed to {name}, which is no longer configured"
+            for key, name in gone.items()
+        ]
         if not lines:
             print("There is nothing to remove.")
             return 0
         console.say("\n  ".join(["This will remove:", *lines]))
         if not _confirmed(args):
             return 1
+        outbox.settle([letter for letters in owed.values() for letter in letters])
         upkeep.carry_out(archive, cuts, orphans=orphans)
     print("Removed.")
     return 0

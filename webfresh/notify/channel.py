@@ -92,6 +92,12 @@ def inherited(channel: Channel, channels: Sequence[Channel], keys: Iterable[str]
     return [key for key, name, place in parts if place == own or (name == channel.name and place not in present)]
 
 
+def stranded(channels: Sequence[Channel], keys: set[str]) -> dict[str, str]:
+    """The outbox keys that no channel inherits, each with its channel's name."""
+    claimed = {STDOUT}.union(*(inherited(channel, channels, keys) for channel in channels))
+    return {key: key.rpartition("#")[0] for key in sorted(keys - claimed)}
+
+
 def audience(channels: Sequence[Channel], job: Job, event: Event) -> list[str]:
     """A job's `notify` decides; without it, a channel hears of all jobs, or of those with its tags."""
     if event.repeated:

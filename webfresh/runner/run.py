@@ -16,7 +16,7 @@ from webfresh.errors import CheckError, DeliveryError
 from webfresh.job import Job
 from webfresh.jobs.load import JobList
 from webfresh.model import Content, Event, Failure, Observation, Outcome, Result, State
-from webfresh.notify.channel import STDOUT, audience
+from webfresh.notify.channel import STDOUT, audience, stranded
 from webfresh.report.times import Clock
 from webfresh.runner.pools import Done, Paused, Pools
 from webfresh.runner.worker import as_failure
@@ -40,6 +40,7 @@ class Run(Struct, kw_only=True):
     report: Callable[[list[Event]], None] | None = None
     stop: threading.Event
     held_back: bool = False  # afterwards: whether more workers would have made it much faster
+    stranded: list[str] = []  # afterwards: the channels that are owed alerts, and are no longer configured
 
     def __iter__(self) -> Generator[Result, None, None]:
         listed = self.listed
@@ -136,6 +137,7 @@ class Run(Struct, kw_only=True):
             from webfresh.notify.delivery import deliver
 
             problems += deliver(self.listed.channels, archive.databases, self.listed.style, self.stop)
+        self.stranded = sorted({*stranded(self.listed.channels, outbox.addressees(archive.databases)).values()})
         if (settings.html or settings.atom or settings.heartbeat_url) and not self.stop.is_set():
             from webfresh.runner.publish import publish
 
