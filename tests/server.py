@@ -116,9 +116,12 @@ class Gauge:
         with self.lock:
             self.now.subtract((name, "all"))
 
-    def slow(self, name, seconds):
+    def slow(self, name, seconds, until=1):
+        """No answer is given before `until` requests have been open at once."""
+
         def serve(request):
             with self.busy(name):
+                eventually(lambda: self.peak["all"] >= until)
                 time.sleep(seconds)
             request.reply("ok")
 

@@ -267,10 +267,14 @@ def test_explicit_waits(wf, site):
         {"wait_for_url": "**/done"},
         {"wait_for_timeout": 1.8},
     ]
+    waiting = site.put("/b.html", page(SHOW.format("/never"), "<p id=out>early</p>"))
+    site.route("/never", lambda request: time.sleep(5) or request.reply("late"))
     wf.jobs(
-        *(drawn(url, **wait) for wait in waits), drawn(url, wait_until="load"), drawn(url, wait_for=".never", timeout=1)
+        *(drawn(url, **wait) for wait in waits),
+        drawn(waiting, wait_until="load"),
+        drawn(url, wait_for=".never", timeout=2),
     )
-    assert texts(wf) == ["late"] * 4 + ["early", "timed out after 1 s, at wait_for_selector '.never'"]
+    assert texts(wf) == ["late"] * 4 + ["early", "timed out after 2 s, at wait_for_selector '.never'"]
 
 
 def test_steps_log_in_and_a_failed_one_is_named(wf, site, monkeypatch):

@@ -104,10 +104,8 @@ def test_a_cluster_gives_the_results_of_a_local_run_and_survives_a_worker(wf, si
     ]
 
     release.clear()
-    threading.Thread(
-        target=lambda: eventually(lambda: not site.requests) and eventually(lambda: site.requests) and workers[1].kill()
-    ).start()
     site.requests.clear()
+    threading.Thread(target=lambda: eventually(lambda: site.requests) and workers[1].kill()).start()
     assert "has lost its workers" in wf("--cluster", address, "--hooks", "hooks.py").err
     release.set()
 

@@ -61,7 +61,7 @@ def test_verbose_names_each_pool_and_job(wf, site, monkeypatch):
 
 def test_a_crowded_host_is_limited_and_does_not_idle_the_pool(wf, sites):
     gauge, crowded, other = Gauge(), sites(), sites()
-    crowded.fallback, other.fallback = gauge.slow("crowded", 0.15), gauge.slow("other", 0.15)
+    crowded.fallback, other.fallback = gauge.slow("crowded", 0.1, until=10), gauge.slow("other", 0.1, until=10)
     wf.jobs(*(f"{site.origin}/{number}" for site, count in ((crowded, 18), (other, 8)) for number in range(count)))
     assert set(wf.statuses("--max-workers", 10)) == {"new"}
     assert (gauge.peak["crowded"], gauge.peak["all"]) == (6, 10)

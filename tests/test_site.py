@@ -57,7 +57,7 @@ def test_the_index_can_be_searched_sorted_and_filtered(tab):
     assert shown(tab) == ["Broken", "Evil", "Feed", "Zebra"]
     tab.click("th >> text=Job")
     assert shown(tab)[0] == "Zebra"
-    tab.fill("#search", "http 404")
+    tab.fill("#search", "found http")
     assert shown(tab) == ["Broken"]
     tab.fill("#search", "")
     tab.select_option("#tag", "news")
