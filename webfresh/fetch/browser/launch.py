@@ -29,11 +29,13 @@ _FULL = (
     r"%LocalAppData%\Google\Chrome\Application\chrome.exe",
     r"%ProgramFiles(x86)%\Microsoft\Edge\Application\msedge.exe",
 )  # fmt: skip
-_SWITCHES = (
-    "--disable-background-networking",
-    "--disable-component-update",
-    # Cookies otherwise go to every port of a host. The first feature is one that Playwright sets.
-    "--enable-features=CDPScreenshotNewSurface,EnablePortBoundCookies",
+_SWITCHES = ("--disable-background-networking", "--disable-component-update")
+_ENABLE = "--enable-features="
+_FEATURES = (
+    "EnablePortBoundCookies",  # cookies otherwise go to every port of a host
+    # Playwright's own, since only the last such switch counts. Without the second, Chromium calls on Google.
+    "CDPScreenshotNewSurface",
+    "SkipListAccountsWithoutGaiaCookies",
 )
 
 
@@ -45,13 +47,15 @@ def on_this_system(*, headless: bool = True) -> str | None:
 def options_for(wanted: Browser, *, headless: bool) -> dict[str, Any]:
     options: dict[str, Any] = {
         "headless": headless,
-        "args": [*(_SWITCHES if wanted.is_chromium else ()), *wanted.switches],
+        "args": list(wanted.switches),
         # webfresh closes the browser itself, after it has kept what is finished.
         **dict.fromkeys(("handle_sigint", "handle_sigterm", "handle_sighup"), False),
     }
     if ignored := wanted.ignore_default_args:
         options["ignore_default_args"] = ignored if ignored is True else list(ignored)
     if wanted.is_chromium:
+        features = [switch.removeprefix(_ENABLE) for switch in wanted.switches if switch.startswith(_ENABLE)]
+        options["args"] += [*_SWITCHES, _ENABLE + ",".join([*_FEATURES, *features])]
         is_root = sys.platform != "win32" and os.geteuid() == 0
         options["chromium_sandbox"] = not is_root and "--no-sandbox" not in wanted.switches
         if wanted.browser != "chromium":
