@@ -1,5 +1,6 @@
 import base64
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -241,6 +242,13 @@ def test_the_default_wait_is_longer_until_all_has_come_that_came_before(wf, site
     assert texts(wf) + texts(wf) == ["one", "one"]
 
 
+def test_the_default_wait_is_short_once_all_has_come(wf, site, monkeypatch):
+    wf.jobs(app(site, timeout=20))
+    wf()
+    monkeypatch.setattr(settle, "_QUIET_IN_DOUBT", 60)
+    assert wf.statuses() == ["unchanged"]
+
+
 def test_the_default_wait_has_caps(wf, site, monkeypatch):
     monkeypatch.setattr(settle, "CAP", 0.5)
     site.route("/slow", lambda request: time.sleep(1.2) or request.reply("slow"))
@@ -275,6 +283,18 @@ def test_explicit_waits(wf, site):
         drawn(url, wait_for=".never", timeout=2),
     )
     assert texts(wf) == ["late"] * 4 + ["early", "timed out after 2 s, at wait_for_selector '.never'"]
+
+
+def test_a_selector_is_awaited_until_it_is_visible(wf, site):
+    reveal = "setTimeout(() => { out.removeAttribute('style'); out.textContent = 'shown' }, 150)"
+    cases = [("#out", "display:none"), ("#out", "visibility:hidden"), ("#out", "height:0"), ("text=shown", "")]
+    wf.jobs(
+        *(
+            drawn(site.put(f"/{number}.html", page(reveal, f"<p id=out style={style}>hidden</p>")), wait_for=selector)
+            for number, (selector, style) in enumerate(cases)
+        )
+    )
+    assert texts(wf) == ["shown"] * 4
 
 
 def test_steps_log_in_and_a_failed_one_is_named(wf, site, monkeypatch):
@@ -469,6 +489,18 @@ def test_the_sandbox_is_on_unless_root(monkeypatch):
         monkeypatch.setattr(os, "geteuid", lambda user=user: user)
         options = launch.options_for(wanted, headless=True)
         assert (options["chromium_sandbox"], "--disable-background-networking" in options["args"]) == (sandboxed, True)
+
+
+def test_no_feature_that_playwright_or_the_job_enables_is_overridden(wf, site, monkeypatch):
+    Path("chromium").write_text('#!/bin/sh\nprintf "%s\\n" "$@" > switches\nexit 1\n')
+    os.chmod("chromium", 0o755)
+    monkeypatch.setenv("WEBFRESH_BROWSER_PATH", os.path.abspath("chromium"))
+    wf.jobs(app(site, switches=["--enable-features=Mine"]))
+    wf()
+    *others, last = (
+        set(each.split(",")) for each in re.findall("--enable-features=(.*)", Path("switches").read_text())
+    )
+    assert last >= {"Mine", "EnablePortBoundCookies"}.union(*others)
 
 
 def test_a_sandbox_that_cannot_start_says_how_to_proceed(wf, site, monkeypatch):

@@ -1,18 +1,25 @@
 """A job's steps and explicit waits."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from typing import Any
 from urllib.parse import urljoin
 
-from playwright.async_api import Page
+from playwright.async_api import Error, Page
 
 from webfresh.errors import CheckError
-from webfresh.job import Action, Browser
+from webfresh.job import Action, Browser, SelectorWait
 
 REQUIRED_TIMEOUT = 15
 OPTIONAL_TIMEOUT = 2
+_IS_SOON_VISIBLE = """async (selector) => {
+    for (let tries = 30; tries--; await new Promise((wake) => setTimeout(wake, 10))) {
+        const found = document.querySelector(selector), box = found?.getBoundingClientRect();
+        if (box?.width && box.height && found.checkVisibility({ visibilityProperty: true })) return true;
+    }
+}"""
 
 
 def label(action: Action, number: int) -> str:
@@ -54,8 +61,7 @@ def waits(page: Page, wanted: Browser) -> Iterator[tuple[str, Callable[[], Await
     if url := wanted.wait_for_url:
         yield ("wait_for_url", partial(page.wait_for_url, url.url, wait_until=url.wait_until, timeout=url.timeout))
     for each in wanted.wait_for_selector:
-        found = page.locator(each.selector) if each.strict else page.locator(each.selector).first
-        yield f"wait_for_selector {each.selector!r}", partial(found.wait_for, state=each.state, timeout=each.timeout)
+        yield f"wait_for_selector {each.selector!r}", partial(_wait_for_selector, page, each)
     if test := wanted.wait_for_function:
         yield (
             "wait_for_function",
@@ -63,3 +69,13 @@ def waits(page: Page, wanted: Browser) -> Iterator[tuple[str, Callable[[], Await
         )
     if wanted.wait_for_timeout is not None:
         yield "wait_for_timeout", partial(asyncio.sleep, wanted.wait_for_timeout)
+
+
+async def _wait_for_selector(page: Page, wanted: SelectorWait) -> None:
+    if wanted == SelectorWait(wanted.selector):
+        # Loading Playwright's selector engine is a sixth of a small page's cost, and plain CSS can do without.
+        with contextlib.suppress(Error, TimeoutError):
+            if await asyncio.wait_for(page.evaluate(_IS_SOON_VISIBLE, wanted.selector), 1):
+                return
+    found = page.locator(wanted.selector)
+    await (found if wanted.strict else found.first).wait_for(state=wanted.state, timeout=wanted.timeout)

@@ -29,25 +29,29 @@ async def settle(
     page: Page, traffic: Traffic, seconds: float, awaited: set[str] | None, *, needs_content: bool
 ) -> Calm:
     """Past the cap, wait on only for a blank page, and for `awaited`: the inputs of the last drawing, if any."""
-    began = time.monotonic()
+    began, quiet = time.monotonic(), _QUIET
     while True:
         spent = time.monotonic() - began
         left = min(CAP, seconds) - spent
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(traffic.idle.wait(), max(left, 0.05))
         events, left = traffic.events, min(CAP, seconds) - (time.monotonic() - began)
-        quiet = _quiet(page, traffic, awaited)
         try:
             state = await page.evaluate(_ASK, [quiet * 1000, left * 1000])
         except Error as error:
             if "navigat" not in error.message and "destroyed" not in error.message:
                 raise
             continue
-        settled = state["quiet"] and not traffic.pending and traffic.events == events
+        is_still = state["quiet"] and not traffic.pending and traffic.events == events
+        # Only now is it known what has come, and so how long a quiet is enough.
+        enough = _quiet(page, traffic, awaited)
+        settled, quiet = is_still and quiet >= enough, enough if is_still else _QUIET
         spent = time.monotonic() - began
         if state["blank"] and needs_content and spent < min(BLANK_CAP, seconds):
             await asyncio.sleep(0.1)
-        elif settled or (spent >= min(CAP, seconds) and not _is_owed(traffic, awaited or set(), spent, seconds)):
+        elif settled or not (
+            is_still or spent < min(CAP, seconds) or _is_owed(traffic, awaited or set(), spent, seconds)
+        ):
             return Calm(settled, state["blank"])
 
 
