@@ -1,7 +1,9 @@
 import base64
 import os
 import re
+import select
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -9,7 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from conftest import changes
+from conftest import changes, need
 from server import eventually, free_port
 
 from webfresh.fetch.browser import launch, settle
@@ -501,6 +503,18 @@ def test_no_feature_that_playwright_or_the_job_enables_is_overridden(wf, site, m
         set(each.split(",")) for each in re.findall("--enable-features=(.*)", Path("switches").read_text())
     )
     assert last >= {"Mine", "EnablePortBoundCookies"}.union(*others)
+
+
+def test_a_full_chromium_calls_on_no_service_of_its_own(wf, site, monkeypatch):
+    monkeypatch.setenv("WEBFRESH_BROWSER_PATH", need(launch.on_this_system(headless=False)))
+    site.put("/in.html", "<textarea>welcom</textarea>")
+    url = site.put("/a.html", "<form action=in.html><input name=email><input name=p type=password><button>go</form>")
+    steps = [{"fill": {"selector": f"[name={name}]", "value": "me@a.test"}} for name in ("email", "p")]
+    steps += [{"click": "button"}, {"click": "textarea"}, {"wait": "1s"}]
+    with socket.create_server(("127.0.0.1", 0)) as elsewhere:
+        trap = f"--host-resolver-rules=MAP * 127.0.0.1:{elsewhere.getsockname()[1]}, EXCLUDE 127.0.0.1"
+        wf.jobs(drawn(url, steps=steps, switches=[trap], user_data_dir="profile"))
+        assert (texts(wf), select.select([elsewhere], [], [], 0)[0]) == (["welcom"], [])
 
 
 def test_a_sandbox_that_cannot_start_says_how_to_proceed(wf, site, monkeypatch):

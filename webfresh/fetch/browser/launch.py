@@ -29,14 +29,22 @@ _FULL = (
     r"%LocalAppData%\Google\Chrome\Application\chrome.exe",
     r"%ProgramFiles(x86)%\Microsoft\Edge\Application\msedge.exe",
 )  # fmt: skip
-_SWITCHES = ("--disable-background-networking", "--disable-component-update")
-_ENABLE = "--enable-features="
-_FEATURES = (
-    "EnablePortBoundCookies",  # cookies otherwise go to every port of a host
-    # Playwright's own, since only the last such switch counts. Without the second, Chromium calls on Google.
-    "CDPScreenshotNewSurface",
-    "SkipListAccountsWithoutGaiaCookies",
+_NOWHERE = "https://127.0.0.1:1/"  # Chromium refuses this port
+# A full Chromium calls on Google's services even with its background networking off.
+_SWITCHES = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    f"--autofill-server-url={_NOWHERE}",
+    f"--component-updater=url-source={_NOWHERE}",
+    f"--gaia-url={_NOWHERE}",
 )
+SERVICE_HOSTS = ("passwordsleakcheck-pa.googleapis.com", "redirector.gvt1.com")  # these have no switch
+# Only the last such switch counts, so each has Playwright's items too, and gets the job's.
+_LISTS = {
+    # Cookies otherwise go to every port of a host.
+    "--enable-features=": ["EnablePortBoundCookies", "CDPScreenshotNewSurface", "SkipListAccountsWithoutGaiaCookies"],
+    "--host-resolver-rules=": [f"MAP {host} ~NOTFOUND" for host in SERVICE_HOSTS],
+}
 
 
 def on_this_system(*, headless: bool = True) -> str | None:
@@ -47,20 +55,26 @@ def on_this_system(*, headless: bool = True) -> str | None:
 def options_for(wanted: Browser, *, headless: bool) -> dict[str, Any]:
     options: dict[str, Any] = {
         "headless": headless,
-        "args": list(wanted.switches),
+        "args": _with_our_own(wanted.switches) if wanted.is_chromium else list(wanted.switches),
         # webfresh closes the browser itself, after it has kept what is finished.
         **dict.fromkeys(("handle_sigint", "handle_sigterm", "handle_sighup"), False),
     }
     if ignored := wanted.ignore_default_args:
         options["ignore_default_args"] = ignored if ignored is True else list(ignored)
     if wanted.is_chromium:
-        features = [switch.removeprefix(_ENABLE) for switch in wanted.switches if switch.startswith(_ENABLE)]
-        options["args"] += [*_SWITCHES, _ENABLE + ",".join([*_FEATURES, *features])]
         is_root = sys.platform != "win32" and os.geteuid() == 0
         options["chromium_sandbox"] = not is_root and "--no-sandbox" not in wanted.switches
         if wanted.browser != "chromium":
             options["channel"] = wanted.browser
     return options
+
+
+def _with_our_own(switches: tuple[str, ...]) -> list[str]:
+    lists = (
+        name + ",".join(items + [each.removeprefix(name) for each in switches if each.startswith(name)])
+        for name, items in _LISTS.items()
+    )
+    return [*_SWITCHES, *switches, *lists]
 
 
 async def start(launcher: Callable[..., Awaitable[Started]], wanted: Browser, *, headless: bool) -> Started:

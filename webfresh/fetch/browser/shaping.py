@@ -6,6 +6,7 @@ from urllib.parse import urljoin, urlsplit
 
 from playwright.async_api import Error, Page, Route
 
+from webfresh.fetch.browser.launch import SERVICE_HOSTS
 from webfresh.job import Job
 from webfresh.model import Copy
 from webfresh.text import unpack
@@ -28,6 +29,7 @@ def context_options(job: Job) -> dict[str, Any]:
         options["client_certificates"] = [{"origin": origin, "certPath": request.client_cert, "keyPath": key}]
     if proxy := request.proxy_for(job.url):
         options["proxy"] = {"server": without_login(proxy).replace("socks5h:", "socks5:")}
+        options["proxy"]["bypass"] = ",".join(SERVICE_HOSTS)  # a proxy would find them
         options["proxy"] |= dict(zip(("username", "password"), login_of(proxy) or (), strict=False))
     return options
 
