@@ -55,6 +55,17 @@ def test_a_name_lookup_that_hangs_ends_on_time(wf, monkeypatch):
     release.set()
 
 
+def test_no_connection_rewrites_the_shared_tls_context(wf, sites, tls, monkeypatch):
+    tls.set_alpn_protocols(["http/1.1"])
+    real, calls = ssl.SSLContext.set_alpn_protocols, []
+    monkeypatch.setattr(ssl.SSLContext, "set_alpn_protocols", lambda *args: calls.append(real(*args)))
+    urls = [
+        sites(tls).route("/", lambda request: request.reply(request.connection.selected_alpn_protocol())) for _ in "abc"
+    ]
+    wf.jobs(*({"url": url, "ca_file": "ca.pem", "file": f"{number}.txt"} for number, url in enumerate(urls)))
+    assert (wf.statuses(), len(calls), Path("2.txt").read_text()) == (["new"] * 3, 1, "http/1.1")
+
+
 def test_the_process_exits_after_a_timeout(wf, site):
     wf.jobs({"url": site.route("/a", endless(OK + b"\r\n", b"x", 0.05)), "timeout": "200ms"}, site.put("/b", "b"))
     done = wf.process()

@@ -4,6 +4,7 @@ import contextlib
 import os
 import ssl
 import threading
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from webfresh.errors import CheckError
@@ -49,8 +50,14 @@ class Contexts:
         threading.Thread(target=build, name="webfresh-trust").start()
 
 
+class _SharedContext(ssl.SSLContext):
+    def set_alpn_protocols(self, alpn_protocols: Iterable[str]) -> None:
+        """urllib3 calls this for each connection, which frees the list while other threads copy it."""
+
+
 def _build(trust: Trust) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # TLS 1.2 or later, with names and chains verified
+    context = _SharedContext(ssl.PROTOCOL_TLS_CLIENT)  # TLS 1.2 or later, with names and chains verified
+    ssl.SSLContext.set_alpn_protocols(context, ["http/1.1"])
     context.hostname_checks_common_name, context.post_handshake_auth = False, True
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     if trust.ignore_dh_key_too_small:
