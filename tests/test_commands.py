@@ -251,7 +251,6 @@ def test_heavy_things_are_imported_only_when_used(wf, site):
     heavy = {
         "playwright",
         "lxml",
-        "fastfeedparser",
         "apprise",
         "jinja2",
         "rich",

@@ -213,6 +213,15 @@ def test_conditions(wf, differ, condition, values, alerts):
     assert wf.sql("SELECT count(*) FROM versions") == [(len(values),)]
 
 
+@pytest.mark.parametrize("keys", [{"filters": ["format-json"]}, {"filters": ["feed"]}, {"differ": "deepdiff"}])
+def test_half_an_emoji_is_spelt_out(wf, site, keys):
+    for title in ("whole", "cut \ud83d"):
+        feed = {"version": "https://jsonfeed.org/version/1", "items": [{"id": 1, "title": title}]}
+        wf.jobs({"url": site.put("/a.json", json.dumps(feed)), **keys})
+        done = wf()
+    assert (done.status, "cut \\ud83d" in done.out) == (0, True)
+
+
 def test_a_condition_that_is_met_from_the_start_is_told(wf, site):
     wf.config(display={"new": False})
     wf.jobs({"url": site.put("/a", "Only 9,50 €"), "alert_if": {"below": 10}})

@@ -103,6 +103,8 @@ def test_ignore_text_applies_to_entries(news):
         "http://127.0.0.1:1/",
         rss(item("a"), item("b"))[:-60],
         "<rss",
+        "<rss><error>Try later</error></rss>",
+        "<rss><channel><ITEM><title>b</title></ITEM></channel></rss>",
     ],
 )
 def test_what_is_not_a_feed_is_an_error_and_forgets_nothing(wf, news, site, body):
@@ -137,6 +139,41 @@ def test_what_is_not_a_feed_is_an_error_and_forgets_nothing(wf, news, site, body
 def test_formats_sloppy_ones_too(wf, site, body):
     wf.jobs({"url": site.put("/feed", body), "filters": ["feed"]})
     assert wf("--test", 1).out == f"R&D café\n  {site.origin}/x?a=1&b=2\n"
+
+
+def atom(fields):
+    return f"<feed xmlns='http://www.w3.org/2005/Atom' xmlns:m='urn:m'><entry><id>1</id>{fields}</entry></feed>"
+
+
+def rss_item(fields):
+    return rss(f"<item xmlns:m='urn:m'><guid>1</guid>{fields}</item>")
+
+
+XHTML = "type='xhtml'><div xmlns='http://www.w3.org/1999/xhtml'>a &lt;c&gt; <b>b</b></div"
+
+
+@pytest.mark.parametrize(
+    ("body", "lines"),
+    [
+        (rss_item("<title>a <i>b</i></title><description>c<br/>d<!-- x --> e</description>"), "a b|c d e"),
+        (rss_item("<m:title>x</m:title><title>a</title><m:link rel='related' href='x'/><link>http://l/</link>"), "a|http://l/"),
+        (rss_item("<title>a</title><pubDate>Mon, 01 Jan 2024 01:00 +0100</pubDate>"), "a|2024-01-01T00:00:00+00:00"),
+        (rss_item("<title>a</title><pubdate>gestern</pubdate><enclosure url='http://e/'/>"), "a|http://e/|gestern"),
+        (rss_item(f"<title>a</title><description>{'w' * 90} b</description><m:encoded>{'w' * 90} c</m:encoded>"), f"a|{'w' * 90} b {'w' * 90} c"),
+        (rss_item("<title>a</title><description>b […]</description><m:encoded>b c</m:encoded>"), "a|b c"),
+        (atom(f"<title {XHTML}></title><summary {XHTML}></summary>"), "a <c> b|a <c> b"),
+        (atom("<title>a</title><link rel='self' href='x'/><link href='l'/>").replace("<entry", "<entry xml:base='http://b/'"), "a|http://b/l"),
+        (atom("<title>a</title><summary>the &lt;script&gt; tag</summary>"), "a|the <script> tag"),
+        (atom("<title>a</title><m:group><m:description>b</m:description></m:group>"), "a|b"),
+        (rss(item("a", "", link=None, date="")).replace("</rss>", "<item><title>b</title></item></rss>"), "a|b"),
+        ("<r:RDF xmlns:r='urn:r' xmlns='http://my.netscape.com/rdf/simple/0.9/'><item><title>a</title></item></r:RDF>", "a"),
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("fault", ["", "<note>R&D</note>"])
+def test_each_field_is_read_whole_whether_or_not_the_feed_needs_mending(wf, site, body, lines, fault):
+    start, mark, end = body.rpartition("</")
+    wf.jobs({"url": site.put("/feed", start + fault + mark + end), "filters": ["feed"]})
+    assert [line.strip() for line in wf("--test", 1).out.splitlines()] == lines.split("|")
 
 
 def test_an_entry_with_bad_markup_hides_and_alters_no_other(wf, news, site):

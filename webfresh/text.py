@@ -19,7 +19,7 @@ _PACKING: dict[int, int] = {zstd.CompressionParameter.compression_level: 1, zstd
 def decode(data: bytes, content_type: str = "", encoding: str | None = None) -> str:
     """The text of a body, with `\\n` for line ends."""
     if encoding:
-        text = data.decode(encoding, "replace").removeprefix("\ufeff")
+        text = storable(data.decode(encoding, "replace").removeprefix("\ufeff"))
     else:
         from w3lib.encoding import html_to_unicode
 
@@ -31,6 +31,11 @@ def decode(data: bytes, content_type: str = "", encoding: str | None = None) -> 
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
+
+
+def storable(text: str) -> str:
+    """With halves of surrogate pairs spelt out. JSON can hold them, and UTF-8 cannot."""
+    return text if text.isascii() else encode(text).decode()
 
 
 def read_at_most(file: IO[bytes], limit: int) -> bytes:

@@ -74,7 +74,7 @@ def _mark(job: Job, item: Item) -> Mark:
     link, title, text = item.link, item.title, item.text
     for pattern in job.comparison.ignore_text:
         link, title, text = (re.sub(pattern, "", part) for part in (link, title, text))
-    # The parser gives the link as the id of an entry that has none.
+    # An entry without an id has its link for one.
     identity = item.id if item.id != item.link else link
     identity = identity or f"{title}\n{item.date}\n{text}"
     return Mark._make([sha256(encode(part)).digest()[:_SIZE] for part in (identity, link, title, text)])

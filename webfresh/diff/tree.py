@@ -9,6 +9,7 @@ from webfresh.diff.matching import common_blocks
 from webfresh.errors import CheckError
 from webfresh.job import Job
 from webfresh.model import Change, Hunk
+from webfresh.text import storable
 from webfresh.values import Count
 
 
@@ -149,4 +150,4 @@ def _surplus(keys: list[Any], others: list[Any]) -> list[int]:
 
 
 def _show(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+    return storable(json.dumps(value, ensure_ascii=False, default=str, skipkeys=True))

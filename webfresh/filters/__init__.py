@@ -14,6 +14,7 @@ from typing import Any
 from webfresh.errors import CheckError, NothingMatched
 from webfresh.filters.document import Document as Document
 from webfresh.job import Step
+from webfresh.text import storable
 from webfresh.version import __version__
 
 _MODULES = {
@@ -32,7 +33,7 @@ _MODULES = {
 BUILT_IN = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 # An upgrade of one of these may lay the same content out differently.
-_LIBRARIES = {"html2text": "html_to_markdown", "pdf2text": "pypdf", "pypdf": "pypdf", "feed": "fastfeedparser"}
+_LIBRARIES = {"html2text": "html_to_markdown", "pdf2text": "pypdf", "pypdf": "pypdf"}
 
 
 @cache
@@ -71,7 +72,7 @@ def _call(step: Step, document: Document) -> str | bytes:
     result = step.function(content, **step.options)
     if not isinstance(result, str | bytes):
         raise CheckError(f"a filter must return text, not {type(result).__name__}")
-    return result
+    return storable(result) if isinstance(result, str) else result
 
 
 @cache

@@ -3,20 +3,20 @@
 import html
 import re
 from collections.abc import Iterable
-from typing import Any
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from urllib.parse import urljoin
 
-from webfresh.errors import CheckError
 from webfresh.filters.document import Document, Feed, Item
+from webfresh.filters.feed_formats import Written, entries
 from webfresh.model import Entry
-from webfresh.text import encode
 from webfresh.values import Regex
 
 _SUMMARY = 240
-_ROOT = re.compile(r"<(?:[\w.-]+:)?(rss|feed|rdf)[\s>/]", re.I)
-_DECLARATION = re.compile(r"<\?xml[^<>]*>")
+_SIGN_OF_HTML = re.compile(r"</[a-z]|<(?:a|br|div|hr|img|li|p)[\s/>]", re.I)
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|em|strong|span|code|u|sub|sup)(?:\s[^<>]*)?>", re.I)
 _TAG = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<[a-zA-Z/!][^<>]*>", re.S | re.I)
+_WRAPPER = re.compile(r"</?(?:\w+:)?div(?:\s[^<>]*)?>")
 _TTL = re.compile(r"<ttl>\s*([0-9]{1,9})\s*</ttl>")
 
 
@@ -25,13 +25,11 @@ def feed(
 ) -> str:
     source = document.text.strip()
     items = []
-    for entry in _entries(source):
-        title, text = _title(entry), _text(entry)
-        link = str(entry.get("link") or next((each.get("url") for each in entry.get("enclosures") or ()), "")).strip()
+    for entry in entries(source):
+        title, link, text = _title(entry.title), _absolute(document.url, entry), _text(entry)
         whole = f"{title}\n{link}\n{text}" if include or exclude else ""
         wanted = (not include or _any(include, whole)) and not _any(exclude, whole)
-        date = str(entry.get("updated") or entry.get("published") or "")
-        items.append(Item(str(entry.get("id") or "").strip(), title, _absolute(document.url, link), date, text, wanted))
+        items.append(Item(entry.id or link, title, link, _date(entry.date), text, wanted))
     ttl = _TTL.search(source, 0, 10_000)
     document.feed = Feed(items, new_only, int(ttl[1]) * 60 if ttl else 0)
     return "\n".join(lines(summarise(item) for item in items if item.wanted))
@@ -50,60 +48,31 @@ def lines(entries: Iterable[Entry]) -> list[str]:
     return found
 
 
-def _entries(source: str) -> list[Any]:
-    import fastfeedparser
-
-    expected = 0
-    if not source.startswith("{"):
-        source, expected = _as_xml(source)
-    elif "jsonfeed.org" not in source:
-        raise CheckError("this is JSON, but not a JSON Feed")
-    try:
-        # As bytes: the parser would fetch a text that looks like a URL.
-        entries: list[Any] = fastfeedparser.parse(encode(source), include_tags=False, include_media=False)["entries"]
-    except ValueError as error:
-        raise CheckError(f"this is not a feed: {error}") from None
-    if len(entries) < expected:
-        raise CheckError(f"the feed is so malformed that only {len(entries)} of its {expected} entries can be read")
-    return entries
-
-
-def _as_xml(source: str) -> tuple[str, int]:
-    """The feed, mended if it is not well-formed; and then, the number of entries that it should give."""
-    from webfresh.filters import sloppy, trees
-
-    root = _ROOT.search(source, 0, 10_000)
-    if not root or re.search(r"<html\b", source[: root.start()], re.I):
-        raise CheckError("this is not a feed" + (", but a web page" if "<html" in source[:5000].lower() else ""))
-    source = _DECLARATION.sub("", source, count=1).lstrip()
-    try:
-        trees.parse(source, "xml")
-    except CheckError:
-        # The parser recovers what it can, and would give half an entry as an update.
-        if not re.search(rf"</(?:[\w.-]+:)?{root[1]}\s*>", source, re.I):
-            raise CheckError("the feed is cut short") from None
-        source = sloppy.mend_markup(sloppy.mend_characters(source))
-        return source, sloppy.count_entries(source)
-    return source, 0
-
-
-def _title(entry: Any) -> str:
+def _title(title: str) -> str:
     # Only known tags go: a title such as "Vec<T>" is plain text.
-    return " ".join(html.unescape(_INLINE_TAG.sub("", str(entry.get("title") or ""))).split())
+    return _spaced(html.unescape(_WRAPPER.sub(" ", _INLINE_TAG.sub("", title)) if "<" in title else title))
 
 
-def _text(entry: Any) -> str:
+def _date(written: str) -> str:
+    """In ISO 8601 and UTC, or else as it is written."""
+    try:
+        moment = datetime.fromisoformat(written) if written[:4].isdigit() else parsedate_to_datetime(written)
+        return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()
+    except (ValueError, OverflowError):
+        return _spaced(written)[:80]
+
+
+def _text(entry: Written) -> str:
     """The summary, and after it the content if that says more, so that an edit to either is seen."""
-    described = str(entry.get("description") or "")
-    whole = " ".join([str(part.get("value") or "") for part in entry.get("content") or ()])
-    if whole in ("", described):
-        return _plain(described)
-    summary, content = _plain(described), _plain(whole)
-    return content if content.startswith(summary[:80]) else f"{summary} {content}".strip()
+    if entry.content in ("", entry.summary):
+        return _plain(entry.summary)
+    summary, content = _plain(entry.summary), _plain(entry.content)
+    return content if content.startswith(summary.rstrip("[….] ")) else f"{summary} {content}".strip()
 
 
 def _plain(text: str) -> str:
-    if "<" in text:
+    # Feeds mislabel their texts, and "the <script> tag" is plain.
+    if "<" in text and _SIGN_OF_HTML.search(text):
         text = _TAG.sub(" ", _INLINE_TAG.sub("", text))
     return _spaced(html.unescape(text))
 
@@ -114,9 +83,10 @@ def _spaced(text: str) -> str:
     return text if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
-def _absolute(base: str, link: str) -> str:
+def _absolute(url: str, entry: Written) -> str:
+    link = _spaced(entry.link)
     try:
-        return " ".join((link if not link or link.startswith(("https://", "http://")) else urljoin(base, link)).split())
+        return link if not link or link.startswith(("https://", "http://")) else urljoin(urljoin(url, entry.base), link)
     except ValueError:
         return ""
 

@@ -6,6 +6,10 @@ A parser that merely recovers drops text after each fault, and whole entries aft
 import re
 from html.entities import html5
 
+from webfresh.errors import CheckError
+from webfresh.filters import trees
+from webfresh.filters.trees import Element
+
 _CDATA = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))", re.S)
 _AMPERSAND = re.compile(r"&(?!#[0-9]+;|#x[0-9a-fA-F]+;)(\w{1,32};)?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
@@ -15,6 +19,18 @@ _TEXT_ELEMENT = re.compile(
 )
 
 
+def parse(source: str, root: re.Match[str]) -> tuple[Element, bool]:
+    """The tree, and whether it had to be mended. `root` has found the first tag, and its name."""
+    try:
+        return trees.parse(source, "xml"), False
+    except CheckError:
+        # Half an entry would be taken for an update.
+        if not re.search(rf"</(?:[\w.-]+:)?{re.escape(root[1])}\s*>", source, re.I):
+            raise CheckError("the document is cut short") from None
+    mended = _TEXT_ELEMENT.sub(lambda match: match[1] + _escaped(match[3]), mend_characters(source[root.start() :]))
+    return trees.parse(mended, "xml", recover=True), True
+
+
 def mend_characters(source: str) -> str:
     """Bare `&`, HTML's entities, and control characters."""
     parts = _CDATA.split(_CONTROL.sub("", source))
@@ -22,13 +38,9 @@ def mend_characters(source: str) -> str:
     return "".join(parts)
 
 
-def mend_markup(source: str) -> str:
-    """HTML that stands unescaped in a title or a text."""
-    return _TEXT_ELEMENT.sub(lambda match: match[1] + _escaped(match[3]), source)
-
-
 def count_entries(source: str) -> int:
-    return len(re.findall(r"<(?:item|entry)[\s>]", "".join(_CDATA.split(source)[::2])))
+    markup = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", "".join(_CDATA.split(source)[::2]))
+    return len(re.findall(r"(?i)<(?:item|entry)[\s>]", markup))
 
 
 def _as_numbers(match: re.Match[str]) -> str:
@@ -37,6 +49,11 @@ def _as_numbers(match: re.Match[str]) -> str:
 
 
 def _escaped(text: str) -> str:
+    """A title or a text, with its HTML escaped unless that is sound, so that it reads as in a sound feed."""
     parts = _CDATA.split(text)
-    parts[::2] = [part.replace("<", "&#60;") for part in parts[::2]]
+    if any("<" in part for part in parts[::2]):
+        try:
+            trees.parse(f"<text>{text}</text>", "xml")
+        except CheckError:
+            parts[::2] = [part.replace("<", "&#60;") for part in parts[::2]]
     return "".join(parts)

@@ -10,23 +10,32 @@ from webfresh.text import encode
 
 Method = Literal["html", "xml"]
 Element = Any  # lxml's stubs cannot follow what XPath returns
+_END = re.compile(rb"</(?:html|body|HTML|BODY)\s*>")
 
 
-def parse(text: str, method: Method, *, keep_blanks: bool = True) -> Element:
+def parse(text: str, method: Method, *, keep_blanks: bool = True, recover: bool = False) -> Element:
     # The text is decoded already, so whatever encoding it declares no longer holds.
     if method == "html":
         html = etree.HTMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)
-        root = etree.fromstring(encode(text), html) if text.strip() else None
+        root = etree.fromstring(_left_open(encode(text)), html) if text.strip() else None
         if root is None:
             raise NothingMatched("the page is empty")
         if html.error_log.filter_from_fatals():
             raise CheckError(f"the page cannot be parsed: {html.error_log.filter_from_fatals()[0].message}")
         return root
-    xml = etree.XMLParser(encoding="utf-8", resolve_entities="internal", remove_blank_text=not keep_blanks)
+    xml = etree.XMLParser(
+        encoding="utf-8", resolve_entities="internal", remove_blank_text=not keep_blanks, recover=recover
+    )
     try:
         return etree.fromstring(encode(text.lstrip()), xml)
     except etree.XMLSyntaxError as error:
         raise CheckError(f"this is not well-formed XML: {error.msg}") from None
+
+
+def _left_open(page: bytes) -> bytes:
+    """libxml2 drops what follows </html>, which a browser shows."""
+    end = _END.search(page)
+    return _END.sub(b"", page) if end and _END.sub(b"", page[end.start() :]).strip() else page
 
 
 def looks_like_xml(text: str) -> bool:
