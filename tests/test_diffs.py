@@ -203,6 +203,7 @@ def test_treat_new_as_changed(wf, site):
         ({"changed_by": 0.1}, ["0.2", "0.25", "0.3"], [0, 1]),
         ({"added": "In stock"}, ["Sold out", "Soon", "In stock: 1", "In stock: 2"], [0, 1, 0]),
         ({"removed": "Sold out"}, ["Sold out", "Sold out!", "Buy"], [0, 1]),
+        ({"added": "In"}, ["A In\nB Out", "A Out\nB In", "B In\nA Out", "A Out 1\nB In 1"], [1, 0, 0]),
     ],
 )
 def test_conditions(wf, differ, condition, values, alerts):
@@ -220,6 +221,13 @@ def test_half_an_emoji_is_spelt_out(wf, site, keys):
         wf.jobs({"url": site.put("/a.json", json.dumps(feed)), **keys})
         done = wf()
     assert (done.status, "cut \\ud83d" in done.out) == (0, True)
+
+
+@pytest.mark.parametrize("keys", [{"differ": "deepdiff"}, {"diff_tool": "diff"}, {"additions_only": True}])
+@pytest.mark.parametrize("condition", [{"added": "Buy"}, {"removed": "Gone"}])
+def test_a_pattern_is_looked_for_in_the_text_and_not_in_the_diff(differ, keys, condition):
+    versions = [f'{{"a": "{stock}"}}\n{{"b": {other}}}' for stock, other in (("Gone", 1), ("Gone", 2), ("Buy", 2))]
+    assert [each.status for each in differ(*versions, alert_if=condition, **keys)] == ["unchanged", "changed"]
 
 
 def test_a_condition_that_is_met_from_the_start_is_told(wf, site):

@@ -1,8 +1,6 @@
 """From a job's state and an observation to what is stored and told. No I/O and no clock."""
 
 import os
-import re
-from collections import Counter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -127,19 +125,21 @@ def _take_content(job: Job, outcome: Outcome, seen: Content, now: float, display
     outcome.state = replace(state, digest=seen.snapshot.digest, changed=now)
     if seen.change is None:
         outcome.status = "new"
-        reasons = _reasons(job.alerts.alert_if, Change(), seen.value, None) if job.alerts.alert_if else []
+        reasons = _reasons(job.alerts.alert_if, seen.value, None) if job.alerts.alert_if else []
         if display.new or reasons:
             outcome.events.append(_event(job, "new", now, "; ".join(reasons)))
     else:
-        _judge_change(job, outcome, seen.change, before.changed, display)
+        _judge_change(job, outcome, seen.change, seen.shifts, before.changed, display)
 
 
-def _judge_change(job: Job, outcome: Outcome, change: Change, since: float, display: Display) -> None:
+def _judge_change(
+    job: Job, outcome: Outcome, change: Change, shifts: list[str], since: float, display: Display
+) -> None:
     state, condition = outcome.state, job.alerts.alert_if
-    reasons = _reasons(condition, change, state.value, state.alerted_value) if condition else []
+    reasons = _reasons(condition, state.value, state.alerted_value) + shifts if condition else []
     if condition and not reasons:
         outcome.notice = "changed, but alert_if is not met"
-    elif not change.hunks and not display.empty_diff:
+    elif not (change.hunks or shifts or display.empty_diff):
         outcome.notice = "changed, but the diff is empty"
     else:
         outcome.status, outcome.change = "changed", change
@@ -155,13 +155,13 @@ def _apply_limits(job: Job, outcome: Outcome, now: float) -> None:
     limits = (condition.below, condition.above) if condition else (None, None)
     if limits != state.limits:
         outcome.state = replace(state, limits=limits)
-        if outcome.status == "unchanged" and (reasons := _reasons(Condition(*limits), Change(), state.value, None)):
+        if outcome.status == "unchanged" and (reasons := _reasons(Condition(*limits), state.value, None)):
             outcome.notice = "; ".join(reasons)
             outcome.events.append(_event(job, "notice", now, outcome.notice))
 
 
-def _reasons(condition: Condition, change: Change, value: float | None, last: float | None) -> list[str]:
-    """Each part of `alert_if` that is met, in words."""
+def _reasons(condition: Condition, value: float | None, last: float | None) -> list[str]:
+    """Each part of `alert_if` that the figure meets, in words."""
     reasons = []
     if value is not None:
         if condition.below is not None and value < condition.below:
@@ -172,15 +172,7 @@ def _reasons(condition: Condition, change: Change, value: float | None, last: fl
             needed = abs(last) * margin.amount / 100 if margin.percent else margin.amount
             if abs(value - last) >= needed * (1 - 1e-9):  # 0.3 - 0.2 must count as 0.1
                 reasons.append(f"{last:.15g} has become {value:.15g} since the last alert")
-    for verb, here, there, pattern in (("added", "+", "-", condition.added), ("removed", "-", "+", condition.removed)):
-        # A line that was moved, or edited elsewhere, stands on both sides and cancels out.
-        if pattern is not None and _matches(pattern, change, here) - _matches(pattern, change, there):
-            reasons.append(f"text that matches {pattern!r} was {verb}")
     return reasons
-
-
-def _matches(pattern: str, change: Change, sign: str) -> Counter[str]:
-    return Counter(match[0] for line in change.marked(sign) for match in re.finditer(pattern, line))
 
 
 def _event(job: Job, kind: EventKind, now: float, message: str = "") -> Event:

@@ -182,6 +182,7 @@ class Content(Struct, frozen=True, kw_only=True):
     change: Change | None = None
     value: float | None = None
     previous_value: float | None = None
+    shifts: list[str] = []  # how alert_if's patterns are met
     memory: bytes | None = None
     ttl: float = 0
     mirror: bytes | Staged | None = None
