@@ -180,7 +180,7 @@ def test_an_entry_with_bad_markup_hides_and_alters_no_other(wf, news, site):
     good = item("good", "R&amp;D &lt;b&gt;news")
     news(good)
     assert news(item("bad", "a<br>b </i> 1 < 2"), item("later"), good) == ["bad", "later"]
-    site.put("/feed", rss("<item><author><b></author></item>", good))
+    site.put("/feed", rss("<item><author><b><i></author></item>", good))
     assert "only 1 of its 2 entries" in wf.one().error
 
 

@@ -70,7 +70,6 @@ def filtered(content, *filters, **keys):
         ),
         ("<p>one two three four five six</p>", {"html2text": {"body_width": 20}}, "one two three four\nfive six"),
         ("<td>1</td>\n<td>2</td>", {"html2text": {"ignore_tables": True}}, "1 2"),
-        ("<title>Alone</title>", "html2text", "Alone"),
         (
             "<p>a<br>b</p>",
             {"beautify": 2},
@@ -82,6 +81,23 @@ def filtered(content, *filters, **keys):
         ('{"a":[1,"é"]}', "jsontoyaml", "a:\n- 1\n- é\n"),
         ('{"a":[{"b":"é"},9007199254740993]}', {"jq": ".a[] # all"}, '{"b": "é"}\n9007199254740993'),
         ("Name;Price\r\nTea;2\r\n\r\n", {"csv2text": "{name} costs {price}"}, "Tea costs 2"),
+        ("EFG,open\nAB,shut\nCD,shut", {"csv2text": "{0}"}, "EFG\nAB\nCD"),
+        ("name;price\nMilk;1,20", {"csv2text": "{1}"}, "1,20"),
+        ("Milk;1,20", {"csv2text": "{1}"}, "1,20"),
+        ("<html><body><p>a</p></body></html><p>b</p>", {"css": "p"}, "<p>a</p>\n<p>b</p>"),
+        (
+            "<div>a<embed src=ad>b<i>c</i>d</div>",
+            {"css": {"selector": "div", "exclude": "embed"}},
+            "<div>ab<i>c</i>d</div>",
+        ),
+        ("<rss><t>A & B</t><link>x</link></rss>", {"xpath": "//link"}, "<link>x</link>"),
+        ("<p>```a```</p><p>b</p>", "html2text", "```a```\nb"),
+        ("<rss><title>a</title><description><![CDATA[<p>b]]></description></rss>", "html2text", "a\nb"),
+        (
+            "BEGIN:VCALENDAR\nBEGIN:VEVENT\nSUMMARY:Tea\nSTATUS:CANCELLED\nEND:VEVENT\nEND:VCALENDAR",
+            "ical2text",
+            "no date: Tea (cancelled)",
+        ),
         ("name, price\rTea, 2\r \r", {"csv2text": "{name}={price}"}, "Tea=2"),
         ("a,1\nb,2", {"csv2text": {"format_message": "{1}={0}", "has_header": False}}, "1=a\n2=b"),
         ("n,v\nb,2", {"csv2text": {"format_message": "{}{}", "has_header": True, "ignore_header": True}}, "b2"),
@@ -120,6 +136,10 @@ def test_a_filter(content, step, expected):
     assert filtered(content, step) == expected
 
 
+def test_a_title_that_was_selected_is_text():
+    assert filtered("<title>a</title><h1>b</h1>", {"css": "title, h1"}, "html2text") == "a\n# b"
+
+
 def test_markdown_has_webchanges_shape(wf, site):
     url = site.put(
         "/d/a.html",
@@ -142,6 +162,7 @@ def test_markdown_has_webchanges_shape(wf, site):
     [
         (LIST, {"css": "table"}, "css: nothing matches 'table' (if that may happen, set allow_empty: true)"),
         (LIST, {"xpath": "string(//table)"}, "allow_empty"),
+        ("<?xml version='1.0'?><r><i>1</i>", {"xpath": "//i"}, "cut short"),
         (LIST, {"element-by-id": "other"}, "allow_empty"),
         pytest.param("<font>row " * 1100, "html2text", "nested more than 1,024 deep", id="deep"),
         ("", {"css": "p"}, "allow_empty"),
@@ -248,6 +269,11 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
         ("<span>34</span><sup>99</sup>", "34.99"), ("<del>$49.00</del> $29.00", "29"), ("~~49~~ 29", "29"),
         ("Save 20%! 2 for $50", "50"), ("<td>34</td><td>99</td>", "34"), ("<b>34<i>.</i></b><b>99</b>", "34.99"),
         ("1,23,456.7", "123456.7"), ("<h1 data-n='9'>&#163;51.77.</h1>", "51.77"), ("[x](http://a/1) 20,-", "20"), ("1000", "1000"),
+        ("2e-05", "0.00002"), ("19€99", "19.99"), ("1.019<sup>€99</sup>", "1019.99"), ("$19 <sup>99</sup>", "19.99"),
+        ("**19**,99 €", "19.99"), ("$**1**,299", "1299"), ("<style>b{width:100px}</style><b>42</b>", "42"), ("–5 °C", "-5"),
+        ("<del>$20.00</del><i>Original price was: $20.00.</i><ins>$15</ins>", "15"), ("<s>$5</s> $5", "5"),
+        ("<span class='line-through'>$20</span> <!-- > $30 -->$<!-- -->15", "15"),
+        (f"<del>{'<i></i>' * 99}$20</del> $15", "15"),
     ],
 )  # fmt: skip
 def test_number(text, expected):
@@ -266,6 +292,7 @@ def linked(data):
 
 
 OFFER = {"@type": "Offer", "price": "1299.000", "priceCurrency": "EUR", "availability": "https://schema.org/InStock"}
+MARKED = "<p itemprop=offers><b itemprop=price>{}</b><i itemprop=priceCurrency>EUR</i><link itemprop=availability href=InStock></p>"
 
 
 @pytest.mark.parametrize(
@@ -287,6 +314,15 @@ OFFER = {"@type": "Offer", "price": "1299.000", "priceCurrency": "EUR", "availab
                 }
             ]
         ),
+        linked({"@type": "MobileApplication", "offers": {"price": 0}}) + linked({"@type": "Product", "offers": OFFER}),
+        linked({"offers": {"@type": "AggregateOffer", "offers": [OFFER | {"price": 1500}, OFFER]}}),
+        linked(
+            OFFER
+            | {"price": None, "priceSpecification": [{"price": 9, "priceType": "StrikethroughPrice"}, {"price": 1299}]}
+        ),
+        "<div itemscope>"
+        + "".join(map(MARKED.format, ("1500", "<del>1 €</del> 1.299 €")))
+        + f"<div itemscope>{MARKED.format(1)}",
         "<b itemprop=price content=1299>x</b><meta itemprop=priceCurrency content=EUR><link itemprop=availability href=http://schema.org/InStock>",
     ],
 )

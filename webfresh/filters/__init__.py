@@ -27,7 +27,8 @@ _MODULES = {
     "binary": "sha1sum sha256sum hexdump base64 ascii85",
     "documents": "pdf2text pypdf ocr ical2text",
     "feed": "feed",
-    "numbers": "number price",
+    "numbers": "number",
+    "offers": "price",
     "shell": "shellpipe execute",
 }
 BUILT_IN = {name: module for module, names in _MODULES.items() for name in names.split()}

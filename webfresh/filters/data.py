@@ -91,12 +91,12 @@ def csv2text(
     import string
 
     first = text.lstrip().partition("\n")[0]
-    table = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=first.count), skipinitialspace=True)
+    delimiter = max(",;\t", key=lambda mark: (first.count(mark), mark in first and mark != ","))
+    table = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     rows = [row for row in table if any(map(str.strip, row))]
     if has_header is None:
-        # Sniffing could answer differently as rows come and go; names in the template settle it.
         names = (field for _, field, _, _ in string.Formatter().parse(format_message))
-        has_header = any(name and not name.isdigit() for name in names) or csv.Sniffer().has_header(text[:4096])
+        has_header = ignore_header or any(name and not name.isdigit() for name in names) or _heads_figures(rows)
     header = [name.strip().lower() for name in rows.pop(0)] if has_header and rows else []
     try:
         return "\n".join(
@@ -107,3 +107,11 @@ def csv2text(
         raise CheckError(f"a row has no column {error}; the header is {one_line(', '.join(header))}") from None
     except IndexError:
         raise CheckError("a row has fewer columns than format_message uses") from None
+
+
+def _heads_figures(rows: list[list[str]]) -> bool:
+    """Whether the first row has words over a column of figures. csv.Sniffer goes by lengths too, and drops data."""
+    columns = (
+        [bool(re.fullmatch(r"[-+]?[0-9.,]+", cell.strip())) for cell in each] for each in zip(*rows[:50], strict=False)
+    )
+    return len(rows) > 1 and any(not column[0] and all(column[1:]) for column in columns)

@@ -50,7 +50,8 @@ def ical2text(text: str) -> str:
     lines = []
     for event in icalendar.Calendar.from_ical(text).walk("VEVENT"):
         times = [_when(event[key]) for key in ("DTSTART", "DTEND") if key in event]
-        lines.append(f"{' -- '.join(dict.fromkeys(times)) or 'no date'}: {event.get('SUMMARY', '')}")
+        status = " (cancelled)" * (str(event.get("STATUS")).upper() == "CANCELLED")
+        lines.append(f"{' -- '.join(dict.fromkeys(times)) or 'no date'}: {event.get('SUMMARY', '')}{status}")
     return "\n".join(lines)
 
 

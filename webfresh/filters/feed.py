@@ -5,12 +5,15 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from webfresh.filters.document import Document, Feed, Item
-from webfresh.filters.feed_formats import Written, entries
 from webfresh.model import Entry
 from webfresh.values import Regex
+
+if TYPE_CHECKING:
+    from webfresh.filters.feed_formats import Written
 
 _SUMMARY = 240
 _SIGN_OF_HTML = re.compile(r"</[a-z]|<(?:a|br|div|hr|img|li|p)[\s/>]", re.I)
@@ -23,6 +26,8 @@ _TTL = re.compile(r"<ttl>\s*([0-9]{1,9})\s*</ttl>")
 def feed(
     document: Document, *, new_only: bool = False, include: tuple[Regex, ...] = (), exclude: tuple[Regex, ...] = ()
 ) -> str:
+    from webfresh.filters.feed_formats import entries
+
     source = document.text.strip()
     items = []
     for entry in entries(source):
@@ -62,7 +67,7 @@ def _date(written: str) -> str:
         return _spaced(written)[:80]
 
 
-def _text(entry: Written) -> str:
+def _text(entry: "Written") -> str:
     """The summary, and after it the content if that says more, so that an edit to either is seen."""
     if entry.content in ("", entry.summary):
         return _plain(entry.summary)
@@ -83,7 +88,7 @@ def _spaced(text: str) -> str:
     return text if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
-def _absolute(url: str, entry: Written) -> str:
+def _absolute(url: str, entry: "Written") -> str:
     link = _spaced(entry.link)
     try:
         return link if not link or link.startswith(("https://", "http://")) else urljoin(urljoin(url, entry.base), link)

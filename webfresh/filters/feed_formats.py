@@ -14,7 +14,7 @@ from webfresh.filters.trees import Element
 from webfresh.text import storable
 
 _ROOT = re.compile(r"<(?:[\w.-]+:)?(rss|feed|rdf)[\s>/]", re.I)
-_HOLDERS = ("channel", "feed", "items", "rdf", "rss")
+_HOLDERS = ("channel", "feed", "items", "rdf", "rss", "item", "entry")
 _ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
 
 

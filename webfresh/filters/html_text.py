@@ -13,7 +13,7 @@ _TAG = re.compile(r"<[^<>]*>")
 _PLAIN_EMPHASIS = re.compile(r"<(i|em)(?:\s[^<>]*)?>(\s*+)([^<]++)</\1>", re.I)
 _INTERNAL_LINK = re.compile(r"""href=(?:"#[^"<>]*"|'#[^'<>]*')""")
 _LIST_ITEM = re.compile(r" *(?:\*|[0-9]+\.) ")
-_FIRST_TAG = re.compile(r"\s*<(\w+)")
+_FIRST_TAG = re.compile(r"\s*<([?\w]+)")
 _WRAPPERS = {"td": "<table><tr>", "th": "<table><tr>", **dict.fromkeys(("tr", "tbody", "thead", "tfoot"), "<table>")}
 
 
@@ -51,6 +51,7 @@ def html2text(
         options = html_to_markdown.ConversionOptions(
             base_url=document.url or None,
             bullets="*",
+            code_block_style="indented",
             extract_metadata=False,
             # The library's clean-up drops navigation, forms and hidden text, where changes happen too.
             preprocessing=html_to_markdown.PreprocessingOptions(enabled=False),
@@ -63,7 +64,9 @@ def html2text(
             # An svg would go with the images, and take its text along.
             strip_tags=["svg", "mark", "ins"] + ["a"] * ignore_links + ["b", "strong", "i", "em"] * ignore_emphasis,
         )
-        converted = html_to_markdown.convert(_prepare(source, not ignore_emphasis, skip_internal_links), options)
+        converted = html_to_markdown.convert(
+            _prepare(_as_page(source, document), not ignore_emphasis, skip_internal_links), options
+        )
         if any(each.kind == html_to_markdown.WarningKind.DEPTH_LIMIT_EXCEEDED for each in converted.warnings):
             raise CheckError("the page's tags are nested more than 1,024 deep; `html2text: re` can read it")
         text = "\n".join(_reshape(converted.content or "", single_line_break, ul_item_mark, pad_tables, ignore_tables))
@@ -84,12 +87,16 @@ def _text_nodes(source: str, is_xml: bool, separator: str, strip: bool) -> str:
     return separator.join(filter(None, map(str.strip, nodes)) if strip else nodes)
 
 
-def _prepare(source: str, underscores: bool, skip_internal_links: bool) -> str:
-    # A selector may hand over parts that HTML allows only inside a table or a head.
+def _as_page(source: str, document: Document) -> str:
+    """A selector may hand over XML, or parts that HTML allows only inside a table or a head."""
     first = match[1].lower() if (match := _FIRST_TAG.match(source)) else ""
-    if first == "title" and not re.search(r"<(?!/?title\b)\w", source, re.I):
-        source = re.sub(r"(?i)(</?)title\b", r"\1p", source)
-    source = _WRAPPERS.get(first, "") + source
+    is_part = isinstance(document.content, str) or first in ("?xml", "rss", "feed")
+    if is_part and not re.search(r"<(?:html|head)\b", source, re.I):
+        source = re.sub(r"(?i)(</?)title\b", r"\1p", source.replace("<![CDATA[", "").replace("]]>", ""))
+    return _WRAPPERS.get(first, "") + source
+
+
+def _prepare(source: str, underscores: bool, skip_internal_links: bool) -> str:
     if skip_internal_links:
         source = _INTERNAL_LINK.sub("", source)
     return _PLAIN_EMPHASIS.sub(_underscore, source) if underscores else source
@@ -101,14 +108,9 @@ def _underscore(match: re.Match[str]) -> str:
 
 
 def _reshape(markdown: str, single_breaks: bool, bullet: str, padded: bool, bare_tables: bool) -> Iterator[str]:
-    fence = ""
     for line in markdown.rstrip().split("\n"):
         line = line.rstrip()
-        if line.startswith("```") and (not fence or line == fence):
-            fence = "" if fence else line[: len(line) - len(line.lstrip("`"))]
-        elif fence:
-            yield f"    {line}".rstrip()
-        elif line.startswith("| ") and line.endswith(" |") and not padded:
+        if line.startswith("| ") and line.endswith(" |") and not padded:
             cells = [cell.strip() for cell in line[1:-1].split(" | ")]
             if any(cell.strip(":-") for cell in cells) or "---" not in line:
                 yield (" " if bare_tables else "| ").join(cells).rstrip()

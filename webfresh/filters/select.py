@@ -1,14 +1,20 @@
 """Filters that pick elements."""
 
+import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated, Any
 
 from lxml import etree
 
 from webfresh.errors import CheckError, NothingMatched
-from webfresh.filters import trees
+from webfresh.filters import sloppy, trees
 from webfresh.filters.trees import Element, Method
 from webfresh.values import Count, Parsed, Role, Selector
+
+_WHOLE_XML = re.compile(r"\s*<(\?xml|rss|feed|rdf:rdf)\b", re.I)
+_FIRST_TAG = re.compile(r"<(?:[\w.-]+:)?(\w[\w.-]*)[\s>/]")
+_VOID = ("embed", "source", "track", "wbr")  # libxml2 puts what follows these inside them
 
 
 @lru_cache(maxsize=4096)
@@ -60,9 +66,9 @@ def css(
     maxitems: Count = 0,
     sort: bool = False,
 ) -> str:
-    def search(dialect: Method) -> list[str]:
+    def search(root: Element, dialect: Method) -> list[str]:
         unwanted = exclude and _css_to_xpath(exclude, dialect)
-        return _search(text, dialect, _css_to_xpath(selector, dialect), unwanted, namespaces)
+        return _search(root, dialect, _css_to_xpath(selector, dialect), unwanted, namespaces)
 
     return _join(_in_fitting_dialect(search, text, method), selector, skip, maxitems, sort)
 
@@ -78,7 +84,7 @@ def xpath(
     maxitems: Count = 0,
     sort: bool = False,
 ) -> str:
-    found = _in_fitting_dialect(lambda dialect: _search(text, dialect, path, exclude, namespaces), text, method)
+    found = _in_fitting_dialect(lambda root, dialect: _search(root, dialect, path, exclude, namespaces), text, method)
     return _join(found, path, skip, maxitems, sort)
 
 
@@ -107,24 +113,35 @@ def _outermost(text: str, test: str, value: str) -> str:
     return "".join(etree.tostring(each, method="html", encoding="unicode", with_tail=False) for each in found)
 
 
-def _in_fitting_dialect(search: Any, text: str, method: Method | None) -> list[str]:
+def _in_fitting_dialect(search: Callable[[Element, Method], list[str]], text: str, method: Method | None) -> list[str]:
     """Unless told, read XML as XML; and as HTML if that finds nothing, as the peers' users expect."""
     found: list[str] = []
-    if method is None and trees.looks_like_xml(text):
-        try:
-            found = search("xml")
-        except CheckError:
-            found = []
-    return found or search(method or "html")
+    if method is None and trees.looks_like_xml(text) and (root := _as_xml(text)) is not None:
+        found = search(root, "xml")
+    return found or search(trees.parse(text, method or "html"), method or "html")
 
 
-def _search(text: str, method: Method, path: str, exclude: str | None, namespaces: dict[str, str] | None) -> list[str]:
-    root = trees.parse(text, method)
+def _as_xml(text: str) -> Element | None:
+    """A whole document is mended, since as HTML it would lose its links and CDATA. Several matches are not one."""
+    if _WHOLE_XML.match(text) and (start := _FIRST_TAG.search(text)):
+        return sloppy.parse(text, start)[0]
+    try:
+        return trees.parse(text, "xml")
+    except CheckError:
+        return None
+
+
+def _search(
+    root: Element, method: Method, path: str, exclude: str | None, namespaces: dict[str, str] | None
+) -> list[str]:
     if method == "xml" and namespaces is None:
         namespaces = _drop_default_namespace(root)
     if exclude:
         # Both are found before anything is removed, so that positions in `path` count the whole page.
         found, unwanted = root.xpath(path, namespaces=namespaces), root.xpath(exclude, namespaces=namespaces)
+        for node in unwanted:
+            if method == "html" and getattr(node, "tag", None) in _VOID:
+                _empty(node)
         found = _without(found, unwanted) if isinstance(found, list) else None
         for node in unwanted:
             _remove(node)
@@ -167,6 +184,16 @@ def _without(found: list[Element], unwanted: list[Element]) -> list[Element]:
         return _place(node) in gone or holder in gone or not gone.isdisjoint(holder.iterancestors())
 
     return [node for node in found if not is_gone(node)]
+
+
+def _empty(element: Element) -> None:
+    """Move an element's content to just after it."""
+    tail, element.tail, element.text = element.tail or "", element.text, None
+    children = list(element)
+    for child in reversed(children):
+        element.addnext(child)
+    last = children[-1] if children else element
+    last.tail = (last.tail or "") + tail
 
 
 def _remove(node: Element) -> None:
