@@ -98,6 +98,7 @@ def test_what_cannot_be_replayed_is_always_drawn(wf, site):
         ),
         "a cookie": page("document.cookie = 'a=1';" + SHOW.format("/data")),
         "WebSocket": page("new WebSocket('ws://' + location.host + '/socket')", "text"),
+        "SharedWorker": page("new SharedWorker(URL.createObjectURL(new Blob([''])))", "text"),
         "not yet agreed": page("out.textContent = Math.random()"),
     }
     jobs = [
@@ -162,6 +163,37 @@ def test_an_input_that_fails_to_load_is_an_error_not_a_change(wf, site, path, st
     assert wf.one().error == f"a part of the page did not load: HTTP {status} from {site.origin}{path}"
 
 
+def test_a_renamed_script_that_fails_is_an_error_for_three_runs(wf, site):
+    site.put("/1.js", "out.textContent = 'one'")
+    wf.jobs(drawn(site.put("/a.html", page("import('/1.js')", LOADING)), retries=0))
+    wf()
+    site.put("/a.html", page(f"import('{site.answer('/2.js', 503)}')", LOADING))
+    assert [wf.one().status for _ in range(4)] == ["error", "error", "error", "changed"]
+
+
+def test_preloaded_data_is_an_input(wf, site):
+    site.put("/data", "one")
+    wf.jobs(
+        drawn(
+            site.put(
+                "/a.html", page(SHOW.format("/data"), f"<link rel=preload as=fetch crossorigin href=/data>{LOADING}")
+            )
+        )
+    )
+    assert [wf.one().not_modified for _ in range(3)] == [False, False, True]
+    site.put("/data", "two")
+    assert changes(wf.one()) == ["-one", "+two"]
+
+
+def test_shadow_roots_are_read_without_their_comments(wf, site):
+    script = """const root = out.attachShadow({mode: 'open'});
+        root.innerHTML = `<!--${Math.random()}--><p></p>`; root.lastChild.attachShadow({mode: 'open'}).append('$&')"""
+    url = site.put("/a.html", page(script, "<div id=out></div>"))
+    wf.jobs(drawn(url), drawn(url, filters=[{"css": "#out"}, {"re.sub": r"\s+(?=<)"}]))
+    shadow = '<template shadowrootmode="open">'
+    assert texts(wf) == ["$&", f'<div id="out">{shadow}<p>{shadow}$&amp;</template></p></template></div>']
+
+
 def test_another_origins_outage_matters_only_if_it_shows(wf, site, sites, monkeypatch):
     monkeypatch.setattr(settle, "CAP", 0.5)
     other, cors = sites(), {"Access_Control_Allow_Origin": "*"}
@@ -203,7 +235,7 @@ def test_the_default_wait(wf, site):
 
 
 def test_the_default_wait_sees_work_that_leaves_the_dom_alone(wf, site, sites, monkeypatch):
-    monkeypatch.setattr(settle, "_QUIET_IN_DOUBT", 0.001)  # so that no case passes by being quick
+    monkeypatch.setattr(settle, "_LINGER", 0)  # so that no case passes by being quick
     far, cors = sites(), {"Access_Control_Allow_Origin": "*", "Access_Control_Allow_Headers": "*"}
     far.fallback = lambda request: time.sleep(0.2) or request.reply("", **cors)
     scripts = {
@@ -219,6 +251,11 @@ def test_the_default_wait_sees_work_that_leaves_the_dom_alone(wf, site, sites, m
             opening.onupgradeneeded = () => opening.result.createObjectStore('s');
             await new Promise(end => opening.onsuccess = end);
             for (let n = 100; n--;) await new Promise(end => opening.result.transaction('s').oncomplete = end)""",
+        "interval": "await new Promise(end => { let n = 4; const i = setInterval(() => n-- || end(clearInterval(i)), 80) })",
+        "animation": "await out.animate({opacity: 0}, 200).finished",
+        "image": f"await new Promise(end => Object.assign(new Image, {{src: '{far.origin}', onerror: end}}))",
+        "style": f"""await new Promise(end => document.head.append(Object.assign(
+            document.createElement('link'), {{rel: 'stylesheet', href: '{far.origin}', onload: end, onerror: end}})))""",
         "crypto": """const salt = new Uint8Array(8), name = 'PBKDF2';
             const key = await crypto.subtle.importKey('raw', salt, name, false, ['deriveBits']);
             await crypto.subtle.deriveBits({name, salt, hash: 'SHA-256', iterations: 1e6}, key, 8)""",
@@ -235,19 +272,18 @@ def test_the_default_wait_sees_work_that_leaves_the_dom_alone(wf, site, sites, m
     assert texts(wf) == list(scripts)
 
 
-def test_the_default_wait_is_longer_until_all_has_come_that_came_before(wf, site, monkeypatch):
-    monkeypatch.setattr(settle, "_QUIET_IN_DOUBT", 1)
-    site.put("/data", "one")
+def test_the_default_wait_lingers_on_a_page_that_was_seen_to_go_on(wf, site, monkeypatch):
+    monkeypatch.setattr(settle, "_LINGER", 1)
     wf.jobs(
-        drawn(site.put("/a.html", page(f"AbortSignal.timeout(300).onabort = () => {SHOW.format('/data')}", LOADING)))
+        drawn(site.put("/a.html", page("AbortSignal.timeout(600).onabort = () => out.textContent = 'late'", LOADING)))
     )
-    assert texts(wf) + texts(wf) == ["one", "one"]
+    assert texts(wf) + texts(wf) == ["late", "late"]
 
 
 def test_the_default_wait_is_short_once_all_has_come(wf, site, monkeypatch):
-    wf.jobs(app(site, timeout=20))
+    wf.jobs(app(site))
     wf()
-    monkeypatch.setattr(settle, "_QUIET_IN_DOUBT", 60)
+    monkeypatch.setattr(settle, "_LINGER", None)  # any use of it would fail the job
     assert wf.statuses() == ["unchanged"]
 
 

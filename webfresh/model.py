@@ -125,6 +125,18 @@ class Page(Struct, frozen=True, omit_defaults=True):
     awaited: list[str] = []  # the names of the scripts and data that came
     day: str = ""
     earned: bool = False
+    is_restless: bool = False  # it has been seen to go on after it looked finished
+
+
+class Brief(Struct, frozen=True):
+    """What a drawing is told of the last one."""
+
+    document: Input | None = None
+    copy: Copy | None = None  # to draw from, with its secrets revealed
+    awaited: list[str] = []
+    is_first: bool = True
+    is_restless: bool = False
+    is_wary: bool = True  # False once the job has failed so often that what is missing may be gone for good
 
 
 class Stored(Struct, frozen=True):

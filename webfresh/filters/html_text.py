@@ -83,7 +83,7 @@ def _text_nodes(source: str, is_xml: bool, separator: str, strip: bool) -> str:
     from webfresh.filters import trees
 
     root = trees.parse(source, "xml" if is_xml else "html")
-    nodes = root.xpath("//text()[not(parent::script or parent::style or ancestor::template)]")
+    nodes = root.xpath("//text()[not(parent::script or parent::style or ancestor::template[not(@shadowrootmode)])]")
     return separator.join(filter(None, map(str.strip, nodes)) if strip else nodes)
 
 

@@ -143,7 +143,7 @@ class Pools:
             and (is_settled or (stored.raw is not None and record.job.file is None))
         )
         task = Check(record.job, stored, is_conditional, is_settled, _staging(record), trip=ticket.trip)
-        return submit(replace(task, page=page.known) if page else task)
+        return submit(replace(task, brief=page.brief) if page else task)
 
     def _finish(self, dispatcher: Dispatcher[Ticket], ticket: Ticket, future: Future[Reply] | None) -> Done | None:
         record, page = ticket.record, ticket.revalidation

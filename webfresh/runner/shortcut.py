@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from webfresh import conditional
 from webfresh.fetch.browser import copies
 from webfresh.job import Job
-from webfresh.model import OWN, Content, Copy, Failure, Input, Page, Receipt, State, Unchanged
+from webfresh.model import OWN, Brief, Content, Copy, Failure, Input, Page, Receipt, State, Unchanged
 
 
 class Probed(Struct, frozen=True):
@@ -21,9 +21,7 @@ class Revalidation:
     def __init__(self, job: Job, last: Page | None, state: State, *, is_settled: bool, today: str) -> None:
         self._job, self._last, self._today = job, last, today
         self.why = _why_draw(job, last, state, is_settled, today)  # empty while the short cut is open
-        # A third party that stays away may be gone for good, and must not hold the job in error.
-        awaited = [name for name in last.awaited if name.startswith(OWN) or state.failures < 3] if last else []
-        self.known = Page(awaited=awaited, day=last.day if last else "")  # what a drawing may start from
+        self.brief = _brief(last, state) if last else Brief()
         self.unanswered = 0
         self._receipt = Receipt()
         self._renewed: dict[str, Input] = {}
@@ -59,10 +57,10 @@ class Revalidation:
         if reply.got_cookie:
             self.why = self.why or "its document set a cookie"
         elif reply.receipt.not_modified:
-            self.known = replace(self.known, document=renewed, copy=copies.revealed(self._job, self._last.copy))
+            self.brief = replace(self.brief, document=renewed, copy=copies.revealed(self._job, self._last.copy))
         elif reply.copy and not _has_session(self._job) and renewed.validators.scope == asked.validators.scope:
-            self.known = replace(
-                self.known, document=renewed, copy=replace(reply.copy, is_local=self._last.copy.is_local)
+            self.brief = replace(
+                self.brief, document=renewed, copy=replace(reply.copy, is_local=self._last.copy.is_local)
             )
         inputs = [] if self.why else self._last.inputs
         self.unanswered += len(inputs)
@@ -71,7 +69,7 @@ class Revalidation:
     def spared(self) -> Unchanged:
         assert self._last
         page = replace(
-            self._last, document=self.known.document, inputs=[self._renewed[each.url] for each in self._last.inputs]
+            self._last, document=self.brief.document, inputs=[self._renewed[each.url] for each in self._last.inputs]
         )
         fresh_for = 0 if page.inputs else self._receipt.fresh_for
         return Unchanged(replace(self._receipt, fresh_for=fresh_for, page=None if page == self._last else page))
@@ -89,6 +87,12 @@ class Revalidation:
         return replace(seen, receipt=replace(seen.receipt, page=page, moved_to=moved_to))
 
 
+def _brief(last: Page, state: State) -> Brief:
+    is_wary = state.failures < 3  # a third party that stays away must not hold the job in error
+    awaited = [name for name in last.awaited if is_wary or name.startswith(OWN)]
+    return Brief(awaited=awaited, is_first=False, is_restless=last.is_restless, is_wary=is_wary)
+
+
 def _editions(page: Page) -> list[object]:
     return [(each.url, conditional.edition(each.validators)) for each in (page.document, *page.inputs) if each]
 
@@ -103,7 +107,7 @@ def _why_draw(job: Job, last: Page | None, state: State, is_settled: bool, today
         ("it has steps", job.browser.steps or job.browser.initialization_js),
         ("it uses a stored profile or a session", _has_session(job)),
         (last.obstacle, last.obstacle),
-        ("its document set a cookie, or cannot be stored", last.copy is None),
+        ("its document set a cookie, led on to another, or cannot be stored", last.copy is None),
         ("its last check failed", state.failures),
         ("its filters or its mirror have changed", not is_settled),
         ("two drawings from the same inputs have not yet agreed", not last.earned),

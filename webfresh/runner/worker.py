@@ -10,7 +10,7 @@ from webfresh import compare, conditional, deadline, mirror
 from webfresh.errors import CheckError
 from webfresh.fetch.trip import Trip
 from webfresh.job import Job
-from webfresh.model import Body, Failure, Input, Observation, Page, Receipt, Stored, Unchanged
+from webfresh.model import Body, Brief, Failure, Input, Observation, Receipt, Stored, Unchanged
 from webfresh.runner.shortcut import Probed
 from webfresh.text import one_line
 from webfresh.urls import basic_auth, is_same_site
@@ -28,7 +28,7 @@ class Check(Struct, frozen=True):
     is_conditional: bool = False
     is_settled: bool = False  # the baseline and the mirror are as today's filters would leave them
     staging: str | None = None
-    page: Page = Page()
+    brief: Brief = Brief()
     trip: Trip | None = None
 
 
@@ -67,7 +67,7 @@ class Worker:
     def preview(self, job: Job, screenshot: str | None = None) -> Body:
         """The job's body, fetched afresh."""
         if job.browser:
-            return self.engine().draw(job, Page(), screenshot).body
+            return self.engine().draw(job, Brief(), screenshot).body
         fetched = self._fetch(Check(job, Stored()), stays_on_host=False)
         assert not isinstance(fetched, Trip) and fetched[1]
         return fetched[1]
@@ -107,7 +107,7 @@ class Worker:
 
     def _check(self, task: Check) -> Observation | Trip:
         job, stored = task.job, task.stored
-        fetched = self.engine().draw(job, task.page) if job.browser else self._fetch(task, stays_on_host=True)
+        fetched = self.engine().draw(job, task.brief) if job.browser else self._fetch(task, stays_on_host=True)
         if isinstance(fetched, Trip):
             return fetched
         receipt, body = fetched

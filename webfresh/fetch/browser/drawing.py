@@ -20,12 +20,24 @@ from webfresh.fetch.browser.shaping import Shaper
 from webfresh.fetch.browser.traffic import Traffic
 from webfresh.fetch.causes import http_error
 from webfresh.job import Job
-from webfresh.model import Body, Page, Receipt
+from webfresh.model import Body, Brief, Receipt
 from webfresh.text import encode
 from webfresh.urls import without_login, without_login_and_query
 
-_READ = """() => (document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "")
-    + document.documentElement.outerHTML"""
+# Shadow roots are written out as templates, without their comments, in which frameworks keep random marks.
+_READ = """() => {
+    const within = (node) =>
+        [...node.querySelectorAll("*")].flatMap(({ shadowRoot: root }) => (root ? [root, ...within(root)] : []));
+    const shadowRoots = within(document), top = document.documentElement;
+    for (const root of shadowRoots) {
+        for (const all = document.createNodeIterator(root, NodeFilter.SHOW_COMMENT); all.nextNode(); ) {
+            all.referenceNode.remove();
+        }
+    }
+    const whole = () => top.cloneNode().outerHTML.replace(/(?=<\\/[^<]+$)/, () => top.getHTML({ shadowRoots }));
+    return (document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "")
+        + (shadowRoots.length && top.getHTML ? whole() : top.outerHTML);
+}"""
 
 
 class Crash(CheckError):
@@ -38,11 +50,9 @@ class Drawing(NamedTuple):
 
 
 class Artist:
-    """`known` holds the document to draw from, if it need not be downloaded, and the data to wait for."""
-
-    def __init__(self, job: Job, tab: Tab, known: Page) -> None:
+    def __init__(self, job: Job, tab: Tab, brief: Brief) -> None:
         assert job.browser
-        self._job, self._wanted, self._tab, self._known = job, job.browser, tab, known
+        self._job, self._wanted, self._tab, self._brief = job, job.browser, tab, brief
         self._stage = "loading the page"
         self._end = time.monotonic() + (job.timeout or math.inf)
 
@@ -62,7 +72,7 @@ class Artist:
     async def _draw(self) -> Drawing:
         job, wanted, tab = self._job, self._wanted, self._tab
         tab.set_default_timeout(0)
-        shaper = Shaper(job, tab, self._known.copy)
+        shaper = Shaper(job, tab, self._brief.copy)
         await asyncio.gather(shaper.install(), tab.add_init_script(settle.SCRIPT))
         if wanted.init_script:
             await tab.add_init_script(wanted.init_script)
@@ -70,15 +80,15 @@ class Artist:
         traffic = Traffic(job, tab)
         shaper.is_next_the_document = True
         document = await self._open()
-        recorder = Recorder(job, tab, traffic, self._known)
+        recorder = Recorder(job, tab, traffic, self._brief)
         saving = asyncio.create_task(recorder.save(document))
         try:
             if wanted.steps:  # which may leave the page
                 await saving
-            settled = await self._act_and_wait(traffic)
+            calm = await self._act_and_wait(traffic)
             self._check(traffic)
             body = await self._read()
-            return Drawing(await recorder.receipt(document, await saving, settled=settled), body)
+            return Drawing(await recorder.receipt(document, await saving, calm), body)
         finally:
             saving.cancel()
 
@@ -96,7 +106,7 @@ class Artist:
     async def _open(self) -> Response | None:
         self._stage = "loading the page"
         url, mark, fragment = without_login(self._job.url).partition("#")
-        if copy := self._known.copy:
+        if copy := self._brief.copy:
             url = copy.url
         wait_until: Any = (self._wanted.wait_until or "domcontentloaded").rstrip("02")
         referer = self._wanted.referer
@@ -104,8 +114,7 @@ class Artist:
             await self._tab.goto(url if "#" in url else url + mark + fragment, wait_until=wait_until, referer=referer)
         )
 
-    async def _act_and_wait(self, traffic: Traffic) -> bool:
-        """Returns whether the page came to rest."""
+    async def _act_and_wait(self, traffic: Traffic) -> settle.Calm:
         for number, action in enumerate(self._wanted.steps, 1):
             if action.kind in ("evaluate", "scroll", "press", "goto"):  # the others wait for their element
                 await self._settle(traffic, needs_content=False)
@@ -119,19 +128,18 @@ class Artist:
         for self._stage, wait in waits:
             await wait()
         if waits or self._wanted.wait_until:
-            return True
+            return settle.Calm()
         self._stage = "waiting for the page to come to rest"
         needs_content = not (self._job.comparison.allow_empty or self._wanted.evaluate)
         calm = await self._settle(traffic, needs_content=needs_content)
         if calm.blank and needs_content:
             self._check(traffic)
             raise CheckError("the page stayed blank (if that may happen, set allow_empty: true)")
-        return calm.settled
+        return calm
 
     async def _settle(self, traffic: Traffic, *, needs_content: bool) -> settle.Calm:
         seconds = (self._end - time.monotonic()) * 0.8
-        awaited = set(self._known.awaited) if self._known.day else None
-        return await settle.settle(self._tab, traffic, seconds, awaited, needs_content=needs_content)
+        return await settle.settle(self._tab, traffic, seconds, self._brief, needs_content=needs_content)
 
     def _check(self, traffic: Traffic) -> None:
         _refuse_errors(traffic.document)

@@ -18,7 +18,7 @@ from webfresh.fetch.browser import launch
 from webfresh.fetch.browser.drawing import Artist, Crash, Drawing
 from webfresh.fetch.browser.shaping import context_options
 from webfresh.job import Browser, Job
-from webfresh.model import Page
+from webfresh.model import Brief
 
 _CLOSING_TIME = 10
 _STARTING_TIME = 120
@@ -37,10 +37,10 @@ class Engine:
         self._thread = threading.Thread(target=self._loop.run_forever, name="webfresh-playwright", daemon=True)
         self._thread.start()
 
-    def draw(self, job: Job, known: Page, screenshot: str | None = None) -> Drawing:
+    def draw(self, job: Job, brief: Brief, screenshot: str | None = None) -> Drawing:
         # The job's own deadline starts once it has a page; this one only lets a run be called off.
         with deadline.Deadline(0) as limit:
-            future = asyncio.run_coroutine_threadsafe(self._draw(job, known, screenshot), self._loop)
+            future = asyncio.run_coroutine_threadsafe(self._draw(job, brief, screenshot), self._loop)
             limit.abort = future.cancel
             try:
                 return future.result()
@@ -60,19 +60,19 @@ class Engine:
         self._thread.join()
         self._loop.close()
 
-    async def _draw(self, job: Job, known: Page, screenshot: str | None) -> Drawing:
+    async def _draw(self, job: Job, brief: Brief, screenshot: str | None) -> Drawing:
         try:
-            return await self._attempt(job, known, screenshot)
+            return await self._attempt(job, brief, screenshot)
         except Crash:  # most likely another page's doing, so this one gets a new browser
             if not job.request.idempotent:
                 raise
-            return await self._attempt(job, known, screenshot)
+            return await self._attempt(job, brief, screenshot)
 
-    async def _attempt(self, job: Job, known: Page, screenshot: str | None) -> Drawing:
+    async def _attempt(self, job: Job, brief: Brief, screenshot: str | None) -> Drawing:
         driver = self._driver
         try:
             async with self._page(job) as page:
-                return await Artist(job, page, known).draw(screenshot)
+                return await Artist(job, page, brief).draw(screenshot)
         except CheckError:
             raise
         except Exception as error:

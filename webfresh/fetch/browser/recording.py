@@ -9,22 +9,23 @@ from playwright.async_api import Page as Tab
 
 from webfresh import conditional
 from webfresh.fetch.browser.copies import copy_of, located
+from webfresh.fetch.browser.settle import Calm
 from webfresh.fetch.browser.traffic import Traffic, first_of
 from webfresh.job import Job
-from webfresh.model import Copy, Page, Receipt
+from webfresh.model import Brief, Copy, Page, Receipt
 from webfresh.secrets import safe_url
 from webfresh.text import one_line
 
 
 class Recorder:
-    def __init__(self, job: Job, tab: Tab, traffic: Traffic, known: Page) -> None:
-        self._job, self._tab, self._traffic, self._known = job, tab, traffic, known
+    def __init__(self, job: Job, tab: Tab, traffic: Traffic, brief: Brief) -> None:
+        self._job, self._tab, self._traffic, self._brief = job, tab, traffic, brief
 
     async def save(self, document: Response | None) -> Copy | None:
         """The document's copy. Ask at once: its body is gone when the page moves on."""
         job = self._job
-        if self._known.copy or document is None or job.request.no_conditional_request:
-            return self._known.copy
+        if self._brief.copy or document is None or job.request.no_conditional_request:
+            return self._brief.copy
         with contextlib.suppress(Error):
             hop: Request | None = document.request
             while hop:
@@ -38,13 +39,15 @@ class Recorder:
                 return located(copy, server["ipAddress"] if server else "")
         return None
 
-    async def receipt(self, document: Response | None, copy: Copy | None, *, settled: bool) -> Receipt:
-        doubt = self._traffic.missing(set(self._known.awaited), pending_too=not settled)
-        page = Page(obstacle="it is not fetched with GET over HTTP", awaited=sorted(self._traffic.delivered()))
+    async def receipt(self, document: Response | None, copy: Copy | None, calm: Calm) -> Receipt:
+        doubt = self._traffic.missing(self._brief, pending_too=not calm.settled)
+        page = Page(obstacle="it is not fetched with GET over HTTP")
+        if document and self._job.request.verb == "GET":
+            page = await self._page(document, copy, calm.settled)
+        is_restless = self._brief.is_restless or calm.went_on
+        page = replace(page, awaited=sorted(self._traffic.delivered()), is_restless=is_restless)
         if document is None:
             return Receipt(page=page, doubt=doubt)
-        if self._job.request.verb == "GET":
-            page = replace(await self._page(document, copy, settled), awaited=page.awaited)
         # The document's lifetime says nothing of its inputs'.
         fresh_for = 0 if page.inputs or page.obstacle else conditional.fresh_for(document.headers, time.time())
         validators = page.document.validators if page.document else None
@@ -52,7 +55,7 @@ class Recorder:
 
     async def _page(self, document: Response, copy: Copy | None, settled: bool) -> Page:
         job, traffic = self._job, self._traffic
-        source = self._known.document or traffic.record(job.url, first_of(document.request), document)
+        source = self._brief.document or traffic.record(job.url, first_of(document.request), document)
         if source is None:
             return Page(obstacle="its document has no validator")
         inputs, obstacle = traffic.inputs(document)

@@ -3,9 +3,14 @@
 (() => {
   const HORIZON = 3000;
   const DEEPEST = 8; // a longer chain of callbacks is a loop
+  const BRISK = 500; // an interval this short may be waiting for something, or counting up to it
+  const BRISK_FOR = 2000;
   const later = setTimeout.bind(window);
   const lastInLine = window.scheduler?.postTask?.bind(scheduler, () => {}, { priority: "background" });
   const pending = new Set();
+  const brisk = new Set();
+  let hasSharedWorker = false;
+  let mutations = 0;
   let depth = 0;
   let touched = 0;
   const touch = () => (touched = performance.now());
@@ -14,7 +19,7 @@
     if (typeof owner?.[name] === "function") owner[name] = new Proxy(owner[name], { apply: around });
   };
 
-  new MutationObserver(touch).observe(document, {
+  new MutationObserver(() => (mutations++, touch())).observe(document, {
     subtree: true, childList: true, characterData: true, attributes: true,
   });
 
@@ -27,15 +32,17 @@
     wrap(window, start, (native, _, [callback, delay, ...rest]) => {
       if (typeof callback !== "function" || delay > HORIZON) return native(callback, delay, ...rest);
       const mine = depth + 1;
+      const until = start === "setInterval" && !(delay > BRISK) ? performance.now() + BRISK_FOR : 0;
       const id = native(function (...values) {
-        release(kind + id);
+        if (performance.now() >= until) release(kind + id);
         depth = mine;
         try { return callback.apply(this, values); } finally { depth = 0; }
       }, delay, ...rest);
       if (mine <= DEEPEST) pending.add(kind + id);
+      if (until) brisk.add(kind + id);
       return id;
     });
-    wrap(window, cancel, (native, _, [id]) => (pending.delete(kind + id), native(id)));
+    wrap(window, cancel, (native, _, [id]) => (pending.delete(kind + id), brisk.delete(kind + id), native(id)));
   }
 
   // Requests are among these because Playwright may tell of one only after the quiet.
@@ -67,6 +74,19 @@
     });
   }
 
+  // Playwright sees nothing of what a shared worker does.
+  window.SharedWorker &&= new Proxy(SharedWorker, {
+    construct: (...call) => ((hasSharedWorker = true), Reflect.construct(...call)),
+  });
+  const noteAnimations = () => {
+    for (const each of document.getAnimations()) {
+      if (each.playState === "running" && each.effect?.getComputedTiming().endTime <= HORIZON && !pending.has(each)) {
+        pending.add(each);
+        each.finished.catch(() => {}).then(() => release(each));
+      }
+    }
+  };
+
   // document.write puts a page that has loaded back to "loading", for good.
   const isLoaded = () =>
     document.readyState === "complete" || performance.getEntriesByType("navigation")[0]?.loadEventEnd > 0;
@@ -87,12 +107,14 @@
     const end = touch() + patience;
     const sleep = (time) => new Promise((wake) => later(wake, Math.max(time, 10)));
     const isQuiet = () => isLoaded() && !isLeaving() && !pending.size && performance.now() - touched >= quiet;
+    for (const interval of brisk) pending.add(interval); // its next tick may find what has just come
     let isIdle;
     do {
       await sleep(quiet - performance.now() + touched);
+      noteAnimations();
       // A framework that renders in slices is busy for long before it touches the DOM.
       isIdle = isQuiet() && !(await Promise.race([lastInLine?.(), sleep(end - performance.now()).then(() => "busy")]));
     } while (!(isIdle && isQuiet()) && performance.now() < end);
-    return { quiet: isIdle && isQuiet(), blank: isBlank() };
+    return { quiet: isIdle && isQuiet(), blank: isBlank(), mutations, hasSharedWorker };
   };
 })();

@@ -2,68 +2,86 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 from playwright.async_api import Error, Page
 
-from webfresh.fetch.browser.traffic import DATA, Traffic
-from webfresh.model import OWN
+from webfresh.fetch.browser.traffic import Traffic
+from webfresh.model import OWN, Brief
 
 SCRIPT = Path(__file__).with_name("settle.js").read_text(encoding="utf-8")
 CAP = 5
 BLANK_CAP = 15
 _QUIET = 0.03
-_QUIET_IN_DOUBT = 0.3  # for work that settle.js cannot see, where no earlier drawing says that all has come
 _QUIET_WITH_STREAM = 1  # a socket or a worker gives no sign that more is coming
+_LINGER = 0.3  # for work that settle.js cannot see
 _ASK = "([quiet, patience]) => window[Symbol.for('webfresh')]?.(quiet, patience) ?? {quiet: true, blank: false}"
 
 
 class Calm(NamedTuple):
-    settled: bool
-    blank: bool
+    settled: bool = True
+    blank: bool = False
+    went_on: bool = False  # after it had looked finished
 
 
-async def settle(
-    page: Page, traffic: Traffic, seconds: float, awaited: set[str] | None, *, needs_content: bool
-) -> Calm:
-    """Past the cap, wait on only for a blank page, and for `awaited`: the inputs of the last drawing, if any."""
-    began, quiet = time.monotonic(), _QUIET
-    while True:
-        spent = time.monotonic() - began
-        left = min(CAP, seconds) - spent
+async def settle(page: Page, traffic: Traffic, seconds: float, brief: Brief, *, needs_content: bool) -> Calm:
+    """Linger and look again, unless earlier drawings say that a page like this is complete."""
+    wait = _Wait(page, traffic, seconds, brief, needs_content)
+    calm = await wait.until_calm()
+    if not (calm.settled and (brief.is_restless or wait.lacks_something())):
+        return calm
+    before = wait.activity
+    await asyncio.sleep(min(_LINGER, wait.left()))
+    return (await wait.until_calm())._replace(went_on=wait.activity != before)
+
+
+class _Wait:
+    def __init__(self, page: Page, traffic: Traffic, seconds: float, brief: Brief, needs_content: bool) -> None:
+        self._page, self._traffic, self._brief, self._needs_content = page, traffic, brief, needs_content
+        self._began, self._seconds = time.monotonic(), seconds
+        self.activity: object = None  # differs from look to look if the page has done anything
+
+    def left(self, cap: float = math.inf) -> float:
+        return min(cap, self._seconds) - (time.monotonic() - self._began)
+
+    def lacks_something(self) -> bool:
+        return self._brief.is_first or not self._traffic.delivered().issuperset(self._brief.awaited)
+
+    async def until_calm(self) -> Calm:
+        """Past the cap, wait on only for a blank page, and for inputs that are likely to matter."""
+        while True:
+            if (calm := await self._look()) is None:
+                continue
+            if calm.blank and self._needs_content and self.left(BLANK_CAP) > 0:
+                await asyncio.sleep(0.1)
+            elif calm.settled or (self.left(CAP) <= 0 and not self._is_owed()):
+                return calm
+
+    async def _look(self) -> Calm | None:
+        """None if the page has moved on meanwhile."""
+        traffic = self._traffic
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(traffic.idle.wait(), max(left, 0.05))
-        events, left = traffic.events, min(CAP, seconds) - (time.monotonic() - began)
+            await asyncio.wait_for(traffic.idle.wait(), max(self.left(CAP), 0.05))
+        events, quiet = traffic.events, _QUIET_WITH_STREAM if traffic.stream or self._page.workers else _QUIET
         try:
-            state = await page.evaluate(_ASK, [quiet * 1000, left * 1000])
+            state = await self._page.evaluate(_ASK, [quiet * 1000, self.left(CAP) * 1000])
         except Error as error:
             if "navigat" not in error.message and "destroyed" not in error.message:
                 raise
-            continue
-        is_still = state["quiet"] and not traffic.pending and traffic.events == events
-        # Only now is it known what has come, and so how long a quiet is enough.
-        enough = _quiet(page, traffic, awaited)
-        settled, quiet = is_still and quiet >= enough, enough if is_still else _QUIET
-        spent = time.monotonic() - began
-        if state["blank"] and needs_content and spent < min(BLANK_CAP, seconds):
-            await asyncio.sleep(0.1)
-        elif settled or not (
-            is_still or spent < min(CAP, seconds) or _is_owed(traffic, awaited or set(), spent, seconds)
-        ):
-            return Calm(settled, state["blank"])
+            return None
+        if state.get("hasSharedWorker") and not traffic.stream:
+            traffic.opened("a SharedWorker")
+        self.activity = traffic.events, state.get("mutations")
+        return Calm(state["quiet"] and traffic.idle.is_set() and traffic.events == events, state["blank"])
 
-
-def _quiet(page: Page, traffic: Traffic, awaited: set[str] | None) -> float:
-    if traffic.stream or page.workers:
-        return _QUIET_WITH_STREAM
-    return _QUIET_IN_DOUBT if awaited is None or awaited - traffic.delivered() else _QUIET
-
-
-def _is_owed(traffic: Traffic, awaited: set[str], spent: float, seconds: float) -> bool:
-    missing = {traffic.name(request) for request in traffic.pending} - traffic.delivered()
-    if spent >= min(BLANK_CAP, seconds):
-        return spent < seconds and any(name.startswith(OWN) for name in missing & awaited)
-    # On a first drawing with no data at all, what is in flight is more likely the content than a long poll.
-    return bool(missing & awaited if awaited else missing and not traffic.delivered(DATA))
+    def _is_owed(self) -> bool:
+        traffic, awaited = self._traffic, set(self._brief.awaited)
+        missing = {traffic.name(request) for request in traffic.pending} - traffic.delivered()
+        own = {name for name in missing if name.startswith(OWN)}
+        if self.left(BLANK_CAP) <= 0:
+            return self.left() > 0 and bool(own & awaited)
+        # While something is lacking, what is in flight is more likely that than a long poll.
+        return bool(missing & awaited or (own and self.lacks_something()) if awaited else missing)

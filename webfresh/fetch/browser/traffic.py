@@ -7,13 +7,14 @@ from playwright.async_api import Page, Request, Response
 
 from webfresh import conditional
 from webfresh.job import Job
-from webfresh.model import OWN, Input
+from webfresh.model import OWN, Brief, Input
 from webfresh.text import fingerprint
 from webfresh.urls import is_same_site, without_login, without_login_and_query
 
 MAX_INPUTS = 200
-DATA = ("fetch", "xhr")
-_INPUT_TYPES = ("document", "script", *DATA)
+_PARTS = ("script", "fetch", "xhr", "other")  # the last is preloaded data, or a worker's import
+_INPUT_TYPES = ("document", *_PARTS)
+_TRIMMINGS = ("stylesheet", "image")  # a script may wait for these, but they hold no content
 # An answer may vary with these, and they hold nothing of a session.
 _REPLAYED = ("accept", "accept-language", "user-agent", "x-requested-with", "content-type")
 _HARMLESS = (
@@ -23,6 +24,7 @@ _HARMLESS = (
     "cache-control",
     "pragma",
     "priority",
+    "purpose",
     "cookie",
     "accept-encoding",
 )
@@ -33,6 +35,7 @@ class Traffic:
         assert job.browser
         self._job, self._page, self._blocked = job, page, job.browser.block_elements
         self.pending: set[Request] = set()
+        self._trimmings: set[Request] = set()
         self.answers: dict[Request, Response] = {}
         self.failed: list[Request] = []
         self.document: Response | None = None  # the last one in the top frame
@@ -44,17 +47,17 @@ class Traffic:
         page.on("response", self._answered)
         page.on("requestfinished", self._ended)
         page.on("requestfailed", self._broke)
-        page.on("websocket", lambda _: self._opened("a WebSocket"))
+        page.on("websocket", lambda _: self.opened("a WebSocket"))
 
-    def _opened(self, stream: str) -> None:
+    def opened(self, stream: str) -> None:
         self.stream = stream
         self.events += 1
 
     def _started(self, request: Request) -> None:
         if request.resource_type == "eventsource":
-            self._opened("an event stream")
-        elif request.resource_type in _INPUT_TYPES and request.url.startswith("http"):
-            self.pending.add(request)
+            self.opened("an event stream")
+        elif request.resource_type in _INPUT_TYPES + _TRIMMINGS and request.url.startswith("http"):
+            (self._trimmings if request.resource_type in _TRIMMINGS else self.pending).add(request)
             self.events += 1
             self.idle.clear()
 
@@ -71,10 +74,11 @@ class Traffic:
         self._ended(request)
 
     def _ended(self, request: Request) -> None:
-        if request in self.pending:
-            self.pending.remove(request)
+        if request in self.pending or request in self._trimmings:
+            self.pending.discard(request)
+            self._trimmings.discard(request)
             self.events += 1
-            if not self.pending:
+            if not (self.pending or self._trimmings):
                 self.idle.set()
 
     def name(self, request: Request) -> str:
@@ -82,24 +86,26 @@ class Traffic:
         first = first_of(request)
         return OWN * is_same_site(self._page.url, first.url) + fingerprint(first.method, first.url.partition("?")[0])
 
-    def delivered(self, kinds: tuple[str, ...] = ("script", *DATA)) -> set[str]:
+    def delivered(self) -> set[str]:
         """The names of the scripts and data that have come whole."""
         return {
             self.name(request)
             for request, response in self.answers.items()
-            if response.ok and request.resource_type in kinds and request not in self.pending
+            if response.ok and request.resource_type in _PARTS and request not in self.pending
         }
 
-    def missing(self, awaited: set[str], *, pending_too: bool) -> str:
-        """Says which input of the last drawing was asked for again and did not come, if any."""
-        troubles = [(request, "no answer") for request in self.failed if "ABORTED" not in (request.failure or "")]
-        troubles += [
-            (request, f"HTTP {answer.status}") for request, answer in self.answers.items() if answer.status >= 400
-        ]
-        troubles += [(request, "no answer in time") for request in self.pending if pending_too]
-        needed = awaited - self.delivered() if troubles else set()
-        for request, trouble in troubles:
-            if self.name(request) in needed:
+    def missing(self, brief: Brief, *, pending_too: bool) -> str:
+        """Says which input of the last drawing, or which that has taken the place of one, did not come."""
+        statuses = {request: answer.status for request, answer in self.answers.items() if answer.status >= 400}
+        troubles = {request: "no answer" for request in self.failed if "ABORTED" not in (request.failure or "")}
+        troubles |= {request: f"HTTP {status}" for request, status in statuses.items()}
+        troubles |= {request: "no answer in time" for request in self.pending if pending_too}
+        needed = set(brief.awaited) - self.delivered() if troubles else set()
+        for request, trouble in troubles.items():
+            name = self.name(request)
+            # Each release of a site renames its scripts. A 4xx may have been there all along.
+            may_replace = needed and brief.is_wary and name.startswith(OWN) and statuses.get(request, 500) >= 500
+            if name in needed or (may_replace and request.resource_type == "script"):
                 return f"{trouble} from {without_login_and_query(request.url)}"
         return ""
 
