@@ -1,0 +1,27 @@
+"""Small JavaScript pages, and jobs that draw them."""
+
+SHOW = "fetch('{}').then(r => r.text()).then(t => out.textContent = t)"
+LOADING = "<p id=out>Loading</p>"
+
+
+def page(script, body="<p id=out></p>"):
+    return f"<!doctype html><body>{body}<script>{script}</script>"
+
+
+def drawn(url, **keys):
+    return {"url": url, "use_browser": True, "filters": ["html2text"], **keys}
+
+
+def app(site, **keys):
+    site.put("/data", "one")
+    site.put("/app.js", SHOW.format("/data"))
+    return drawn(site.put("/app.html", "<!doctype html><p id=out></p><script src=app.js></script>"), **keys)
+
+
+def texts(wf):
+    """Run, and return each job's text or error."""
+    results = wf.results()
+    return [
+        result.error or wf("--dump-history", result.index).out.rpartition("\n===")[2].partition("\n")[2].strip()
+        for result in results
+    ]
