@@ -164,6 +164,7 @@ def test_change_location(wf, site):
             {"use_browser": True, "filters": ["html2text"]},
         ),
         ("/a.txt", "text", {}),
+        ("/lines.json", '{"a": 1}\n{"a": 2}', {}),
     ],
 )
 def test_add_picks_filters(wf, site, path, body, expected):

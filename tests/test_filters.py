@@ -163,6 +163,10 @@ def test_markdown_has_webchanges_shape(wf, site):
         (LIST, {"css": "table"}, "css: nothing matches 'table' (if that may happen, set allow_empty: true)"),
         (LIST, {"xpath": "string(//table)"}, "allow_empty"),
         ("<?xml version='1.0'?><r><i>1</i>", {"xpath": "//i"}, "cut short"),
+        pytest.param(
+            f"<rss><i/>{'<b>' * 300}{'</b>' * 300}<i/></rss>", {"xpath": "//i"}, "over 256 deep", id="deep XML"
+        ),
+        pytest.param(f"<rss><i/><b>{'x' * 10_000_001}</b><i/></rss>", {"css": "i"}, "over 10 MB", id="long XML"),
         (LIST, {"element-by-id": "other"}, "allow_empty"),
         pytest.param("<font>row " * 1100, "html2text", "nested more than 1,024 deep", id="deep"),
         ("", {"css": "p"}, "allow_empty"),
@@ -271,7 +275,7 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
         ("1,23,456.7", "123456.7"), ("<h1 data-n='9'>&#163;51.77.</h1>", "51.77"), ("[x](http://a/1) 20,-", "20"), ("1000", "1000"),
         ("2e-05", "0.00002"), ("19€99", "19.99"), ("1.019<sup>€99</sup>", "1019.99"), ("$19 <sup>99</sup>", "19.99"),
         ("**19**,99 €", "19.99"), ("$**1**,299", "1299"), ("<style>b{width:100px}</style><b>42</b>", "42"), ("–5 °C", "-5"),
-        ("<del>$20.00</del><i>Original price was: $20.00.</i><ins>$15</ins>", "15"), ("<s>$5</s> $5", "5"),
+        ("<del>$20.00</del><i>Original price was: $20.00.</i><ins>$15</ins>", "15"), ("<s>$5</s> $5", "5"), ("<s>$5</s> $5, 3 left", "5"),
         ("<span class='line-through'>$20</span> <!-- > $30 -->$<!-- -->15", "15"),
         (f"<del>{'<i></i>' * 99}$20</del> $15", "15"),
     ],

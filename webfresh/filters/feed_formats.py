@@ -1,7 +1,6 @@
 """The entries of RSS, RDF, Atom and JSON Feed, with their fields as they are written."""
 
 import html
-import json
 import re
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from lxml import etree
 
 from webfresh.errors import CheckError
 from webfresh.filters import sloppy
+from webfresh.filters.data import load_json
 from webfresh.filters.trees import Element
 from webfresh.text import storable
 
@@ -45,7 +45,7 @@ def entries(source: str) -> list[Written]:
 
 
 def _of_json(source: str) -> list[Written]:
-    feed = json.loads(source)
+    feed = load_json(source)
     if "jsonfeed.org" not in str(feed.get("version")) or not isinstance(feed.get("items"), list):
         raise CheckError("this is JSON, but not a JSON Feed")
     return [_of_object(item) for item in feed["items"] if isinstance(item, dict)]

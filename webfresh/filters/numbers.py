@@ -40,14 +40,17 @@ def read(text: str, decimal: Mark | None = None, *, only: bool = False) -> Decim
     former = {each["digits"] for part in islice(_STRUCK_OUT.finditer(text), 50) for each in _figures(_shown(part[0]))}
     text = _shown(_STRUCK_OUT.sub("\n", text))
     figures = _figures(text)
-    # Shops repeat a struck-out price in words, for screen readers.
-    figures = [each for each in figures if each["digits"] not in former] or figures
     if not figures:
         raise NothingMatched("there is no number")
-    if only and figures[1:]:
+
+    def current(found: list[re.Match[str]]) -> list[re.Match[str]]:
+        """Shops repeat a struck-out price in words, for screen readers."""
+        return [each for each in found if each["digits"] not in former] or found
+
+    if only and current(figures)[1:]:
         raise CheckError("there are several numbers")
     money = [each for each in figures if _is_money(text, each)]
-    match, is_money = (money or figures)[0], bool(money)
+    match, is_money = current(money or figures)[0], bool(money)
     if "\0" in text[max(match.start() - 1, 0) : match.end() + 1]:
         raise CheckError("tags divide the digits; if that is a decimal mark, put one in with re.sub first")
     digits = re.sub(r"[^0-9.,]", "", match["digits"])

@@ -27,9 +27,12 @@ def parse(text: str, method: Method, *, keep_blanks: bool = True, recover: bool 
         encoding="utf-8", resolve_entities="internal", remove_blank_text=not keep_blanks, recover=recover
     )
     try:
-        return etree.fromstring(encode(text.lstrip()), xml)
+        root = etree.fromstring(encode(text.lstrip()), xml)
     except etree.XMLSyntaxError as error:
         raise CheckError(f"this is not well-formed XML: {error.msg}") from None
+    if any(each.type_name == "ERR_RESOURCE_LIMIT" for each in xml.error_log):  # recovery stops there
+        raise CheckError("the XML is nested over 256 deep, or has a text over 10 MB; a selector needs method: html")
+    return root
 
 
 def _left_open(page: bytes) -> bytes:
