@@ -173,6 +173,10 @@ class Condition(Struct, frozen=True):
     def numeric(self) -> bool:
         return (self.below, self.above, self.changed_by) != (None, None, None)
 
+    @property
+    def textual(self) -> bool:
+        return (self.added, self.removed) != (None, None)
+
 
 class Alerts(Struct, frozen=True):
     alert_if: Condition | None = None

@@ -2,12 +2,10 @@
 
 import contextlib
 import os
-import queue
 import signal
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -61,30 +59,23 @@ def run(
 
 
 def _collect(child: "subprocess.Popen[bytes]", deadline: Deadline, max_size: int) -> bytes:
-    # On a thread, since a descendant that has left the process group can hold the pipe open for ever.
-    output: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_read, args=(child, max_size + 1, output), daemon=True).start()
-
-    def abort() -> None:
-        _kill(child)
-        output.put(b"")
-
-    deadline.abort = abort
     try:
-        if len(stdout := output.get()) > max_size:
-            raise CheckError(f"the command wrote more than max_size ({human_size(max_size)})")
-        child.wait()
+        # Detached, since a descendant that has left the process group can hold the pipe open for ever.
+        return deadline.wait_for(lambda: _read_to_end(child, max_size))
     except BaseException:
         _kill(child)
         child.wait()
         raise
-    return stdout
 
 
-def _read(child: "subprocess.Popen[bytes]", limit: int, output: "queue.SimpleQueue[bytes]") -> None:
+def _read_to_end(child: "subprocess.Popen[bytes]", max_size: int) -> bytes:
     assert child.stdout
     with child.stdout:
-        output.put(read_at_most(child.stdout, limit))
+        stdout = read_at_most(child.stdout, max_size + 1)
+    if len(stdout) > max_size:
+        raise CheckError(f"the command wrote more than max_size ({human_size(max_size)})")
+    child.wait()
+    return stdout
 
 
 def _kill(child: "subprocess.Popen[bytes]") -> None:

@@ -2,9 +2,10 @@
 
 import hashlib
 import io
+import json
 import re
 import sys
-from typing import IO
+from typing import IO, Any
 
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd
@@ -36,6 +37,19 @@ def encode(text: str) -> bytes:
 def storable(text: str) -> str:
     """With halves of surrogate pairs spelt out. JSON can hold them, and UTF-8 cannot."""
     return text if text.isascii() else encode(text).decode()
+
+
+def json_values(text: str) -> list[Any]:
+    """One value, or one on each line, as `jq` leaves them."""
+    try:
+        return [json.loads(text)]
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise
+        try:
+            return [json.loads(line) for line in text.split("\n") if line.strip()]
+        except ValueError:
+            raise error from None
 
 
 def read_at_most(file: IO[bytes], limit: int) -> bytes:

@@ -9,7 +9,7 @@ from webfresh import filters
 from webfresh.compare import patterns
 from webfresh.errors import CheckError
 from webfresh.filters.document import Document, Feed
-from webfresh.job import Comparison, Condition, Job
+from webfresh.job import Comparison, Job
 from webfresh.model import LARGE, Body, Change, Content, Origin, Receipt, Snapshot, Stored
 from webfresh.text import digest, encode, pack, unpack
 
@@ -78,7 +78,7 @@ def examine(job: Job, stored: Stored, body: Body, receipt: Receipt) -> Content:
         return content
     before = old.text if old else ""
     content = replace(content, change=difference(job, before, new.text), previous_value=old and old.value)
-    if condition := _on_patterns(job):
+    if (condition := job.alerts.alert_if) and condition.textual:
         from webfresh.diff.lines import hunks
 
         return replace(content, shifts=patterns.shifts(condition, hunks(before, new.text, 0)))
@@ -96,14 +96,9 @@ def _with_news(job: Job, content: Content, new: Reading, old: Reading | None, me
     memory, change = entries.news(job, new.feed, memory, earlier)
     content = replace(content, memory=memory, snapshot=new.snapshot() if old is None or change.entries else None)
     is_told = change.entries and (old is not None or job.comparison.treat_new_as_changed)
-    if is_told and (condition := _on_patterns(job)):
+    if is_told and (condition := job.alerts.alert_if):
         content = replace(content, shifts=patterns.shifts(condition, change.hunks))
     return replace(content, change=narrow(job, change)) if is_told else content
-
-
-def _on_patterns(job: Job) -> Condition | None:
-    condition = job.alerts.alert_if
-    return condition if condition and (condition.added, condition.removed) != (None, None) else None
 
 
 def difference(job: Job, old: str, new: str) -> Change:

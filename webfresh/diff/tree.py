@@ -9,7 +9,7 @@ from webfresh.diff.matching import common_blocks
 from webfresh.errors import CheckError
 from webfresh.job import Job
 from webfresh.model import Change, Hunk
-from webfresh.text import storable
+from webfresh.text import json_values, storable
 from webfresh.values import Count
 
 
@@ -39,7 +39,8 @@ def deepdiff(
 def _load(text: str, data_type: str) -> Any:
     try:
         if data_type == "json":
-            return _from_json(text)
+            values = json_values(text)
+            return values if values[1:] else values[0]
         if data_type == "xml":
             from lxml import etree
 
@@ -48,15 +49,6 @@ def _load(text: str, data_type: str) -> Any:
         return _from_yaml(text)
     except Exception as error:  # each parser has errors of its own
         raise CheckError(f"deepdiff: this is not {data_type.upper()}: {' '.join(str(error).split())[:200]}") from None
-
-
-def _from_json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
-            raise
-        return [json.loads(line) for line in text.split("\n") if line.strip()]  # as `jq` leaves several results
 
 
 def _from_yaml(text: str) -> Any:

@@ -10,7 +10,7 @@ from webfresh import mirror
 from webfresh.errors import CheckError
 from webfresh.job import Job
 from webfresh.model import LARGE, Body, Staged
-from webfresh.text import human_size
+from webfresh.text import digest, human_size
 
 CHUNK = 1 << 18
 _HELD = 1 << 20  # a mirror's body past this goes to disk as it comes
@@ -23,7 +23,7 @@ def collect(chunks: Iterable[bytes], job: Job, staging: str | None, content_type
         if staging and held.tell() > _HELD:
             return _to_disk(itertools.chain([held.getvalue()], pieces), job, staging, content_type, url)
     data = held.getvalue()
-    return Body(data, hashlib.sha256(data).hexdigest(), len(data), content_type, url)
+    return Body(data, digest(data), len(data), content_type, url)
 
 
 def limited(chunks: Iterable[bytes], job: Job) -> Iterator[bytes]:

@@ -2,17 +2,18 @@
 
 import json
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated, Any
 
 from webfresh.errors import CheckError, NothingMatched
-from webfresh.text import one_line
+from webfresh.text import json_values, one_line
 from webfresh.values import Count, Parsed
 
 
-def load_json(text: str) -> Any:
+def load_json(text: str, parse: Callable[[str], Any] = json.loads) -> Any:
     try:
-        return json.loads(text)
+        return parse(text)
     except json.JSONDecodeError as error:
         raise CheckError(
             f"this is not JSON: {error.msg.lower()} at line {error.lineno}, column {error.colno}"
@@ -20,7 +21,7 @@ def load_json(text: str) -> Any:
 
 
 def format_json(text: str, indentation: Count = 4, *, sort_keys: bool = False) -> str:
-    values = _json_values(text)
+    values = load_json(text, json_values)
     return "\n".join(
         json.dumps(x, indent=min(indentation, 16), sort_keys=sort_keys, ensure_ascii=False) for x in values
     )
@@ -30,20 +31,9 @@ def jsontoyaml(text: str, indentation: Count = 2) -> str:
     import yaml
 
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    return yaml.dump_all(_json_values(text), Dumper=dumper, indent=indentation, allow_unicode=True, width=10**9)
-
-
-def _json_values(text: str) -> list[Any]:
-    """One value, or one on each line, as `jq` leaves them."""
-    try:
-        return [load_json(text)]
-    except CheckError as error:
-        if "extra data" not in str(error):
-            raise
-        try:
-            return [json.loads(line) for line in text.split("\n") if line.strip()]
-        except ValueError:
-            raise error from None
+    return yaml.dump_all(
+        load_json(text, json_values), Dumper=dumper, indent=indentation, allow_unicode=True, width=10**9
+    )
 
 
 @lru_cache(maxsize=1024)

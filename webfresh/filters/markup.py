@@ -11,10 +11,6 @@ from webfresh.filters.document import Document
 from webfresh.filters.trees import Element
 from webfresh.values import Count
 
-_VOID = frozenset(
-    ("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr")
-)
-
 
 def absolute_links(document: Document) -> str:
     return trees.show(_with_absolute_links(document), "html")
@@ -59,12 +55,12 @@ def _outline(root: Element, indent: str) -> Iterator[str]:
             yield f"{indent * depth}<!--{node.text or ''}-->"
         elif event == "start":
             attributes = "".join(f' {name}="{html.escape(value)}"' for name, value in sorted(node.items()))
-            yield f"{indent * depth}<{node.tag}{attributes}{'/' if node.tag in _VOID else ''}>"
+            yield f"{indent * depth}<{node.tag}{attributes}{'/' if node.tag in trees.VOID else ''}>"
             depth += 1
             text = node.text
         else:
             depth -= 1
-            if node.tag not in _VOID:
+            if node.tag not in trees.VOID:
                 yield f"{indent * depth}</{node.tag}>"
         if text and text.strip():
             is_code = event == "start" and node.tag in ("script", "style")

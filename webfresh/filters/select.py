@@ -14,7 +14,6 @@ from webfresh.values import Count, Parsed, Role, Selector
 
 _WHOLE_XML = re.compile(r"\s*<(\?xml|rss|feed|rdf:rdf)\b", re.I)
 _FIRST_TAG = re.compile(r"<(?:[\w.-]+:)?(\w[\w.-]*)[\s>/]")
-_VOID = ("embed", "source", "track", "wbr")  # libxml2 puts what follows these inside them
 
 
 @lru_cache(maxsize=4096)
@@ -140,7 +139,7 @@ def _search(
         # Both are found before anything is removed, so that positions in `path` count the whole page.
         found, unwanted = root.xpath(path, namespaces=namespaces), root.xpath(exclude, namespaces=namespaces)
         for node in unwanted:
-            if method == "html" and getattr(node, "tag", None) in _VOID:
+            if method == "html" and getattr(node, "tag", None) in trees.VOID:
                 _empty(node)
         found = _without(found, unwanted) if isinstance(found, list) else None
         for node in unwanted:
@@ -187,7 +186,7 @@ def _without(found: list[Element], unwanted: list[Element]) -> list[Element]:
 
 
 def _empty(element: Element) -> None:
-    """Move an element's content to just after it."""
+    """libxml2 puts what follows an <embed> or a <source> inside it. Move that back out."""
     tail, element.tail, element.text = element.tail or "", element.text, None
     children = list(element)
     for child in reversed(children):

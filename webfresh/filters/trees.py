@@ -10,6 +10,7 @@ from webfresh.text import encode
 
 Method = Literal["html", "xml"]
 Element = Any  # lxml's stubs cannot follow what XPath returns
+VOID = frozenset(("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"))
 _END = re.compile(rb"</(?:html|body|HTML|BODY)\s*>")
 
 

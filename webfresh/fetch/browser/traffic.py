@@ -104,8 +104,8 @@ class Traffic:
         for request, trouble in troubles.items():
             name = self.name(request)
             # Each release of a site renames its scripts. A 4xx may have been there all along.
-            may_replace = needed and brief.is_wary and name.startswith(OWN) and statuses.get(request, 500) >= 500
-            if name in needed or (may_replace and request.resource_type == "script"):
+            is_own_script = name.startswith(OWN) and request.resource_type == "script"
+            if name in needed or (needed and brief.is_wary and is_own_script and statuses.get(request, 500) >= 500):
                 return f"{trouble} from {without_login_and_query(request.url)}"
         return ""
 
