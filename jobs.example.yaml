@@ -48,7 +48,7 @@ url: https://publicsuffix.org/list/public_suffix_list.dat
 file: mirror/public_suffix_list.dat
 every: 1d
 ---
-# A page that JavaScript draws. It needs a browser: webfresh --install-browser
+# A page that JavaScript renders. It needs a browser: webfresh --install-browser
 name: Quotes
 url: https://quotes.toscrape.com/js/
 use_browser: true

@@ -90,6 +90,6 @@ WORKLOADS = [
     Workload("slow-100", "the same with 100 workers", 300, feed, folder="slow/", workers=100),
     Workload("one", "one feed (start-up)", 1, feed),
     Workload("list", "one list of 20,000 lines, a third changed", 1, long_list, 1),
-    Workload("drawn", "12 JavaScript pages, all drawn", 12, application, 1, scheme="http"),
+    Workload("rendered", "12 JavaScript pages, all rendered", 12, application, 1, scheme="http"),
     Workload("undrawn", "the same, none changed", 12, application, scheme="http", warm_ups=2),
 ]

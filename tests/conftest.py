@@ -17,6 +17,7 @@ import yaml
 from hypothesis import HealthCheck, settings
 from server import Site
 
+import webfresh
 from webfresh.cli import main
 
 settings.register_profile(
@@ -169,7 +170,7 @@ class Webfresh:
 
 
 def _frame(data):
-    from webfresh.text import zstd
+    from webfresh.util.text import zstd
 
     try:
         return zstd.ZstdDecompressor().decompress(data)
@@ -194,3 +195,9 @@ def changes(result):
     """The added and removed lines of a result's diff."""
     lines = result.diff.splitlines()
     return [line for line in lines if line.startswith(("+", "-")) and line not in ("--- old", "+++ new")]
+
+
+def filtered(content, *filters, **keys):
+    Path("input").write_bytes(content if isinstance(content, bytes) else content.encode())
+    job = {"url": "file:input", "filters": list(filters), **keys}
+    return webfresh.preview(webfresh.build([job], database="unused").jobs[0])

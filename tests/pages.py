@@ -1,4 +1,4 @@
-"""Small JavaScript pages, and jobs that draw them."""
+"""Small JavaScript pages, and jobs that render them."""
 
 SHOW = "fetch('{}').then(r => r.text()).then(t => out.textContent = t)"
 LOADING = "<p id=out>Loading</p>"
@@ -8,14 +8,14 @@ def page(script, body="<p id=out></p>"):
     return f"<!doctype html><body>{body}<script>{script}</script>"
 
 
-def drawn(url, **keys):
+def rendered(url, **keys):
     return {"url": url, "use_browser": True, "filters": ["html2text"], **keys}
 
 
 def app(site, **keys):
     site.put("/data", "one")
     site.put("/app.js", SHOW.format("/data"))
-    return drawn(site.put("/app.html", "<!doctype html><p id=out></p><script src=app.js></script>"), **keys)
+    return rendered(site.put("/app.html", "<!doctype html><p id=out></p><script src=app.js></script>"), **keys)
 
 
 def texts(wf):

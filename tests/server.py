@@ -117,7 +117,7 @@ class Gauge:
             self.now.subtract((name, "all"))
 
     def slow(self, name, seconds, until=1):
-        """No answer is given before `until` requests have been open at once."""
+        """No response is given before `until` requests have been open at once."""
 
         def serve(request):
             with self.busy(name):

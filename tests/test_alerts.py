@@ -95,13 +95,13 @@ def test_what_a_removed_channel_is_owed_is_kept_and_named_until_gc(wf, site, mon
     wf()
     wf.config()
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
-    assert re.findall(r"alerts are owed to (\w+)", wf().err) == ["slack", "webhook"]
+    assert re.findall(r"alerts are pending to (\w+)", wf().err) == ["slack", "webhook"]
     wf.config(report={"webhook": down})
     assert wf("--gc-database", "-y").out.splitlines()[1:-1] == [
-        "  1 alert owed to slack, which is no longer configured"
+        "  1 alert pending to slack, which is no longer configured"
     ]
     hook(site)
-    assert ("owed" in wf().err, len(heard(site))) == (False, 1)
+    assert ("pending" in wf().err, len(heard(site))) == (False, 1)
 
 
 def test_a_hung_channel_delays_no_other(wf, site):

@@ -12,11 +12,11 @@ from pathlib import Path
 import psutil
 import pytest
 from conftest import changes, need
-from pages import LOADING, SHOW, app, drawn, page, texts
+from pages import LOADING, SHOW, app, page, rendered, texts
 from server import eventually, free_port
 
 from webfresh.fetch.browser import launch, settle
-from webfresh.job import Browser
+from webfresh.model.browser import Browser
 
 pytestmark = pytest.mark.usefixtures("browser")
 
@@ -25,7 +25,7 @@ def descendants():
     return [each for each in psutil.Process().children(recursive=True) if each.status() != psutil.STATUS_ZOMBIE]
 
 
-def test_the_short_cut_is_earned_and_lasts_a_day(wf, site, monkeypatch):
+def test_the_short_cut_is_verified_and_lasts_a_day(wf, site, monkeypatch):
     wf.jobs(app(site))
     assert [(each.status, each.not_modified) for each in (wf.one(), wf.one())] == [("new", False), ("unchanged", False)]
     site.requests.clear()
@@ -38,7 +38,7 @@ def test_the_short_cut_is_earned_and_lasts_a_day(wf, site, monkeypatch):
         ("/data", 304),
     ]
     monkeypatch.setattr(time, "strftime", lambda *_: "another day")
-    assert "drawn, because it has not been drawn today" in wf("-v").err
+    assert "rendered, because it has not been rendered today" in wf("-v").err
     assert wf.one().not_modified
 
 
@@ -77,18 +77,19 @@ def test_what_cannot_be_replayed_is_always_drawn(wf, site):
         "not yet agreed": page("out.textContent = Math.random()"),
     }
     jobs = [
-        drawn(site.put(f"/{number}.html", html), name=reason) for number, (reason, html) in enumerate(reasons.items())
+        rendered(site.put(f"/{number}.html", html), name=reason)
+        for number, (reason, html) in enumerate(reasons.items())
     ]
     still = site.put("/still.html", "<p>text")
     wf.jobs(
         *jobs,
-        drawn(still, name="steps", steps=["scroll"]),
-        drawn(still + "#2", name="no_conditional_request", no_conditional_request=True),
+        rendered(still, name="steps", steps=["scroll"]),
+        rendered(still + "#2", name="no_conditional_request", no_conditional_request=True),
     )
     wf(), wf()
     site.requests.clear()
     lines = [
-        line.partition("DEBUG ")[2].split(": drawn, because ")
+        line.partition("DEBUG ")[2].split(": rendered, because ")
         for line in wf("-v").err.splitlines()
         if "because" in line
     ]
@@ -97,22 +98,22 @@ def test_what_cannot_be_replayed_is_always_drawn(wf, site):
     assert [request.status for request in site.asked("/still.html")] == [304, 200]
 
 
-def test_a_stored_document_is_drawn_as_it_was_served(wf, site):
+def test_a_stored_document_is_rendered_as_it_was_served(wf, site):
     site.put("/deep/data", "données")
     body = page(
         SHOW.format("data") + ".then(() => out.append(location.hash))",
         "<meta charset=windows-1252><p>café</p><p id=out></p>",
     )
     site.put("/deep/page", body.encode("cp1252"), kind="text/html")
-    wf.jobs(drawn(site.answer("/old", 301, Location="/deep/page") + "#part", steps=["scroll"]))
-    assert "moved for good" in wf().out
+    wf.jobs(rendered(site.answer("/old", 301, Location="/deep/page") + "#part", steps=["scroll"]))
+    assert "moved permanently" in wf().out
     assert (wf.statuses(), texts(wf)) == (["unchanged"], ["café\ndonnées#part"])
     assert [request.status for request in site.asked("/deep/page")] == [200, 304, 304]
 
 
 def test_a_document_that_sets_a_cookie_is_downloaded(wf, site):
     site.route("/data", lambda request: request.reply(str(request.headers["Cookie"])))
-    wf.jobs(drawn(site.put("/a.html", page(SHOW.format("/data")), Set_Cookie="visit=1; HttpOnly")))
+    wf.jobs(rendered(site.put("/a.html", page(SHOW.format("/data")), Set_Cookie="visit=1; HttpOnly")))
     assert texts(wf) + texts(wf) == ["visit=1"] * 2
 
 
@@ -140,7 +141,7 @@ def test_an_input_that_fails_to_load_is_an_error_not_a_change(wf, site, path, st
 
 def test_a_renamed_script_that_fails_is_an_error_for_three_runs(wf, site):
     site.put("/1.js", "out.textContent = 'one'")
-    wf.jobs(drawn(site.put("/a.html", page("import('/1.js')", LOADING)), retries=0))
+    wf.jobs(rendered(site.put("/a.html", page("import('/1.js')", LOADING)), retries=0))
     wf()
     site.put("/a.html", page(f"import('{site.answer('/2.js', 503)}')", LOADING))
     assert [wf.one().status for _ in range(4)] == ["error", "error", "error", "changed"]
@@ -149,7 +150,7 @@ def test_a_renamed_script_that_fails_is_an_error_for_three_runs(wf, site):
 def test_preloaded_data_is_an_input(wf, site):
     site.put("/data", "one")
     wf.jobs(
-        drawn(
+        rendered(
             site.put(
                 "/a.html", page(SHOW.format("/data"), f"<link rel=preload as=fetch crossorigin href=/data>{LOADING}")
             )
@@ -164,7 +165,7 @@ def test_shadow_roots_are_read_without_their_comments(wf, site):
     script = """const root = out.attachShadow({mode: 'open'});
         root.innerHTML = `<!--${Math.random()}--><p></p>`; root.lastChild.attachShadow({mode: 'open'}).append('$&')"""
     url = site.put("/a.html", page(script, "<div id=out></div>"))
-    wf.jobs(drawn(url), drawn(url, filters=[{"css": "#out"}, {"re.sub": r"\s+(?=<)"}]))
+    wf.jobs(rendered(url), rendered(url, filters=[{"css": "#out"}, {"re.sub": r"\s+(?=<)"}]))
     shadow = '<template shadowrootmode="open">'
     assert texts(wf) == ["$&", f'<div id="out">{shadow}<p>{shadow}$&amp;</template></p></template></div>']
 
@@ -173,7 +174,7 @@ def test_another_origins_outage_matters_only_if_it_shows(wf, site, sites, monkey
     monkeypatch.setattr(settle, "CAP", 0.5)
     other, cors = sites(), {"Access_Control_Allow_Origin": "*"}
     body = f"<p id=out>Loading</p><script src={other.put('/tracker.js', '')}></script>"
-    wf.jobs(drawn(site.put("/a.html", page(SHOW.format(other.put("/api", "one", **cors)), body)), retries=0))
+    wf.jobs(rendered(site.put("/a.html", page(SHOW.format(other.put("/api", "one", **cors)), body)), retries=0))
     wf()
     other.answer("/tracker.js", 503)
     other.route("/api", lambda request: time.sleep(1) or request.reply("one", **cors))
@@ -186,7 +187,7 @@ def test_data_does_not_follow_a_redirect_to_another_origin(wf, site, sites):
     away = sites()
     wf.jobs(
         *(
-            drawn(site.answer(f"/{status}", status, Location=away.put("/end.html", "<p>end")), data={"a": 1})
+            rendered(site.answer(f"/{status}", status, Location=away.put("/end.html", "<p>end")), data={"a": 1})
             for status in (307, 303)
         )
     )
@@ -221,7 +222,7 @@ def test_steps_log_in_and_a_failed_one_is_named(wf, site, monkeypatch):
         {"evaluate": "document.body.append(scrollY)"},
     ]
     url = site.put("/form.html", form)
-    wf.jobs(drawn(url, steps=steps), drawn(url, steps=[steps[1], {"click": "#missing", "timeout": 0.2}]))
+    wf.jobs(rendered(url, steps=steps), rendered(url, steps=[steps[1], {"click": "#missing", "timeout": 0.2}]))
     assert texts(wf) == ["ok=1\n500", "step 2 (click #missing) failed: Timeout 200ms exceeded."]
     assert (wf.one(1).status, site.asked("/form.html")[-1].status) == ("unchanged", 304)
     assert b"hunter2" not in wf.everything_stored()
@@ -260,14 +261,15 @@ def test_browser_keys(wf, site, sites, tls):
     }
     if os.path.isdir(os.path.expanduser("~/.cache/ms-playwright")):
         keys.popitem()
-    wf.jobs(*(drawn(url) | each for each in keys.values()))
+    wf.jobs(*(rendered(url) | each for each in keys.values()))
     assert texts(wf) == list(keys)
 
 
 def test_media_and_fonts_are_left_unless_asked_for(wf, site):
     html = "<style>@font-face {{ font-family: f; src: url(/font{0}) }} p {{ font-family: f }}</style><p>text<img src=/image{0}><video src=/video{0}>"
     wf.jobs(
-        drawn(site.put("/1.html", html.format(1))), drawn(site.put("/2.html", html.format(2)), block_elements=["image"])
+        rendered(site.put("/1.html", html.format(1))),
+        rendered(site.put("/2.html", html.format(2)), block_elements=["image"]),
     )
     wf()
     assert {request.path for request in site.requests} == {"/1.html", "/2.html", "/image1", "/font2", "/video2"}
@@ -285,7 +287,9 @@ def test_secrets_go_to_the_jobs_own_origin_only(wf, site, sites):
         f"<p id=out></p><script src={third.origin}/lib.js></script><script src=/bounce.js></script>",
     )
     wf.jobs(
-        drawn(site.put("/a.html", html), headers={"Authorization": "Bearer own-token"}, cookies={"sid": "own-cookie-1"})
+        rendered(
+            site.put("/a.html", html), headers={"Authorization": "Bearer own-token"}, cookies={"sid": "own-cookie-1"}
+        )
     )
     assert [wf.one().not_modified for _ in range(3)] == [False, False, True]
     assert {(request.headers["Authorization"], request.headers["Cookie"]) for request in site.requests} == {
@@ -305,14 +309,14 @@ def test_credentials_answer_only_the_jobs_own_challenge(wf, site, sites):
     third = sites()
     third.fallback = guarded
     url = site.route("/a", guarded)
-    wf.jobs(drawn(url, http_credentials="me:pw"), drawn(url.replace("://", "://me:pw@")))
+    wf.jobs(rendered(url, http_credentials="me:pw"), rendered(url.replace("://", "://me:pw@")))
     assert texts(wf) == ["inside", "inside"]
     assert {request.headers["Authorization"] for request in third.requests} == {None}
 
 
 def test_nothing_carries_over_except_in_a_profile(wf, site):
     url = site.put("/a.html", page("out.textContent = 'visit ' + (localStorage.n = +(localStorage.n ?? 0) + 1)"))
-    wf.jobs(drawn(url), drawn(url + "#2"), drawn(url + "#3", user_data_dir="profile"))
+    wf.jobs(rendered(url), rendered(url + "#2"), rendered(url + "#3", user_data_dir="profile"))
     assert texts(wf) + texts(wf) == ["visit 1"] * 5 + ["visit 2"]
 
 
@@ -333,7 +337,9 @@ def test_connect_over_cdp(wf, site, browser):
     try:
         next(line for line in own.stderr if b"listening" in line)
         wf.jobs(
-            drawn(site.put("/a.html", "a"), connect_over_cdp=f"http://127.0.0.1:{port}", evaluate="navigator.userAgent")
+            rendered(
+                site.put("/a.html", "a"), connect_over_cdp=f"http://127.0.0.1:{port}", evaluate="navigator.userAgent"
+            )
         )
         assert (texts(wf), own.poll()) == (["Mine"], None)
     finally:
@@ -357,7 +363,7 @@ def test_a_frozen_page_and_a_crashed_browser_stop_no_other_job(wf, site):
                 process.kill()
 
     frozen = site.put("/frozen.html", page("setTimeout(() => { for (;;); })", "text"))
-    wf.jobs(drawn(frozen, timeout=1), drawn(site.route("/crash.html", crash), retries=0), app(site))
+    wf.jobs(rendered(frozen, timeout=1), rendered(site.route("/crash.html", crash), retries=0), app(site))
     timed_out, crashed, last = wf.results("--max-workers", 1)
     assert (timed_out.error[:19], crashed.status, last.status) == ("timed out after 1 s", "new", "new")
     eventually(lambda: not descendants())
@@ -366,7 +372,7 @@ def test_a_frozen_page_and_a_crashed_browser_stop_no_other_job(wf, site):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_one_browser_serves_all_and_none_is_left(wf, site, number):
     release = threading.Event()
-    wf.jobs(*(drawn(site.route(f"/{name}", lambda request: release.wait(30))) for name in "abc"))
+    wf.jobs(*(rendered(site.route(f"/{name}", lambda request: release.wait(30))) for name in "abc"))
     child = wf.start(start_new_session=True)
     eventually(lambda: site.requests)
     family = psutil.Process(child.pid).children(recursive=True)
@@ -408,7 +414,7 @@ def test_a_full_chromium_calls_on_no_service_of_its_own(wf, site, monkeypatch):
     steps += [{"click": "button"}, {"click": "textarea"}, {"wait": "1s"}]
     with socket.create_server(("127.0.0.1", 0)) as elsewhere:
         trap = f"--host-resolver-rules=MAP * 127.0.0.1:{elsewhere.getsockname()[1]}, EXCLUDE 127.0.0.1"
-        wf.jobs(drawn(url, steps=steps, switches=[trap], user_data_dir="profile"))
+        wf.jobs(rendered(url, steps=steps, switches=[trap], user_data_dir="profile"))
         assert (texts(wf), select.select([elsewhere], [], [], 0)[0]) == (["welcom"], [])
 
 

@@ -1,7 +1,7 @@
 import time
 
 import pytest
-from pages import LOADING, SHOW, app, drawn, page, texts
+from pages import LOADING, SHOW, app, page, rendered, texts
 
 from webfresh.fetch.browser import settle
 
@@ -17,9 +17,9 @@ def test_the_default_wait(wf, site):
         "data": f"setTimeout(() => {SHOW.format('/data')}, 600)",
         "arrived": "setTimeout(() => location = '/end.html', 400)",
     }
-    jobs = [drawn(site.put(f"/{name}.html", page(script, LOADING))) for name, script in scripts.items()]
+    jobs = [rendered(site.put(f"/{name}.html", page(script, LOADING))) for name, script in scripts.items()]
     refresh = site.put("/refresh.html", "<meta http-equiv=Refresh content='1; url=/end.html'>Wait")
-    wf.jobs(*jobs, drawn(refresh))
+    wf.jobs(*jobs, rendered(refresh))
     assert texts(wf) == [*scripts, "arrived"]
 
 
@@ -54,7 +54,7 @@ def test_the_default_wait_sees_work_that_leaves_the_dom_alone(wf, site, sites, m
     keys = {"http_credentials": "me:pw", "block_elements": []}
     wf.jobs(
         *(
-            drawn(site.put(f"/{name}.html", page(script.format(work, name), LOADING)), **keys)
+            rendered(site.put(f"/{name}.html", page(script.format(work, name), LOADING)), **keys)
             for name, work in scripts.items()
         )
     )
@@ -64,7 +64,9 @@ def test_the_default_wait_sees_work_that_leaves_the_dom_alone(wf, site, sites, m
 def test_the_default_wait_lingers_on_a_page_that_was_seen_to_go_on(wf, site, monkeypatch):
     monkeypatch.setattr(settle, "_LINGER", 1)
     wf.jobs(
-        drawn(site.put("/a.html", page("AbortSignal.timeout(600).onabort = () => out.textContent = 'late'", LOADING)))
+        rendered(
+            site.put("/a.html", page("AbortSignal.timeout(600).onabort = () => out.textContent = 'late'", LOADING))
+        )
     )
     assert texts(wf) + texts(wf) == ["late", "late"]
 
@@ -81,10 +83,12 @@ def test_the_default_wait_has_caps(wf, site, monkeypatch):
     site.route("/slow", lambda request: time.sleep(1.2) or request.reply("slow"))
     site.put("/data", "data")
     polls = "out.textContent = 'polls'; setInterval(() => fetch('/data').then(r => r.text()), 10)"
-    wf.jobs(drawn(site.put("/a.html", page(SHOW.format("/slow"), LOADING))), drawn(site.put("/b.html", page(polls))))
+    wf.jobs(
+        rendered(site.put("/a.html", page(SHOW.format("/slow"), LOADING))), rendered(site.put("/b.html", page(polls)))
+    )
     assert texts(wf) == ["slow", "polls"]
     monkeypatch.setattr(settle, "BLANK_CAP", 1)
-    wf.jobs(drawn(site.put("/blank.html", page(""))))
+    wf.jobs(rendered(site.put("/blank.html", page(""))))
     assert wf.one().error == "the page stayed blank (if that may happen, set allow_empty: true)"
 
 
@@ -105,19 +109,21 @@ def test_explicit_waits(wf, site):
     waiting = site.put("/b.html", page(SHOW.format("/never"), "<p id=out>early</p>"))
     site.route("/never", lambda request: time.sleep(5) or request.reply("late"))
     wf.jobs(
-        *(drawn(url, **wait) for wait in waits),
-        drawn(waiting, wait_until="load"),
-        drawn(url, wait_for=".never", timeout=2),
+        *(rendered(url, **wait) for wait in waits),
+        rendered(waiting, wait_until="load"),
+        rendered(url, wait_for=".never", timeout=2),
     )
     assert texts(wf) == ["late"] * 4 + ["early", "timed out after 2 s, at wait_for_selector '.never'"]
 
 
 def test_a_selector_is_awaited_until_it_is_visible(wf, site):
-    reveal = "setTimeout(() => { out.removeAttribute('style'); out.textContent = 'shown' }, 150)"
+    expand = "setTimeout(() => { out.removeAttribute('style'); out.textContent = 'shown' }, 150)"
     cases = [("#out", "display:none"), ("#out", "visibility:hidden"), ("#out", "height:0"), ("text=shown", "")]
     wf.jobs(
         *(
-            drawn(site.put(f"/{number}.html", page(reveal, f"<p id=out style={style}>hidden</p>")), wait_for=selector)
+            rendered(
+                site.put(f"/{number}.html", page(expand, f"<p id=out style={style}>hidden</p>")), wait_for=selector
+            )
             for number, (selector, style) in enumerate(cases)
         )
     )

@@ -219,11 +219,11 @@ def test_owed_alerts_follow_an_apprise_url_that_is_moved_or_mended(wf, site):
     wf.jobs(site.put("/a", "a"))
     wf.config(report={"apprise": [up, typo, down]})
     assert wf().err.count("kept for the next run") == 2
-    for path in ("/down", "/mended"):
+    for path in ("/down", "/repaired"):
         site.answer(path, 200)
     site.requests.clear()
-    wf.config(report={"apprise": [down, typo.replace("typo", "mended"), up]})
-    assert (wf().status, sorted(request.path for request in site.requests)) == (0, ["/a", "/down", "/mended"])
+    wf.config(report={"apprise": [down, typo.replace("typo", "repaired"), up]})
+    assert (wf().status, sorted(request.path for request in site.requests)) == (0, ["/a", "/down", "/repaired"])
 
 
 def test_a_recipient_who_is_put_off_gets_the_mail_later(wf, smtp):

@@ -8,7 +8,7 @@ import psutil
 import pytest
 from server import Gauge, eventually, free_port
 
-from webfresh.runner import cluster
+from webfresh.engine import cluster
 
 HOOKS = "import os\nFILTERS = {'where': lambda text: f'{text} {os.environ.get(\"PLACE\", \"home\")}'}\n"
 

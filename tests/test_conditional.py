@@ -9,7 +9,7 @@ import pytest
 from conftest import changes, need
 from server import eventually, free_port
 
-from webfresh import conditional
+from webfresh.fetch import conditional
 
 OLD = "Mon, 01 Jan 2024 00:00:00 GMT"
 LATER = "Mon, 01 Jan 2024 00:00:01 GMT"

@@ -6,9 +6,9 @@ from conftest import changes
 from hypothesis import given
 from hypothesis import strategies as st
 
-from webfresh.diff import matching, words
-from webfresh.diff.lines import NO_NEWLINE, hunks, split
-from webfresh.model import Change
+from webfresh.model.changes import Change
+from webfresh.pipeline.diff import matching, words
+from webfresh.pipeline.diff.lines import NO_NEWLINE, hunks, split
 from webfresh.report import text
 
 

@@ -8,15 +8,16 @@ import pytest
 import yaml
 
 import webfresh
-from webfresh import diff, filters, notify
+from webfresh import notify
 from webfresh.cli.arguments import build_parser
-from webfresh.jobs import keys
-from webfresh.jobs.pipelines import ACTIONS
-from webfresh.jobs.reader import fields_of
-from webfresh.jobs.schema import job_file_schema
+from webfresh.config import keys
+from webfresh.config.pipelines import STEPS
+from webfresh.config.reader import fields_of
+from webfresh.config.schema import job_file_schema
+from webfresh.model.settings import Display, HtmlStyle, Settings, TextStyle
+from webfresh.model.values import normal
 from webfresh.notify.mail import Smtp
-from webfresh.settings import Display, HtmlStyle, Settings, TextStyle
-from webfresh.values import normal
+from webfresh.pipeline import diff, filters
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -55,7 +56,7 @@ def test_every_key_and_flag_is_documented():
     names = {
         *keys.job_keys(),
         *keys.ALIASES,
-        *ACTIONS,
+        *STEPS,
         *filters.BUILT_IN,
         *diff.BUILT_IN,
         *notify.BUILT_IN,

@@ -3,7 +3,7 @@ import json
 import pytest
 from conftest import changes
 
-from webfresh.compare import entries
+from webfresh.pipeline.entries import memory
 
 
 def item(name, text="text", guid=True, link=True, date="Mon, 01 Jan 2024 00:00:00 GMT"):
@@ -185,7 +185,7 @@ def test_an_entry_with_bad_markup_hides_and_alters_no_other(wf, news, site):
 
 
 def test_the_memory_is_bounded(wf, news, monkeypatch):
-    monkeypatch.setattr(entries, "REMEMBERED", 5)
+    monkeypatch.setattr(memory, "REMEMBERED", 5)
     for start in range(0, 40, 10):
         news(*(item(f"e{number}") for number in range(start, start + 10)))
     assert wf.sql("SELECT length(memory) FROM bodies") == [(15 * 32,)]

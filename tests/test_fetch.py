@@ -19,7 +19,7 @@ from conftest import changes
 from server import free_port
 
 from webfresh import __version__
-from webfresh.text import zstd
+from webfresh.util.text import zstd
 
 OK = b"HTTP/1.1 200 OK\r\n"
 TEXT = "".join(f"line {number * 7919 % 10007}\n" for number in range(3000)).encode()
@@ -120,7 +120,7 @@ def test_a_body_of_several_members(wf, site, coding):
         (b"", "reset or closed"),
         (b"SSH-2.0-OpenSSH\r\n", "not valid HTTP"),
         (b"HTTP/1.1 202 Accepted\r\n\r\n", "not ready"),
-        (b"HTTP/1.1 206 Partial Content\r\n\r\npart", "only a part"),
+        (b"HTTP/1.1 206 Partial Compared\r\n\r\npart", "only a part"),
         (b"HTTP/1.1 302 Found\r\nLocation: /a\r\nConnection: close\r\n\r\n", "too many redirects"),
         (b"HTTP/1.1 302 Found\r\nLocation: file:///etc/hostname\r\n\r\n", "not an http or https URL"),
         (b"HTTP/1.1 302 Found\r\nLocation: http://[oops/\r\n\r\n", "not an http or https URL"),
@@ -243,11 +243,11 @@ def test_a_permanent_redirect_and_a_410_are_told_once(wf, site):
         site.answer("/soon", 302, Location="/moved"),
     )
     first, second = wf().out, wf().out
-    assert (first.count("NOTICE"), f"moved for good, to {site.origin}/new" in first, "gone for good" in first) == (
-        2,
-        True,
-        True,
-    )
+    assert (
+        first.count("NOTICE"),
+        f"moved permanently, to {site.origin}/new" in first,
+        "gone permanently" in first,
+    ) == (2, True, True)
     assert ("NOTICE" in second, "HTTP 410" in second) == (False, True)
 
 

@@ -1,29 +1,19 @@
 import base64
 import io
-import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
-from conftest import changes, need
-from hypothesis import given
-from hypothesis import strategies as st
+from conftest import changes, filtered, need
 
 import webfresh
-from webfresh.filters import documents, numbers
+from webfresh.pipeline.filters import formats
 
 LIST = '<ul id="main"><li class="a b">one <i>ad</i> x</li><li class="a" style="color:red">two</li><li>three</li></ul>'
 ATOM = (
     '<?xml version="1.0"?><feed xmlns="http://www.w3.org/2005/Atom" xmlns:m="urn:m">'
     '<entry><title>A</title><link href="/a"/><m:viewCount>5</m:viewCount></entry><entry><title>B</title></entry></feed>'
 )
-
-
-def filtered(content, *filters, **keys):
-    Path("input").write_bytes(content if isinstance(content, bytes) else content.encode())
-    job = {"url": "file:input", "filters": list(filters), **keys}
-    return webfresh.preview(webfresh.build([job], database="unused").jobs[0])
 
 
 @pytest.mark.parametrize(
@@ -136,27 +126,6 @@ def test_a_filter(content, step, expected):
     assert filtered(content, step) == expected
 
 
-def test_a_title_that_was_selected_is_text():
-    assert filtered("<title>a</title><h1>b</h1>", {"css": "title, h1"}, "html2text") == "a\n# b"
-
-
-def test_markdown_has_webchanges_shape(wf, site):
-    url = site.put(
-        "/d/a.html",
-        "<title>T</title><script>x</script><nav><a href='n'>Nav</a></nav><h2>Head_1</h2><p>One <b>b</b> <em>it </em>2*3"
-        " <a href='#top'>up</a><img src=x alt=pic></p><ul><li>a<ul><li>n</ul></ul><table><tr><th>h<th>i<tr><td>1<td>22</table>"
-        f"<pre>code</pre><hr><div hidden>hidden <mark>m</mark> <svg><text>5</text></svg></div><p>{'long ' * 40}</p>",
-    )
-    wf.jobs(
-        {"url": url, "filters": ["html2text"]}, {"url": url, "filters": ["absolute_links", {"xpath": "//nav//@href"}]}
-    )
-    assert wf("--test", 1).out.splitlines() == [
-        f"[Nav]({site.origin}/d/n)", "## Head_1", "One **b** _it_ 2*3 up", "  * a", "    * n", "h| i", "---|---", "1| 22",
-        "    code", "* * *", "hidden m 5", ("long " * 40).strip(),
-    ]  # fmt: skip
-    assert wf("--test", 2).out == f"{site.origin}/d/n\n"
-
-
 @pytest.mark.parametrize(
     ("content", "step", "said"),
     [
@@ -172,7 +141,7 @@ def test_markdown_has_webchanges_shape(wf, site):
         ("", {"css": "p"}, "allow_empty"),
         ("{}", {"jq": ".missing"}, "gives null"),
         ("a", {"between": {"start": "b"}}, "no line matches"),
-        ("<html><script>draw()</script></html>", "html2text", "use_browser"),
+        ("<html><script>render()</script></html>", "html2text", "use_browser"),
         ("sold out", "number", "no number"),
         ("<b>34</b><b>99</b>", "number", "tags divide the digits"),
         ("1.299", "number", "could be 1299 or a fraction"),
@@ -260,115 +229,6 @@ def test_ocr(browser):
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
-    monkeypatch.setattr(documents.importlib.util, "find_spec", lambda _: None)
+    monkeypatch.setattr(formats.importlib.util, "find_spec", lambda _: None)
     with pytest.raises(webfresh.ConfigError, match=r"pip install '\.\[pdf\]'.*webfresh\[all\]"):
         filtered("", "pypdf")
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("$1,299.00", "1299"), ("1.299,00 EUR", "1299"), ("1.299 €", "1299"), ("1,299 left", "1299"), ("1 299,5 kr", "1299.5"),
-        ("CHF 1'299.90", "1299.9"), ("0.125", "0.125"), ("12,5 %", "12.5"), ("−3.5 °C", "-3.5"), ("-$5", "-5"), ("A-10", "10"),
-        ("<span>34</span><sup>99</sup>", "34.99"), ("<del>$49.00</del> $29.00", "29"), ("~~49~~ 29", "29"),
-        ("Save 20%! 2 for $50", "50"), ("<td>34</td><td>99</td>", "34"), ("<b>34<i>.</i></b><b>99</b>", "34.99"),
-        ("1,23,456.7", "123456.7"), ("<h1 data-n='9'>&#163;51.77.</h1>", "51.77"), ("[x](http://a/1) 20,-", "20"), ("1000", "1000"),
-        ("2e-05", "0.00002"), ("19€99", "19.99"), ("1.019<sup>€99</sup>", "1019.99"), ("$19 <sup>99</sup>", "19.99"),
-        ("**19**,99 €", "19.99"), ("$**1**,299", "1299"), ("<style>b{width:100px}</style><b>42</b>", "42"), ("–5 °C", "-5"),
-        ("<del>$20.00</del><i>Original price was: $20.00.</i><ins>$15</ins>", "15"), ("<s>$5</s> $5", "5"), ("<s>$5</s> $5, 3 left", "5"),
-        ("<span class='line-through'>$20</span> <!-- > $30 -->$<!-- -->15", "15"),
-        (f"<del>{'<i></i>' * 99}$20</del> $15", "15"),
-    ],
-)  # fmt: skip
-def test_number(text, expected):
-    assert filtered(text, "number") == expected
-
-
-@given(st.decimals(-(10**9), 10**9, places=2), st.sampled_from([",.", ".,", " ,", "'.", "\u202f,"]))
-def test_a_figure_reads_the_same_in_any_style(value, marks):
-    assert (
-        numbers.read(f"Now {value:,.2f} EUR".replace(",", "G").replace(".", marks[1]).replace("G", marks[0])) == value
-    )
-
-
-def linked(data):
-    return f"<script type='application/ld+json'>{{oops</script><script type='application/ld+json'>{json.dumps(data)}</script>"
-
-
-OFFER = {"@type": "Offer", "price": "1299.000", "priceCurrency": "EUR", "availability": "https://schema.org/InStock"}
-MARKED = "<p itemprop=offers><b itemprop=price>{}</b><i itemprop=priceCurrency>EUR</i><link itemprop=availability href=InStock></p>"
-
-
-@pytest.mark.parametrize(
-    "html",
-    [
-        linked({"@type": "Product", "offers": OFFER, "isRelatedTo": {"offers": {"price": 1}}}),
-        linked({"@graph": [{"@type": "WebSite"}, {"@type": "Product", "offers": [OFFER | {"price": 1500}, OFFER]}]}),
-        linked(
-            [
-                {
-                    "hasVariant": [
-                        {
-                            "offers": {
-                                "priceSpecification": {"price": "1.299,00", "priceCurrency": "EUR"},
-                                "availability": "InStock",
-                            }
-                        }
-                    ]
-                }
-            ]
-        ),
-        linked({"@type": "MobileApplication", "offers": {"price": 0}}) + linked({"@type": "Product", "offers": OFFER}),
-        linked({"offers": {"@type": "AggregateOffer", "offers": [OFFER | {"price": 1500}, OFFER]}}),
-        linked(
-            OFFER
-            | {"price": None, "priceSpecification": [{"price": 9, "priceType": "StrikethroughPrice"}, {"price": 1299}]}
-        ),
-        "<div itemscope>"
-        + "".join(map(MARKED.format, ("1500", "<del>1 €</del> 1.299 €")))
-        + f"<div itemscope>{MARKED.format(1)}",
-        "<b itemprop=price content=1299>x</b><meta itemprop=priceCurrency content=EUR><link itemprop=availability href=http://schema.org/InStock>",
-    ],
-)
-def test_price(html):
-    assert filtered(html, "price") == "1299 EUR\nInStock"
-
-
-def test_hooks_add_filters_and_channels(wf, site):
-    hooks = (
-        "def shout(text, times: int = 1):\n    return text.upper() + '!' * times\n"
-        "def note(message, path):\n    open(path, 'a').write(message.text)\n"
-        "FILTERS, CHANNELS = {'shout': shout}, {'note': note}\n"
-    )
-    Path("hooks.py").write_text(hooks)
-    wf.config(report={"note": {"path": "notes"}})
-    wf.jobs({"url": site.put("/a", "a"), "filters": [{"shout": 2}]})
-    wf("--hooks", "hooks.py")
-    Path("hooks.py").write_text(hooks.replace("'!'", "'?'"))
-    site.put("/a", "b")
-    assert changes(wf.one("--hooks", "hooks.py")) == ["-A??", "+B??"]
-    assert "+B??" in Path("notes").read_text()
-    Path("hooks.py").write_text("\n1 / 0")
-    assert wf("--hooks", "hooks.py").err == "hooks.py:2: ZeroDivisionError: division by zero\n"
-
-
-def test_an_entry_point_adds_a_filter(home, monkeypatch):
-    Path("extra-1.dist-info").mkdir()
-    Path("extra-1.dist-info/METADATA").write_text("Name: extra\nVersion: 1\n")
-    Path("extra-1.dist-info/entry_points.txt").write_text("[webfresh.filters]\nsize = extra_filters:size\n")
-    Path("extra_filters.py").write_text("def size(data: bytes):\n    return str(len(data))\n")
-    monkeypatch.setattr(sys, "path", [str(home), *sys.path])
-    assert filtered("é", "size") == "2"
-
-
-def test_a_library_upgrade_is_no_change(wf, site, monkeypatch):
-    import html_to_markdown
-
-    from webfresh.filters import html_text
-
-    wf.jobs({"url": site.put("/a.html", "<p>text</p><!-- 1 -->"), "filters": ["html2text"]})
-    wf()
-    monkeypatch.setattr(html_to_markdown, "__version__", "99")
-    monkeypatch.setattr(html_text, "_reshape", lambda markdown, *_: [markdown.upper()])
-    site.put("/a.html", "<p>text</p><!-- 2 -->")
-    assert wf.statuses() == ["unchanged"]

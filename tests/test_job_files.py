@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import webfresh
-from webfresh.jobs import nodes
+from webfresh.config import nodes
 
 URL = "http://127.0.0.1:1/page"
 
@@ -173,14 +173,14 @@ def test_anchors_merges_and_includes():
 
 
 def test_defaults_merge_by_kind():
-    plain, drawn, command = with_config(
+    plain, rendered, command = with_config(
         "job_defaults:\n  all: {timeout: 5, headers: {a: '1', b: '1'}}\n  url: {headers: {B: '2'}}\n"
         "  browser: {timeout: 7}\n  shell: {timeout: 9}\n",
         f"- {{url: '{URL}', headers: {{c: '3'}}}}\n- {{navigate: '{URL}', wait_for: p}}\n- command: date",
     )
     assert plain.request.headers == {"A": "1", "B": "2", "C": "3"}
-    assert [job.timeout for job in (plain, drawn, command)] == [5, 7, 9]
-    assert (drawn.browser.wait_for_selector[0].selector, command.request.headers) == ("p", {})
+    assert [job.timeout for job in (plain, rendered, command)] == [5, 7, 9]
+    assert (rendered.browser.wait_for_selector[0].selector, command.request.headers) == ("p", {})
 
 
 def test_the_config_may_be_empty_and_its_mistakes_have_lines():

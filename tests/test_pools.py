@@ -10,9 +10,9 @@ import psutil
 import pytest
 from server import Gauge
 
-from webfresh.runner import run, sizes
-from webfresh.runner.dispatch import Dispatcher, Hosts
-from webfresh.settings import HostLimit
+from webfresh.engine import run, sizes
+from webfresh.engine.dispatch import Dispatcher, Hosts
+from webfresh.model.settings import HostLimit
 
 
 @pytest.fixture
@@ -49,13 +49,13 @@ def test_cgroup_v1_and_unknown_ram(cgroup, monkeypatch):
 def test_verbose_names_each_pool_and_job(wf, site, monkeypatch):
     monkeypatch.setenv("WEBFRESH_BROWSER_PATH", "/no/such/browser")
     wf.jobs(
-        {"name": "drawn", "url": site.put("/a", "a"), "use_browser": True},
+        {"name": "rendered", "url": site.put("/a", "a"), "use_browser": True},
         {"name": "plain", "url": site.put("/b", "b")},
     )
     done = wf("--verbose", "--max-workers", 1, "--max-per-host", 2)
     pools = re.findall(r"DEBUG (\w+) pool: max_workers=1 \(.+\), max_per_host=2", done.err)
     assert (done.status, pools) == (1, ["plain", "browser"])
-    assert done.err.index("plain: new") < done.err.index("drawn: error")
+    assert done.err.index("plain: new") < done.err.index("rendered: error")
     assert "--install-browser" in done.out
 
 

@@ -11,20 +11,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import webfresh
-from webfresh import compare, conditional, filters, schedule, values
-from webfresh.cli.moments import parse_moment
+from webfresh import schedule
+from webfresh.cli.dates import parse_time
+from webfresh.config import keys
+from webfresh.config.load import read_jobs
+from webfresh.config.nodes import Source
 from webfresh.decide import Moment, decide
-from webfresh.fetch import transport
-from webfresh.fetch.compression import decompressed
-from webfresh.filters import numbers
-from webfresh.jobs import keys
-from webfresh.jobs.load import read_jobs
-from webfresh.jobs.nodes import Source
-from webfresh.model import Body, Failure, Receipt, State, Stored, Unchanged
-from webfresh.secrets import Secrets
-from webfresh.settings import Display
+from webfresh.fetch import conditional
+from webfresh.fetch.http import transport
+from webfresh.fetch.http.compression import decompressed
+from webfresh.model import values
+from webfresh.model.responses import Body, ResponseInfo
+from webfresh.model.results import Failure, Unchanged
+from webfresh.model.settings import Display
+from webfresh.model.state import State, Stored
+from webfresh.pipeline import compare, filters
+from webfresh.pipeline.filters import numbers
 from webfresh.store.identity import Identity, match
-from webfresh.text import digest
+from webfresh.util.redaction import Secrets
+from webfresh.util.text import digest
 
 WORDS = [
     *keys.job_keys(),
@@ -77,7 +82,7 @@ def glued(*pieces):
 def accepted_or_explained(make):
     try:
         for job in make().jobs:
-            assert job.request_print() and job.recipe_print()
+            assert job.request_fingerprint() and job.filter_fingerprint()
     except webfresh.ConfigError as error:
         assert all(problem.startswith(("jobs:", "config:")) for problem in error.problems)
 
@@ -134,7 +139,7 @@ def test_any_filter_string_is_accepted_or_explained(text):
 
 @given(glued("1", "0", "9" * 20, ".", ",", " ", "-", "h", "m", "kb", "*", "/", "2027-", "ago", "€"))
 def test_small_parsers_answer_or_refuse(text):
-    for parse in (values.duration, values.size, schedule.parse, parse_moment, numbers.read):
+    for parse in (values.duration, values.size, schedule.parse, parse_time, numbers.read):
         with contextlib.suppress(ValueError, webfresh.WebfreshError):
             assert parse(text) is not None
 
@@ -175,9 +180,9 @@ def test_decompression_does_not_depend_on_where_chunks_end(data, cuts):
 @given(st.text(min_size=6), st.text("ab "), st.text("ab "))
 def test_a_hidden_secret_is_gone_and_can_be_put_back(secret, before, after):
     secrets = Secrets.of([("N", secret)])
-    hidden = secrets.hide(before + secret + after)
+    hidden = secrets.redact(before + secret + after)
     assert secret not in hidden or secret in before + "${N}" + after
-    assert secrets.reveal(hidden) == before + secret + after
+    assert secrets.expand(hidden) == before + secret + after
 
 
 @given(st.permutations(range(6)), st.integers(0, 5), st.integers(0, 4))
@@ -195,10 +200,10 @@ def test_deciding_tells_each_change_and_each_outage_once(max_tries, steps):
     state, baseline, text, failures = State(), None, None, 0
     for now, step in enumerate(steps, 1):
         if step in ("fail", "same"):
-            seen = Failure("down") if step == "fail" else Unchanged(Receipt())
+            seen = Failure("down") if step == "fail" else Unchanged(ResponseInfo())
         else:
             seen = compare.examine(
-                job, Stored(state, baseline), Body(step.encode(), digest(step.encode()), 1), Receipt()
+                job, Stored(state, baseline), Body(step.encode(), digest(step.encode()), 1), ResponseInfo()
             )
         outcome = decide(job, state, seen, Moment(now, now, "", ""), Display())
         expected = ["recovered"] * (step != "fail" and failures >= max_tries)

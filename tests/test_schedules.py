@@ -16,8 +16,8 @@ from server import eventually
 
 import webfresh
 from webfresh import schedule
-from webfresh.job import Schedule
-from webfresh.model import State
+from webfresh.model.job import Schedule
+from webfresh.model.state import State
 
 HOUR, DAY = 3600, 86400
 START = 1_800_000_000

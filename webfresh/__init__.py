@@ -7,6 +7,7 @@ from webfresh.version import __version__
 
 if TYPE_CHECKING:
     from webfresh.api import History, build, load, preview, run
+    from webfresh.config.load import JobList
     from webfresh.errors import (
         BusyError,
         ChannelDown,
@@ -19,9 +20,11 @@ if TYPE_CHECKING:
         NothingMatched,
         WebfreshError,
     )
-    from webfresh.job import Job
-    from webfresh.jobs.load import JobList
-    from webfresh.model import Entry, Event, Result, Standing, Version
+    from webfresh.model.entries import Entry
+    from webfresh.model.events import Event
+    from webfresh.model.job import Job
+    from webfresh.model.results import Result
+    from webfresh.model.state import Standing, Version
     from webfresh.notify.channel import Message
 
 __all__ = [
@@ -33,7 +36,11 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Nothing is imported until it is used, so that the command starts fast."""
-    for module in ("errors", "model", "notify.channel", "api") if name in __all__ else ():
+    for module in (
+        ("errors", "model.events", "model.entries", "model.results", "model.state", "notify.channel", "api")
+        if name in __all__
+        else ()
+    ):
         if found := getattr(importlib.import_module(f"{__name__}.{module}"), name, None):
             return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -7,19 +7,21 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from webfresh import compare
+from webfresh.config import places
+from webfresh.config.load import JobList, make_jobs, read_jobs
+from webfresh.config.nodes import Source
+from webfresh.config.reader import unknown
+from webfresh.engine.run import Run
+from webfresh.engine.worker import Worker, as_failure
 from webfresh.errors import CheckError, ConfigError
-from webfresh.job import Job
-from webfresh.jobs import places
-from webfresh.jobs.load import JobList, make_jobs, read_jobs
-from webfresh.jobs.nodes import Source
-from webfresh.jobs.reader import unknown
-from webfresh.model import Body, Event, Standing, Version
-from webfresh.runner.run import Run
-from webfresh.runner.worker import Worker, as_failure
-from webfresh.secrets import safe_url
+from webfresh.model.events import Event
+from webfresh.model.job import Job
+from webfresh.model.responses import Body
+from webfresh.model.state import Standing, Version
+from webfresh.pipeline import compare
 from webfresh.store.archive import Archive
-from webfresh.text import plural
+from webfresh.util.redaction import safe_url
+from webfresh.util.text import plural
 
 Path = str | os.PathLike[str]
 
@@ -69,8 +71,8 @@ def run(
     """Check the jobs that are due. Iterate over what this returns, for a `Result` as each finishes.
 
     A result is committed once the next is asked for. After the last, `report` gets the events that
-    are owed to it, and the channels get theirs; if one of those fails, `DeliveryError` is raised and
-    its events stay owed. Setting `stop`, from any thread, ends the run early and keeps what is done.
+    are pending to it, and the channels get theirs; if one of those fails, `DeliveryError` is raised and
+    its events stay pending. Setting `stop`, from any thread, ends the run early and keeps what is done.
     """
     jobs = listed.jobs if only is None else select(listed, only)
     return Run(

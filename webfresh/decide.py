@@ -6,23 +6,17 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from webfresh import schedule
-from webfresh.job import Alerts, Condition, Job
-from webfresh.model import (
-    Change,
-    Content,
-    Event,
-    EventKind,
-    Failure,
-    NewVersion,
-    Observation,
-    Outcome,
-    Receipt,
-    State,
-    Unchanged,
-)
-from webfresh.settings import Display
+from webfresh.model.changes import Change
+from webfresh.model.events import Event, EventKind
+from webfresh.model.job import Alerts, Condition, Job
+from webfresh.model.responses import ResponseInfo
+from webfresh.model.results import Compared, Failure, Observation, Outcome, Unchanged
+from webfresh.model.settings import Display
+from webfresh.model.state import NewVersion, State
+from webfresh.util.redaction import safe_url
+from webfresh.util.text import one_line
 
-_GONE = "The server says that this is gone for good. Remove the job, or give it a new URL."
+_GONE = "The server says that this is gone permanently. Remove the job, or give it a new URL."
 
 
 class Moment(NamedTuple):
@@ -39,14 +33,14 @@ def decide(job: Job, state: State, seen: Observation, at: Moment, display: Displ
     outcome = Outcome(after, "unchanged")
     if state.error_told and display.error and not job.alerts.suppress_error_ended:
         outcome.events.append(_event(job, "recovered", at.now, f"Works again. The error was: {state.error}"))
-    _note_receipt(job, outcome, seen.receipt, at)
+    _note_response(job, outcome, seen.info, at)
     if not isinstance(seen, Unchanged):
         _take_content(job, outcome, seen, at.now, display)
     _apply_limits(job, outcome, at.now)
     if outcome.status == "unchanged" and display.unchanged:
         outcome.events.append(_event(job, "unchanged", at.now))
     if job.schedule.every == "auto":
-        changed = isinstance(seen, Content) and seen.snapshot is not None
+        changed = isinstance(seen, Compared) and seen.snapshot is not None
         outcome.state = replace(outcome.state, pace=schedule.next_pace(job.schedule, state, changed))
     return outcome
 
@@ -83,20 +77,25 @@ def _is_ignored(alerts: Alerts, failure: Failure) -> bool:
     }[failure.cause]
 
 
-def _note_receipt(job: Job, outcome: Outcome, receipt: Receipt, at: Moment) -> None:
+def _note_response(job: Job, outcome: Outcome, info: ResponseInfo, at: Moment) -> None:
     state = outcome.state
     outcome.state = replace(
         state,
         request=at.request,
-        validators=receipt.validators,
-        fresh_until=at.now + min(max(receipt.fresh_for, state.ttl), schedule.DAY),
+        validators=info.validators,
+        fresh_until=at.now + min(max(info.fresh_for, state.ttl), schedule.DAY),
         failures=0,
         error="",
         error_told=False,
         notice="" if state.notice == _GONE else state.notice,
     )
-    if receipt.moved_to:
-        _tell_once(job, outcome, f"This has moved for good, to {receipt.moved_to}", at.now)
+    if info.moved_to:
+        _tell_once(
+            job,
+            outcome,
+            f"This has moved permanently, to {one_line(job.secrets.redact(safe_url(info.moved_to)))}",
+            at.now,
+        )
 
 
 def _tell_once(job: Job, outcome: Outcome, notice: str, now: float) -> None:
@@ -108,7 +107,7 @@ def _tell_once(job: Job, outcome: Outcome, notice: str, now: float) -> None:
         outcome.events.append(_event(job, "notice", now, notice))
 
 
-def _take_content(job: Job, outcome: Outcome, seen: Content, now: float, display: Display) -> None:
+def _take_content(job: Job, outcome: Outcome, seen: Compared, now: float, display: Display) -> None:
     before = outcome.state
     state = replace(before, origin=seen.origin, imported_from="", imported_etag="", value=seen.value, ttl=seen.ttl)
     if seen.ttl:

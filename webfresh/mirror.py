@@ -8,8 +8,9 @@ import sys
 from typing import BinaryIO
 
 from webfresh.errors import CheckError
-from webfresh.model import Staged, State
-from webfresh.text import digest
+from webfresh.model.responses import Staged
+from webfresh.model.state import State
+from webfresh.util.text import digest
 
 
 def stamp(path: str) -> str:

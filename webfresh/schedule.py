@@ -5,9 +5,9 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Literal
 
-from webfresh.job import Job, Schedule
-from webfresh.model import Standing, State
-from webfresh.values import duration
+from webfresh.model.job import Job, Schedule
+from webfresh.model.state import Standing, State
+from webfresh.model.values import duration
 
 DAY = 86400
 _LONGEST_BACK_OFF = 6 * 3600

@@ -13,7 +13,7 @@ from webfresh.errors import BusyError, ConfigError, DatabaseError, WebfreshError
 
 _MODULES = {
     "run": "run",
-    "look": "list errors test test_differ diff dump_history test_reporter export_opml",
+    "inspect": "list errors test test_differ diff dump_history test_reporter export_opml",
     "edit": "add edit_jobs edit_config import_opml import_history",
     "upkeep": "change_location delete_snapshot rollback_database clean_database gc_database",
     "setup": "install_browser print_timer schema features",

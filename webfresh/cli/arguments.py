@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-from webfresh import values
+from webfresh.model import values
 from webfresh.version import __version__
 
 _USAGE = """webfresh [JOB ...] [options]        check the jobs of a job file

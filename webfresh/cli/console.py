@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterator
 
 from webfresh.errors import ConfigError
-from webfresh.text import printable
+from webfresh.util.text import printable
 
 log = logging.getLogger("webfresh")
 

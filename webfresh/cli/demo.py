@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from webfresh import api
 from webfresh.cli import console
-from webfresh.model import Event
+from webfresh.model.events import Event
 from webfresh.report import text
-from webfresh.text import digest
+from webfresh.util.text import digest
 
 _SHOP = """<html><body><h1>Steel kettle</h1><p>{visitors} people are looking at this</p>
 <div class="offer"><p>Price: <b>{price} EUR</b></p><p>{stock}</p></div></body></html>"""

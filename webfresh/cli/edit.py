@@ -11,15 +11,15 @@ from typing import Any
 
 from webfresh import api
 from webfresh.cli import console, loading, report_error
+from webfresh.config import editing, places
+from webfresh.config.load import SCHEMES, make_jobs, read_jobs
+from webfresh.config.nodes import Source
 from webfresh.errors import ConfigError
-from webfresh.job import Job
-from webfresh.jobs import editing, places
-from webfresh.jobs.load import SCHEMES, make_jobs, read_jobs
-from webfresh.jobs.nodes import Source
+from webfresh.model.job import Job
+from webfresh.model.values import words
 from webfresh.store.archive import Archive
-from webfresh.text import plural
-from webfresh.urls import is_web
-from webfresh.values import words
+from webfresh.util.text import plural
+from webfresh.util.urls import is_web
 
 
 def _job_file(args: Namespace) -> str:
@@ -74,11 +74,11 @@ def do_add(args: Namespace) -> None:
 
 
 def do_import_opml(args: Namespace) -> None:
-    from webfresh.jobs.opml import read_opml
+    from webfresh.compat.opml import read_opml
 
     if is_web(args.value):
         raise ConfigError("--import-opml takes a file; download it first, with: webfresh URL -o feeds.opml")
-    path, feeds = _job_file(args), read_opml(args.value)
+    path, feeds = _job_file(args), read_opml(Source.open(args.value).data, args.value)
     known = {url for job in _existing(args, path) for url in (job.url, job.location)}
     if new := [feed for feed in feeds if feed["url"] not in known]:
         editing.append_jobs(path, new, lambda source: loading.read(args, source))
@@ -90,7 +90,7 @@ def do_import_opml(args: Namespace) -> None:
 
 
 def do_import_history(args: Namespace) -> None:
-    from webfresh.store.peers import import_history
+    from webfresh.compat.history import import_history
 
     listed = loading.load(args)
     with Archive(listed.jobs, listed.databases, write=True) as archive:

@@ -4,14 +4,14 @@ from typing import Any
 from urllib.parse import urljoin
 
 from webfresh.errors import CheckError
-from webfresh.filters import trees
-from webfresh.filters.data import load_json
-from webfresh.filters.document import Document
-from webfresh.filters.feed import feed
-from webfresh.filters.html_text import html2text
-from webfresh.job import Job
-from webfresh.model import Body
-from webfresh.text import one_line
+from webfresh.model.job import Job
+from webfresh.model.responses import Body
+from webfresh.pipeline.entries.feed import feed
+from webfresh.pipeline.filters import trees
+from webfresh.pipeline.filters.data import load_json
+from webfresh.pipeline.filters.document import Document
+from webfresh.pipeline.filters.html_text import html2text
+from webfresh.util.text import one_line
 
 _FEED_LINKS = (
     "//link[contains(@rel, 'alternate')]"
@@ -51,4 +51,4 @@ def _works(function: Any, content: object) -> bool:
 
 
 def _name(job: Job, title: object) -> str:
-    return one_line(job.secrets.hide(str(title or "")).replace("<![CDATA[", "").replace("]]>", ""), 80)
+    return one_line(job.secrets.redact(str(title or "")).replace("<![CDATA[", "").replace("]]>", ""), 80)

@@ -6,12 +6,12 @@ from argparse import Namespace
 from msgspec.structs import replace
 
 from webfresh import api
+from webfresh.config import places
+from webfresh.config.load import SCHEMES, JobList, make_jobs, read_jobs
+from webfresh.config.nodes import Source
+from webfresh.config.reader import unknown
 from webfresh.errors import ConfigError
-from webfresh.job import Job
-from webfresh.jobs import places
-from webfresh.jobs.load import SCHEMES, JobList, make_jobs, read_jobs
-from webfresh.jobs.nodes import Source
-from webfresh.jobs.reader import unknown
+from webfresh.model.job import Job
 
 
 def config_source(args: Namespace) -> Source | None:

@@ -15,13 +15,13 @@ from webfresh import api
 from webfresh.cli import console, loading
 from webfresh.cli.console import Stop
 from webfresh.cli.progress import Progress
+from webfresh.config import places
+from webfresh.config.load import JobList
 from webfresh.errors import BusyError, ConfigError, DeliveryError
-from webfresh.job import Job
-from webfresh.jobs import places
-from webfresh.jobs.load import JobList
-from webfresh.model import Event
+from webfresh.model.events import Event
+from webfresh.model.job import Job
 from webfresh.report import text
-from webfresh.text import plural
+from webfresh.util.text import plural
 
 
 def do_run(args: Namespace) -> int:
@@ -84,7 +84,7 @@ def check(args: Namespace, listed: JobList, jobs: Sequence[Job], stop: Stop, *, 
         except DeliveryError as error:
             problems = str(error).split("\n")
     if args.metadata:
-        from webfresh.cli.look import print_metadata
+        from webfresh.cli.inspect import print_metadata
 
         print_metadata(listed, jobs)
     for problem in problems:
@@ -92,7 +92,7 @@ def check(args: Namespace, listed: JobList, jobs: Sequence[Job], stop: Stop, *, 
     if sys.stderr.isatty() and not args.json:
         for name in run.stranded:
             console.complain(
-                f"webfresh: alerts are owed to {name}; configure it again, or drop them with --gc-database"
+                f"webfresh: alerts are pending to {name}; configure it again, or drop them with --gc-database"
             )
         print(_summary(counts, time.monotonic() - began, run.held_back), file=sys.stderr)
     return 1 if counts["error"] or problems else 0

@@ -10,10 +10,10 @@ import textwrap
 from argparse import Namespace
 
 from webfresh.cli import console, loading
+from webfresh.config.load import JobList
+from webfresh.config.nodes import Source
 from webfresh.errors import ConfigError
-from webfresh.jobs.load import JobList
-from webfresh.jobs.nodes import Source
-from webfresh.text import decode
+from webfresh.util.text import decode
 
 _SYSTEMD = """\
 # ~/.config/systemd/user/webfresh.service
@@ -113,8 +113,8 @@ def _minutes(listed: JobList) -> int:
 
 
 def do_install_browser(args: Namespace) -> int:
-    from webfresh.jobs.reader import unknown
-    from webfresh.jobs.rules import ENGINES
+    from webfresh.config.reader import unknown
+    from webfresh.config.rules import ENGINES
 
     if args.value not in ENGINES:
         raise ConfigError(unknown("browser", args.value, ENGINES))
@@ -127,7 +127,7 @@ def do_install_browser(args: Namespace) -> int:
 
 
 def do_schema(args: Namespace) -> None:
-    from webfresh.jobs.schema import job_file_schema
+    from webfresh.config.schema import job_file_schema
 
     print(json.dumps(job_file_schema(), indent=2))
 
@@ -135,9 +135,10 @@ def do_schema(args: Namespace) -> None:
 def do_features(args: Namespace) -> None:
     from importlib.util import find_spec
 
-    from webfresh import diff, filters, notify
-    from webfresh.jobs.keys import job_keys
-    from webfresh.jobs.plugins import Plugins
+    from webfresh import notify
+    from webfresh.config.keys import job_keys
+    from webfresh.config.plugins import Plugins
+    from webfresh.pipeline import diff, filters
 
     plugins = Plugins(args.hooks)
     extras = {"pdf": "pypdf", "ical": "icalendar", "keyring": "keyring", "cluster": "distributed"}

@@ -4,16 +4,16 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable
 
 from webfresh.cli import console, loading
-from webfresh.cli.moments import parse_moment
+from webfresh.cli.dates import parse_time
+from webfresh.config import editing
+from webfresh.config.load import JobList
+from webfresh.config.nodes import Source
 from webfresh.errors import ConfigError
-from webfresh.jobs import editing
-from webfresh.jobs.load import JobList
-from webfresh.jobs.nodes import Source
 from webfresh.notify.channel import stranded
 from webfresh.report.times import Clock
 from webfresh.store import outbox, upkeep
 from webfresh.store.archive import Archive, Record
-from webfresh.text import plural
+from webfresh.util.text import plural
 
 
 def do_delete_snapshot(args: Namespace) -> int:
@@ -23,7 +23,7 @@ def do_delete_snapshot(args: Namespace) -> int:
 
 def do_rollback_database(args: Namespace) -> int:
     listed = loading.load(args)
-    moment = parse_moment(args.value, listed.style.tz)
+    moment = parse_time(args.value, listed.style.tz)
     print(f"Going back to {Clock(listed.style.tz).show(moment)}.")
     return _remove(args, listed, lambda records: upkeep.newer_than(records, moment))
 
@@ -48,9 +48,9 @@ def _remove(
             f"all history of {location}, which is no longer listed" for _, _, location in archive.orphans if orphans
         ]
         gone = stranded(listed.channels, outbox.addressees(archive.databases)) if orphans else {}
-        owed = {key: outbox.owed(archive.databases, key) for key in gone}
+        pending = {key: outbox.pending(archive.databases, key) for key in gone}
         lines += [
-            f"{plural(len(owed[key]), 'alert')} owed to {name}, which is no longer configured"
+            f"{plural(len(pending[key]), 'alert')} pending to {name}, which is no longer configured"
             for key, name in gone.items()
         ]
         if not lines:
@@ -59,7 +59,7 @@ def _remove(
         console.say("\n  ".join(["This will remove:", *lines]))
         if not _confirmed(args):
             return 1
-        outbox.settle([letter for letters in owed.values() for letter in letters])
+        outbox.settle([entry for entries in pending.values() for entry in entries])
         upkeep.carry_out(archive, cuts, orphans=orphans)
     print("Removed.")
     return 0

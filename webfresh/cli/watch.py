@@ -6,10 +6,10 @@ from argparse import Namespace
 from webfresh import api, mirror
 from webfresh.cli import console, loading, report_error, run
 from webfresh.cli.console import Stop
+from webfresh.config import places
+from webfresh.config.load import JobList
 from webfresh.errors import BusyError, ClusterError, ConfigError, WebfreshError
-from webfresh.job import Job
-from webfresh.jobs import places
-from webfresh.jobs.load import JobList
+from webfresh.model.job import Job
 
 UNSCHEDULED = 900  # seconds between checks of a job that has no `every`
 _POLL = 0.5

@@ -1,4 +1,4 @@
-"""Collects a body within the job's size limit: in memory, or in a file beside its mirror."""
+"""Collects a body within its size limit: in memory, or in a file beside its mirror."""
 
 import hashlib
 import io
@@ -8,41 +8,41 @@ from collections.abc import Iterable, Iterator
 
 from webfresh import mirror
 from webfresh.errors import CheckError
-from webfresh.job import Job
-from webfresh.model import LARGE, Body, Staged
-from webfresh.text import digest, human_size
+from webfresh.model.responses import LARGE, Body, Staged, Staging
+from webfresh.util.text import digest, human_size
 
 CHUNK = 1 << 18
 _HELD = 1 << 20  # a mirror's body past this goes to disk as it comes
 
 
-def collect(chunks: Iterable[bytes], job: Job, staging: str | None, content_type: str = "", url: str = "") -> Body:
-    held, pieces = io.BytesIO(), limited(chunks, job)
+def collect(
+    chunks: Iterable[bytes], limit: int, staging: Staging | None, content_type: str = "", url: str = ""
+) -> Body:
+    held, pieces = io.BytesIO(), limited(chunks, limit)
     for piece in pieces:
         held.write(piece)
         if staging and held.tell() > _HELD:
-            return _to_disk(itertools.chain([held.getvalue()], pieces), job, staging, content_type, url)
+            return _to_disk(itertools.chain([held.getvalue()], pieces), staging, content_type, url)
     data = held.getvalue()
     return Body(data, digest(data), len(data), content_type, url)
 
 
-def limited(chunks: Iterable[bytes], job: Job) -> Iterator[bytes]:
-    left = job.max_size
+def limited(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
+    left = limit
     for chunk in chunks:
         if (left := left - len(chunk)) < 0:
-            raise too_large(job)
+            raise too_large(limit)
         yield chunk
 
 
-def too_large(job: Job) -> CheckError:
-    return CheckError(f"the body is larger than max_size ({human_size(job.max_size)})")
+def too_large(limit: int) -> CheckError:
+    return CheckError(f"the body is larger than max_size ({human_size(limit)})")
 
 
-def _to_disk(pieces: Iterable[bytes], job: Job, staging: str, content_type: str, url: str) -> Body:
-    assert job.file
+def _to_disk(pieces: Iterable[bytes], staging: Staging, content_type: str, url: str) -> Body:
     sha256 = hashlib.sha256()
     try:
-        with mirror.open_staging(staging, job.file) as file:
+        with mirror.open_staging(staging.path, staging.target) as file:
             for piece in pieces:
                 sha256.update(piece)
                 file.write(piece)
@@ -51,8 +51,8 @@ def _to_disk(pieces: Iterable[bytes], job: Job, staging: str, content_type: str,
             os.fsync(file.fileno())
         data = None
         if size <= LARGE // 4:  # several downloads run at once, and each is held several times over
-            with open(staging, "rb") as file:
+            with open(staging.path, "rb") as file:
                 data = file.read()
     except OSError as error:
-        raise mirror.cannot_write(job.file, error) from None
-    return Body(data, sha256.hexdigest(), size, content_type, url, Staged(staging, sha256.hexdigest()))
+        raise mirror.cannot_write(staging.target, error) from None
+    return Body(data, sha256.hexdigest(), size, content_type, url, Staged(staging.path, sha256.hexdigest()))

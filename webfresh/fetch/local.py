@@ -6,18 +6,18 @@ import os
 from functools import partial
 from urllib.parse import urlsplit
 
-from webfresh import process
 from webfresh.errors import CheckError
 from webfresh.fetch.bodies import CHUNK, collect
-from webfresh.filters.shell import environment
-from webfresh.job import Job
-from webfresh.model import Body
-from webfresh.text import decode, one_line
+from webfresh.model.job import Job
+from webfresh.model.responses import Body, Staging
+from webfresh.pipeline.filters.shell import environment
+from webfresh.util import process
+from webfresh.util.text import decode, one_line
 
 log = logging.getLogger("webfresh")
 
 
-def read_file(job: Job, staging: str | None) -> Body:
+def read_file(job: Job, staging: Staging | None) -> Body:
     from urllib.request import url2pathname
 
     parts = urlsplit(job.url)
@@ -29,19 +29,19 @@ def read_file(job: Job, staging: str | None) -> Body:
             raise CheckError("this is not a regular file")  # a pipe or a device might never end
         with open(path, "rb") as file:
             content_type = mimetypes.types_map.get(os.path.splitext(path)[1].lower(), "")
-            return collect(iter(partial(file.read, CHUNK), b""), job, staging, content_type, job.url)
+            return collect(iter(partial(file.read, CHUNK), b""), job.max_size, staging, content_type, job.url)
     except (OSError, ValueError) as error:
         raise CheckError(f"cannot read the file: {getattr(error, 'strerror', error)}") from None
 
 
-def run_command(job: Job, staging: str | None) -> Body:
+def run_command(job: Job, staging: Staging | None) -> Body:
     mode = job.request.stderr
     finished = process.run(
         job.command, timeout=job.timeout, max_size=job.max_size, merge_stderr=mode == "stdout", env=environment(job)
     )
-    output, said = finished.output(), one_line(job.secrets.hide(decode(finished.stderr)))
+    output, said = finished.output(), one_line(job.secrets.redact(decode(finished.stderr)))
     if said and mode == "fail":
         raise CheckError(f"the command wrote to stderr: {said}")
     if said and mode == "urlwatch":
         log.warning("%s: %s", job.name, said)
-    return collect([output], job, staging)
+    return collect([output], job.max_size, staging)

@@ -1,8 +1,6 @@
 """The channels under `report:`, by name."""
 
-import importlib
-
-from webfresh.notify.channel import Section
+from webfresh.util.registry import Registry
 
 _MODULES = {
     "mail": "email",
@@ -10,12 +8,5 @@ _MODULES = {
     "commands": "run_command shell",
     "services": "apprise telegram discord ntfy gotify matrix pushover pushbullet prowl mailgun ifttt",
 }
-BUILT_IN = {name: module for module, names in _MODULES.items() for name in names.split()}
-
-
-def find(name: str) -> type[Section] | None:
-    if name not in BUILT_IN:
-        return None
-    module = importlib.import_module(f"{__name__}.{BUILT_IN[name]}")
-    section: type[Section] = getattr(module, name.title().replace("_", ""))
-    return section
+BUILT_IN = Registry(__name__, _MODULES, lambda name: name.title().replace("_", ""))
+find = BUILT_IN.find

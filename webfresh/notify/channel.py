@@ -5,13 +5,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from webfresh.job import Job
-from webfresh.model import Event
+from webfresh.model.events import Event
+from webfresh.model.job import Job
+from webfresh.model.settings import Style
+from webfresh.model.values import Labels, Positive, Secret
 from webfresh.report import text
-from webfresh.secrets import Secrets
-from webfresh.settings import Style
-from webfresh.text import fingerprint
-from webfresh.values import Labels, Positive, Secret
+from webfresh.util.redaction import Secrets
+from webfresh.util.text import fingerprint
 
 STDOUT = "stdout"
 
@@ -81,7 +81,7 @@ class Channel(Struct, frozen=True):
     def __repr__(self) -> str:
         return f"<Channel {self.name}>"  # the section holds secrets
 
-    def answers_to(self, name: str) -> bool:
+    def is_named(self, name: str) -> bool:
         return name.lower() in (self.name, *self.name.split("/"))
 
 
@@ -103,5 +103,5 @@ def audience(channels: Sequence[Channel], job: Job, event: Event) -> list[str]:
     if event.repeated:
         return []
     if (named := job.alerts.notify) is not None:
-        return [channel.key for channel in channels if any(map(channel.answers_to, named))]
+        return [channel.key for channel in channels if any(map(channel.is_named, named))]
     return [channel.key for channel in channels if not channel.section.tags or job.has_tag(channel.section.tags)]

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from webfresh.errors import ChannelDown, CheckError, DeliveryError
+from webfresh.model.values import Duration, Role
 from webfresh.notify.channel import Message, Section
 from webfresh.notify.messages import subject
-from webfresh.text import decode, encode, printable
-from webfresh.values import Duration, Role
+from webfresh.util.text import decode, encode, printable
 
 if TYPE_CHECKING:
-    from webfresh.process import Finished
+    from webfresh.util.process import Finished
 
 _FIELD = re.compile(r"\{(text|count|jobs)\}")
 _SHELL = re.compile(r"(?:^|[/\\])(?:(?:ba|da|z|k|fi|a|c|tc)?sh|cmd|powershell|pwsh)(?:\.exe)?$", re.I)
@@ -53,7 +53,7 @@ Shell = RunCommand
 
 
 def pipe_to(words: list[str], data: bytes, timeout: float = 60) -> "Finished":
-    from webfresh import process
+    from webfresh.util import process
 
     try:
         finished = process.run(words, stdin=data, timeout=timeout)

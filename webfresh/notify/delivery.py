@@ -1,18 +1,18 @@
-"""Delivers what is owed. Each channel has a thread, so that a dead one delays no other."""
+"""Delivers what is pending. Each channel has a thread, so that a dead one delays no other."""
 
 import queue
 import threading
 from collections.abc import Callable, Sequence
 
 from webfresh.errors import ChannelDown, DeliveryError, MessageRefused
-from webfresh.model import Event
+from webfresh.model.events import Event
+from webfresh.model.settings import Style
 from webfresh.notify.channel import Channel, inherited
 from webfresh.notify.messages import Composer, plainer_forms
-from webfresh.settings import Style
 from webfresh.store import outbox
 from webfresh.store.database import Database
-from webfresh.store.outbox import Letter
-from webfresh.text import one_line, plural
+from webfresh.store.outbox import OutboxEntry
+from webfresh.util.text import one_line, plural
 
 _BENEFIT_OF_DOUBT = 2  # runs for which a failure of unknown cause is taken for an outage
 _MOST_FAILURES = 25  # in a row; past that the fault is the channel's
@@ -22,11 +22,11 @@ def deliver(
     channels: Sequence[Channel], databases: Sequence[Database], style: Style, stop: threading.Event
 ) -> list[str]:
     """Returns what went wrong. This thread writes to the database for the others."""
-    requests: queue.SimpleQueue[tuple[list[Letter], threading.Event] | Courier] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[tuple[list[OutboxEntry], threading.Event] | Courier] = queue.SimpleQueue()
 
-    def settle(letters: list[Letter]) -> None:
+    def settle(entries: list[OutboxEntry]) -> None:
         # The next message waits until this one is on record, so that a kill repeats one at most.
-        requests.put((letters, is_done := threading.Event()))
+        requests.put((entries, is_done := threading.Event()))
         while not is_done.wait(0.1) and not is_over.is_set():
             pass
 
@@ -38,9 +38,9 @@ def deliver(
 
     is_over, keys = threading.Event(), outbox.addressees(databases)
     couriers = [
-        Courier(each, letters, style, settle, is_over)
+        Courier(each, entries, style, settle, is_over)
         for each in channels
-        if (letters := outbox.owed(databases, *inherited(each, channels, keys)))
+        if (entries := outbox.pending(databases, *inherited(each, channels, keys)))
     ]
     for courier in couriers:
         threading.Thread(target=work, args=(courier,), name="webfresh-delivery", daemon=True).start()
@@ -52,32 +52,32 @@ def deliver(
             except queue.Empty:
                 continue
             if isinstance(request, Courier):
-                outbox.count_try([] if request.is_down else request.owed)
+                outbox.count_try([] if request.is_down else request.pending)
                 busy -= 1
             else:
                 outbox.settle(request[0])
                 request[1].set()
     finally:
         is_over.set()
-    return [courier.problem for courier in couriers if courier.owed and not stop.is_set()]
+    return [courier.problem for courier in couriers if courier.pending and not stop.is_set()]
 
 
 class Courier:
-    """One channel's letters, in order. One that is refused in every form stays owed, and blocks no other."""
+    """One channel's entries, in order. One that is refused in every form stays pending, and blocks no other."""
 
     def __init__(
         self,
         channel: Channel,
-        letters: list[Letter],
+        entries: list[OutboxEntry],
         style: Style,
-        settle: Callable[[list[Letter]], None],
+        settle: Callable[[list[OutboxEntry]], None],
         is_over: threading.Event,
     ) -> None:
         self._channel, self._style, self._settle, self._is_over = channel, style, settle, is_over
-        self._letters = letters
-        self._unsent = set(range(len(letters)))
+        self._entries = entries
+        self._unsent = set(range(len(entries)))
         self._failures = 0
-        self._cause = "it stopped without an answer"
+        self._cause = "it stopped without a response"
         self.is_down = False
 
     @property
@@ -85,13 +85,13 @@ class Courier:
         return f"{self._channel.name}: {self._cause} ({plural(len(self._unsent), 'alert')} kept for the next run)"
 
     @property
-    def owed(self) -> list[Letter]:
-        return [self._letters[place] for place in self._unsent]
+    def pending(self) -> list[OutboxEntry]:
+        return [self._entries[place] for place in self._unsent]
 
     def deliver(self) -> None:
         try:
             self._composer = Composer(self._channel.section, self._style)
-            events, spans = self._composer.pack([letter.event for letter in self._letters])
+            events, spans = self._composer.pack([entry.event for entry in self._entries])
             is_split = len(spans) > 1 and not self._composer.is_separate
             for number, span in enumerate(spans, 1):
                 self._send(span, events, f"(part {number} of {len(spans)})" * is_split)
@@ -99,7 +99,7 @@ class Courier:
             self._cause, self.is_down = describe(self._channel, error), isinstance(error, ChannelDown)
 
     def _send(self, span: range, events: list[Event], part: str) -> None:
-        """Halve a message that is refused, until the letter at fault is found; then say less of that."""
+        """Halve a message that is refused, until the entry at fault is found; then say less of that."""
         if self._try(span, events[span.start : span.stop], part):
             return
         if len(span) > 1:
@@ -117,17 +117,17 @@ class Courier:
         try:
             self._channel.section.send(self._composer.compose(events, part))
         except Exception as error:
-            is_outage = isinstance(error, ChannelDown) or self._letters[span.start].tries < _BENEFIT_OF_DOUBT
+            is_outage = isinstance(error, ChannelDown) or self._entries[span.start].tries < _BENEFIT_OF_DOUBT
             if is_outage and not isinstance(error, MessageRefused):
                 raise
             self._cause, self._failures = describe(self._channel, error), self._failures + 1
             return False
         self._failures = 0
         self._unsent.difference_update(span)
-        self._settle(self._letters[span.start : span.stop])
+        self._settle(self._entries[span.start : span.stop])
         return True
 
 
 def describe(channel: Channel, error: Exception) -> str:
     said = str(error) if isinstance(error, DeliveryError) else f"{type(error).__name__}: {error}"
-    return one_line(channel.secrets.hide(said))
+    return one_line(channel.secrets.redact(said))

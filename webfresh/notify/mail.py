@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from webfresh.errors import ChannelDown
+from webfresh.model.settings import Style
+from webfresh.model.values import Credential, Positive, Program, Secret, words
 from webfresh.notify.channel import Message, Section
 from webfresh.notify.messages import subject
-from webfresh.settings import Style
-from webfresh.values import Credential, Positive, Program, Secret, words
 
 if TYPE_CHECKING:
     from email.message import EmailMessage

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from webfresh.model import Change, Event, Hunk
+from webfresh.model.changes import Change, Hunk
+from webfresh.model.events import Event
+from webfresh.model.settings import Style
 from webfresh.notify.channel import Message, Section
-from webfresh.settings import Style
-from webfresh.text import encode, one_line
+from webfresh.util.text import encode, one_line
 
 _PART = 30  # room for the line that numbers a part
 SHORTENED = "Shortened: webfresh --diff shows all of it."

@@ -13,12 +13,12 @@ from urllib.parse import quote, urlencode, urlsplit
 from msgspec.structs import replace
 
 from webfresh.errors import ChannelDown, DeliveryError
-from webfresh.model import Event
+from webfresh.model.events import Event
+from webfresh.model.settings import Style
+from webfresh.model.values import Credential, Role, Secret, WebAddress
 from webfresh.notify.channel import Message, Section
 from webfresh.notify.webhooks import failure_for
 from webfresh.report import chat, text
-from webfresh.settings import Style
-from webfresh.values import Credential, Role, Secret, WebAddress
 
 _TIMEOUT = 60
 _URGENCY = ("error", "changed", "new")
@@ -39,11 +39,11 @@ class Service(Section, frozen=True, kw_only=True):
     def limit(self) -> int:
         plugin = _plugin(self.url)
         # Where there is no field for a title, Apprise puts it into the body.
-        has_title = plugin.title_maxlen > 0 and not self._draws_markdown()
+        has_title = plugin.title_maxlen > 0 and not self._renders_markdown()
         return max(int(plugin.body_maxlen) - (0 if has_title else min(210, plugin.body_maxlen // 3)), 80)
 
     def body(self, events: Sequence[Event], style: Style) -> str:
-        if self._draws_markdown():
+        if self._renders_markdown():
             return chat.markdown(events, style, language="diff" * self.colored)
         return chat.defuse(text.render(events, style))
 
@@ -59,7 +59,7 @@ class Service(Section, frozen=True, kw_only=True):
         body, form = message.text, "text"
         if self.monospace:
             body, form = f"<pre>{html.escape(body, quote=False)}</pre>", "html"
-        elif self._draws_markdown() and "format=markdown" in self.url:
+        elif self._renders_markdown() and "format=markdown" in self.url:
             form = "markdown"
         result = apprise.Apprise(plugin).notify(
             body,
@@ -72,7 +72,7 @@ class Service(Section, frozen=True, kw_only=True):
         if not result:
             raise _failure(result)
 
-    def _draws_markdown(self) -> bool:
+    def _renders_markdown(self) -> bool:
         return self.url.startswith(("discord", "mmost", "rocket", "guilded")) or "discord.com/" in self.url
 
 

@@ -8,8 +8,8 @@ import ssl
 from email.message import EmailMessage
 from typing import Any, NamedTuple
 
-from webfresh import deadline
 from webfresh.errors import ChannelDown, CheckError, MessageRefused
+from webfresh.util import deadline
 
 TIMEOUT = 120
 _SILENCE = 30

@@ -6,14 +6,14 @@ from typing import Any, Literal
 
 import msgspec
 
-from webfresh.diff.unified import as_text
 from webfresh.errors import ChannelDown, CheckError, DeliveryError, MessageRefused
-from webfresh.model import Event
+from webfresh.model.events import Event
+from webfresh.model.settings import Style
+from webfresh.model.values import WebAddress
 from webfresh.notify.channel import Message, Section
+from webfresh.pipeline.diff.unified import as_text
 from webfresh.report import chat, text
 from webfresh.report.times import iso
-from webfresh.settings import Style
-from webfresh.values import WebAddress
 
 
 class Webhook(Section, frozen=True, kw_only=True):
@@ -39,7 +39,7 @@ class Webhook(Section, frozen=True, kw_only=True):
         return chat.markdown(events, style) if self.markdown else chat.defuse(text.render(events, style))
 
     def send(self, message: Message) -> None:
-        from webfresh.fetch.http import request
+        from webfresh.fetch.http.client import request
 
         payload: dict[str, Any] = {"text": message.text}
         if self.rich_text:

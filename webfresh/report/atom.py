@@ -3,8 +3,8 @@
 import uuid
 from typing import NamedTuple
 
-from webfresh.job import Job
-from webfresh.model import Version
+from webfresh.model.job import Job
+from webfresh.model.state import Version
 from webfresh.report import html
 
 ENTRIES = 100

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 
-from webfresh.model import Event
+from webfresh.model.events import Event
+from webfresh.model.settings import Style
 from webfresh.report import text
-from webfresh.settings import Style
-from webfresh.text import printable
+from webfresh.util.text import printable
 
 _GAP = "\u200b"  # unseen, but it ends the markup
 _LIVE = re.compile(

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from webfresh.diff import unified, words
-from webfresh.diff.words import Piece
-from webfresh.model import Change, Event, Hunk
+from webfresh.model.changes import Change, Hunk
+from webfresh.model.events import Event
+from webfresh.model.settings import Style
+from webfresh.pipeline.diff import unified, words
+from webfresh.pipeline.diff.words import Piece
 from webfresh.report.text import FOOTER, remarks
 from webfresh.report.times import Clock, iso
-from webfresh.settings import Style
-from webfresh.text import plural, printable
-from webfresh.urls import is_web
+from webfresh.util.text import plural, printable
+from webfresh.util.urls import is_web
 
 MOST_ROWS = 500
 _MOST_PIECES = 400

@@ -10,11 +10,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from webfresh.job import Job
-from webfresh.model import Standing, Version
+from webfresh.model.job import Job
+from webfresh.model.state import Standing, Version
 from webfresh.report import html
 from webfresh.report.times import Clock
-from webfresh.text import encode, fingerprint
+from webfresh.util.text import encode, fingerprint
 from webfresh.version import __version__
 
 _MANIFEST = ".pages.json"

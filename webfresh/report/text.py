@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
-from webfresh.diff import unified
-from webfresh.model import Change, Event, Hunk
+from webfresh.model.changes import Change, Hunk
+from webfresh.model.events import Event
+from webfresh.model.settings import Style, TextStyle
+from webfresh.pipeline.diff import unified
 from webfresh.report.times import Clock
-from webfresh.settings import Style, TextStyle
-from webfresh.text import printable
+from webfresh.util.text import printable
 from webfresh.version import __version__
 
 FOOTER = f"webfresh {__version__}"
@@ -84,7 +85,7 @@ def diff_lines(change: Change, paint: Paint = PLAIN, width: int = 0) -> Iterable
 
 
 def _highlighted(hunk: Hunk, paint: Paint) -> Iterator[str]:
-    from webfresh.diff import words
+    from webfresh.pipeline.diff import words
 
     if len(hunk.lines) > _LONGEST_HIGHLIGHT:
         yield from (paint(line, line[0]) for line in hunk.lines)
@@ -94,7 +95,7 @@ def _highlighted(hunk: Hunk, paint: Paint) -> Iterator[str]:
 
 
 def _by_words(hunk: Hunk, paint: Paint) -> Iterator[str]:
-    from webfresh.diff import words
+    from webfresh.pipeline.diff import words
 
     marks = {" ": "{}", "-": "[-{}-]", "+": "{{+{}+}}"}
     for row in words.rows(hunk):
@@ -107,7 +108,7 @@ def _by_words(hunk: Hunk, paint: Paint) -> Iterator[str]:
 
 
 def _side_by_side(hunk: Hunk, paint: Paint, width: int, tabsize: int) -> Iterator[str]:
-    from webfresh.diff import words
+    from webfresh.pipeline.diff import words
 
     for row in words.rows(hunk):
         differs = row.sign == "!"

@@ -12,13 +12,15 @@ import msgspec
 from msgspec import Struct
 
 from webfresh import schedule
-from webfresh.job import Job
-from webfresh.model import Change, Page, Standing, State, Stored, Version
+from webfresh.model.browser import RenderRecord
+from webfresh.model.changes import Change
+from webfresh.model.job import Job
+from webfresh.model.state import Standing, State, Stored, Version
 from webfresh.store import identity
 from webfresh.store.database import Database
 from webfresh.store.identity import Identity, Traits
-from webfresh.text import fingerprint, pack, unpack, zstd
-from webfresh.urls import host_of
+from webfresh.util.text import fingerprint, pack, unpack, zstd
+from webfresh.util.urls import host_of
 
 Kept = TypeVar("Kept")
 _decode_state = msgspec.msgpack.Decoder(State).decode
@@ -76,9 +78,9 @@ class Record(Struct, gc=False):
             recent = tuple(digest for (digest,) in rows)
         return Stored(state, baseline, raw, memory, recent)
 
-    def page(self) -> Page | None:
+    def page(self) -> RenderRecord | None:
         rows = self.database.query("SELECT page FROM pages WHERE job = ?", self.row)
-        return thaw(self.database, rows[0][0], Page) if rows else None
+        return thaw(self.database, rows[0][0], RenderRecord) if rows else None
 
     def versions(self, *, with_text: bool = True, last: int = -1) -> list[Version]:
         """Oldest first."""
@@ -202,7 +204,7 @@ def _traits(job: Job) -> str:
         f"{zlib.crc32(ascii(text).encode()):x}" if text else ""
         for text in (name, os.path.basename(job.file or ""), rest)
     ]
-    return ",".join(Traits(job.recipe_print(), short[0], job.request_print(), *short[1:]))
+    return ",".join(Traits(job.filter_fingerprint(), short[0], job.request_fingerprint(), *short[1:]))
 
 
 def _relative(source: str, database: str) -> str:

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from webfresh.model import Content, Event, NewVersion, Observation, Outcome, Unchanged
+from webfresh.model.events import Event
+from webfresh.model.results import Compared, Observation, Outcome, Unchanged
+from webfresh.model.state import NewVersion
 from webfresh.store.archive import Record, freeze
 from webfresh.store.database import Database
 
@@ -18,7 +20,7 @@ class _Entry(NamedTuple):
     record: Record
     outcome: Outcome
     seen: Observation | None
-    letters: list[tuple[str, Event]]  # each event with a channel that is owed it
+    entries: list[tuple[str, Event]]  # each event with a channel that is pending it
 
 
 class Journal:
@@ -28,14 +30,14 @@ class Journal:
         self._bytes = 0
         self._due = time.monotonic() + _INTERVAL
         # Runs are numbered by the clock, but in order even if it is set back.
-        owed = [database.query("SELECT max(run) FROM outbox")[0][0] or 0 for database in databases]
-        self._run = max([time.time_ns(), *owed]) + 1
+        pending = [database.query("SELECT max(run) FROM outbox")[0][0] or 0 for database in databases]
+        self._run = max([time.time_ns(), *pending]) + 1
 
-    def add(self, record: Record, outcome: Outcome, seen: Observation | None, letters: list[tuple[str, Event]]) -> None:
-        if isinstance(seen, Content):
+    def add(self, record: Record, outcome: Outcome, seen: Observation | None, entries: list[tuple[str, Event]]) -> None:
+        if isinstance(seen, Compared):
             seen = msgspec.structs.replace(seen, mirror=None)
             self._bytes += len(seen.raw or b"") + sum(8 * len(each.snapshot.content) for each in outcome.versions)
-        self._pending.append(_Entry(record, outcome, seen, letters))
+        self._pending.append(_Entry(record, outcome, seen, entries))
 
     def commit_if_due(self) -> None:
         if self._bytes > _MOST_BYTES or time.monotonic() >= self._due:
@@ -56,20 +58,20 @@ class Journal:
         record: Record,
         outcome: Outcome,
         seen: Observation | None,
-        letters: list[tuple[str, Event]],
+        entries: list[tuple[str, Event]],
     ) -> None:
         row = record.row
         record.encoded = msgspec.msgpack.encode(outcome.state)
         connection.execute("UPDATE jobs SET state = ? WHERE id = ?", (record.encoded, row))
-        if isinstance(seen, Content):
+        if isinstance(seen, Compared):
             connection.execute("REPLACE INTO bodies VALUES (?, ?, ?)", (row, seen.memory, seen.raw))
-        if isinstance(seen, Content | Unchanged) and seen.receipt.page:
-            connection.execute("REPLACE INTO pages VALUES (?, ?)", (row, freeze(seen.receipt.page)))
+        if isinstance(seen, Compared | Unchanged) and seen.info.page:
+            connection.execute("REPLACE INTO pages VALUES (?, ?)", (row, freeze(seen.info.page)))
         for version in outcome.versions:
             number = add_version(connection, row, outcome.state.checked, version)
             if self._keep and number > (keep := max(self._keep, record.job.comparison.compared_versions)):
                 connection.execute("DELETE FROM versions WHERE job = ? AND number <= ?", (row, number - keep))
-        for channel, event in letters:
+        for channel, event in entries:
             connection.execute(
                 "INSERT INTO outbox (channel, run, position, event) VALUES (?, ?, ?, ?)",
                 (channel, self._run, record.job.index, freeze(event)),

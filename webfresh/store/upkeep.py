@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from webfresh.model import State
+from webfresh.model.state import State
 from webfresh.store.archive import Archive, Record
 
 

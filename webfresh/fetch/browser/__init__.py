@@ -1,1 +1,1 @@
-"""Draws JavaScript pages with Playwright."""
+"""Renders JavaScript pages with Playwright."""

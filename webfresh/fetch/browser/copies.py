@@ -6,10 +6,11 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from webfresh.job import Job
-from webfresh.model import LARGE, Copy
-from webfresh.text import pack, unpack
-from webfresh.urls import host_of, without_login
+from webfresh.model.browser import Copy
+from webfresh.model.job import Job
+from webfresh.model.responses import LARGE
+from webfresh.util.text import pack, unpack
+from webfresh.util.urls import host_of, without_login
 
 # These describe one transfer, not the document.
 _DROPPED = (
@@ -55,15 +56,15 @@ def hidden(job: Job, copy: Copy | None) -> Copy | None:
     """The copy without the job's secrets, or None if it could not be made whole again."""
     if copy is None or not job.secrets.pairs:
         return copy
-    hide = job.secrets.hide
-    headers = {name: hide(value) for name, value in copy.headers.items()}
-    safe = replace(copy, url=hide(copy.url), headers=headers, body=pack(job.secrets.hide_bytes(unpack(copy.body))))
-    return safe if revealed(job, safe) == copy else None
+    redact = job.secrets.redact
+    headers = {name: redact(value) for name, value in copy.headers.items()}
+    safe = replace(copy, url=redact(copy.url), headers=headers, body=pack(job.secrets.redact_bytes(unpack(copy.body))))
+    return safe if expanded(job, safe) == copy else None
 
 
-def revealed(job: Job, copy: Copy) -> Copy:
+def expanded(job: Job, copy: Copy) -> Copy:
     if not job.secrets.pairs:
         return copy
-    reveal = job.secrets.reveal
-    headers = {name: reveal(value) for name, value in copy.headers.items()}
-    return replace(copy, url=reveal(copy.url), headers=headers, body=pack(job.secrets.reveal_bytes(unpack(copy.body))))
+    expand = job.secrets.expand
+    headers = {name: expand(value) for name, value in copy.headers.items()}
+    return replace(copy, url=expand(copy.url), headers=headers, body=pack(job.secrets.expand_bytes(unpack(copy.body))))

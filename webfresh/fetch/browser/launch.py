@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from playwright.async_api import Error
 
 from webfresh.errors import CheckError
-from webfresh.job import Browser
-from webfresh.text import one_line
+from webfresh.model.browser import Browser
+from webfresh.util.text import one_line
 
 Started = TypeVar("Started")
 
@@ -83,7 +83,7 @@ async def start(launcher: Callable[..., Awaitable[Started]], wanted: Browser, *,
     is_usual = wanted.browser == "chromium"
     if is_usual and (chosen := os.environ.get("WEBFRESH_BROWSER_PATH")):
         if not (path := shutil.which(chosen)):
-            raise CheckError(f"no browser is at WEBFRESH_BROWSER_PATH ({chosen}); mend it, or try --install-browser")
+            raise CheckError(f"no browser is at WEBFRESH_BROWSER_PATH ({chosen}); fix it, or try --install-browser")
         options["executable_path"] = path
     try:
         try:

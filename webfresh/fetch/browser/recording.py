@@ -1,31 +1,29 @@
-"""What a drawing was made from, so that a later run can tell whether to draw again."""
+"""What a rendering was made from, so that a later run can tell whether to render again."""
 
 import contextlib
 import time
 
 from msgspec.structs import replace
-from playwright.async_api import Error, Request, Response
-from playwright.async_api import Page as Tab
+from playwright.async_api import Error, Page, Request, Response
 
-from webfresh import conditional
+from webfresh.fetch import conditional
 from webfresh.fetch.browser.copies import copy_of, located
 from webfresh.fetch.browser.settle import Calm
 from webfresh.fetch.browser.traffic import Traffic, first_of
-from webfresh.job import Job
-from webfresh.model import Brief, Copy, Page, Receipt
-from webfresh.secrets import safe_url
-from webfresh.text import one_line
+from webfresh.model.browser import Copy, RenderHints, RenderRecord
+from webfresh.model.job import Job
+from webfresh.model.responses import ResponseInfo
 
 
 class Recorder:
-    def __init__(self, job: Job, tab: Tab, traffic: Traffic, brief: Brief) -> None:
-        self._job, self._tab, self._traffic, self._brief = job, tab, traffic, brief
+    def __init__(self, job: Job, tab: Page, traffic: Traffic, hints: RenderHints) -> None:
+        self._job, self._tab, self._traffic, self._hints = job, tab, traffic, hints
 
     async def save(self, document: Response | None) -> Copy | None:
         """The document's copy. Ask at once: its body is gone when the page moves on."""
         job = self._job
-        if self._brief.copy or document is None or job.request.no_conditional_request:
-            return self._brief.copy
+        if self._hints.copy or document is None or job.request.no_conditional_request:
+            return self._hints.copy
         with contextlib.suppress(Error):
             hop: Request | None = document.request
             while hop:
@@ -39,25 +37,25 @@ class Recorder:
                 return located(copy, server["ipAddress"] if server else "")
         return None
 
-    async def receipt(self, document: Response | None, copy: Copy | None, calm: Calm) -> Receipt:
-        doubt = self._traffic.missing(self._brief, pending_too=not calm.settled)
-        page = Page(obstacle="it is not fetched with GET over HTTP")
+    async def info(self, document: Response | None, copy: Copy | None, calm: Calm) -> ResponseInfo:
+        doubt = self._traffic.missing(self._hints, pending_too=not calm.settled)
+        page = RenderRecord(obstacle="it is not fetched with GET over HTTP")
         if document and self._job.request.verb == "GET":
             page = await self._page(document, copy, calm.settled)
-        is_restless = self._brief.is_restless or calm.went_on
+        is_restless = self._hints.is_restless or calm.went_on
         page = replace(page, awaited=sorted(self._traffic.delivered()), is_restless=is_restless)
         if document is None:
-            return Receipt(page=page, doubt=doubt)
+            return ResponseInfo(page=page, doubt=doubt)
         # The document's lifetime says nothing of its inputs'.
         fresh_for = 0 if page.inputs or page.obstacle else conditional.fresh_for(document.headers, time.time())
         validators = page.document.validators if page.document else None
-        return Receipt(document.status, False, validators, fresh_for, self._moved_to(document), page, doubt)
+        return ResponseInfo(document.status, False, validators, fresh_for, self._moved_to(document), page, doubt)
 
-    async def _page(self, document: Response, copy: Copy | None, settled: bool) -> Page:
+    async def _page(self, document: Response, copy: Copy | None, settled: bool) -> RenderRecord:
         job, traffic = self._job, self._traffic
-        source = self._brief.document or traffic.record(job.url, first_of(document.request), document)
+        source = self._hints.document or traffic.record(job.url, first_of(document.request), document)
         if source is None:
-            return Page(obstacle="its document has no validator")
+            return RenderRecord(obstacle="its document has no validator")
         inputs, obstacle = traffic.inputs(document)
         if not (obstacle or settled):
             obstacle = "it never came to rest"
@@ -65,11 +63,11 @@ class Recorder:
             cookies = {(cookie.get("name"), cookie.get("value")) for cookie in await self._tab.context.cookies()}
             if cookies - set(job.request.cookies.items()):
                 obstacle = "its inputs may depend on a cookie that it set"
-        return Page(source, copy, [] if obstacle else inputs, obstacle)
+        return RenderRecord(source, copy, [] if obstacle else inputs, obstacle)
 
     def _moved_to(self, document: Response) -> str:
         hop, target = first_of(document.request), ""
-        while hop.redirected_to and (answer := hop.existing_response) and answer.status in (301, 308):
+        while hop.redirected_to and (response := hop.existing_response) and response.status in (301, 308):
             hop = hop.redirected_to
             target = hop.url
-        return one_line(self._job.secrets.hide(safe_url(target)))
+        return target

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from playwright.async_api import Error, Page
 
 from webfresh.fetch.browser.traffic import Traffic
-from webfresh.model import OWN, Brief
+from webfresh.model.browser import OWN, RenderHints
 
 SCRIPT = Path(__file__).with_name("settle.js").read_text(encoding="utf-8")
 CAP = 5
@@ -27,11 +27,11 @@ class Calm(NamedTuple):
     went_on: bool = False  # after it had looked finished
 
 
-async def settle(page: Page, traffic: Traffic, seconds: float, brief: Brief, *, needs_content: bool) -> Calm:
-    """Linger and look again, unless earlier drawings say that a page like this is complete."""
-    wait = _Wait(page, traffic, seconds, brief, needs_content)
+async def settle(page: Page, traffic: Traffic, seconds: float, hints: RenderHints, *, needs_content: bool) -> Calm:
+    """Linger and look again, unless earlier renderings say that a page like this is complete."""
+    wait = _Wait(page, traffic, seconds, hints, needs_content)
     calm = await wait.until_calm()
-    if not (calm.settled and (brief.is_restless or wait.lacks_something())):
+    if not (calm.settled and (hints.is_restless or wait.lacks_something())):
         return calm
     before = wait.activity
     await asyncio.sleep(min(_LINGER, wait.left()))
@@ -39,8 +39,8 @@ async def settle(page: Page, traffic: Traffic, seconds: float, brief: Brief, *, 
 
 
 class _Wait:
-    def __init__(self, page: Page, traffic: Traffic, seconds: float, brief: Brief, needs_content: bool) -> None:
-        self._page, self._traffic, self._brief, self._needs_content = page, traffic, brief, needs_content
+    def __init__(self, page: Page, traffic: Traffic, seconds: float, hints: RenderHints, needs_content: bool) -> None:
+        self._page, self._traffic, self._hints, self._needs_content = page, traffic, hints, needs_content
         self._began, self._seconds = time.monotonic(), seconds
         self.activity: object = None  # differs from look to look if the page has done anything
 
@@ -48,7 +48,7 @@ class _Wait:
         return min(cap, self._seconds) - (time.monotonic() - self._began)
 
     def lacks_something(self) -> bool:
-        return self._brief.is_first or not self._traffic.delivered().issuperset(self._brief.awaited)
+        return self._hints.is_first or not self._traffic.delivered().issuperset(self._hints.awaited)
 
     async def until_calm(self) -> Calm:
         """Past the cap, wait on only for a blank page, and for inputs that are likely to matter."""
@@ -57,7 +57,7 @@ class _Wait:
                 continue
             if calm.blank and self._needs_content and self.left(BLANK_CAP) > 0:
                 await asyncio.sleep(0.1)
-            elif calm.settled or (self.left(CAP) <= 0 and not self._is_owed()):
+            elif calm.settled or (self.left(CAP) <= 0 and not self._is_awaiting()):
                 return calm
 
     async def _look(self) -> Calm | None:
@@ -77,8 +77,8 @@ class _Wait:
         self.activity = traffic.events, state.get("mutations")
         return Calm(state["quiet"] and traffic.idle.is_set() and traffic.events == events, state["blank"])
 
-    def _is_owed(self) -> bool:
-        traffic, awaited = self._traffic, set(self._brief.awaited)
+    def _is_awaiting(self) -> bool:
+        traffic, awaited = self._traffic, set(self._hints.awaited)
         missing = {traffic.name(request) for request in traffic.pending} - traffic.delivered()
         own = {name for name in missing if name.startswith(OWN)}
         if self.left(BLANK_CAP) <= 0:

@@ -5,17 +5,17 @@ import time
 
 from playwright.async_api import Page, Request, Response
 
-from webfresh import conditional
-from webfresh.job import Job
-from webfresh.model import OWN, Brief, Input
-from webfresh.text import fingerprint
-from webfresh.urls import is_same_site, without_login, without_login_and_query
+from webfresh.fetch import conditional
+from webfresh.model.browser import OWN, Input, RenderHints
+from webfresh.model.job import Job
+from webfresh.util.text import fingerprint
+from webfresh.util.urls import is_same_site, without_login, without_login_and_query
 
 MAX_INPUTS = 200
 _PARTS = ("script", "fetch", "xhr", "other")  # the last is preloaded data, or a worker's import
 _INPUT_TYPES = ("document", *_PARTS)
 _TRIMMINGS = ("stylesheet", "image")  # a script may wait for these, but they hold no content
-# An answer may vary with these, and they hold nothing of a session.
+# A response may vary with these, and they hold nothing of a session.
 _REPLAYED = ("accept", "accept-language", "user-agent", "x-requested-with", "content-type")
 _HARMLESS = (
     "referer",
@@ -36,7 +36,7 @@ class Traffic:
         self._job, self._page, self._blocked = job, page, job.browser.block_elements
         self.pending: set[Request] = set()
         self._trimmings: set[Request] = set()
-        self.answers: dict[Request, Response] = {}
+        self.responses: dict[Request, Response] = {}
         self.failed: list[Request] = []
         self.document: Response | None = None  # the last one in the top frame
         self.stream = ""
@@ -44,7 +44,7 @@ class Traffic:
         self.idle = asyncio.Event()
         self.idle.set()
         page.on("request", self._started)
-        page.on("response", self._answered)
+        page.on("response", self._responded)
         page.on("requestfinished", self._ended)
         page.on("requestfailed", self._broke)
         page.on("websocket", lambda _: self.opened("a WebSocket"))
@@ -61,15 +61,15 @@ class Traffic:
             self.events += 1
             self.idle.clear()
 
-    def _answered(self, response: Response) -> None:
+    def _responded(self, response: Response) -> None:
         request = response.request
         if request in self.pending:
-            self.answers[request] = response
+            self.responses[request] = response
             if request.is_navigation_request() and request.frame == self._page.main_frame:
                 self.document = response
 
     def _broke(self, request: Request) -> None:
-        if request in self.pending and request not in self.answers and request.resource_type not in self._blocked:
+        if request in self.pending and request not in self.responses and request.resource_type not in self._blocked:
             self.failed.append(request)
         self._ended(request)
 
@@ -82,7 +82,7 @@ class Traffic:
                 self.idle.set()
 
     def name(self, request: Request) -> str:
-        """What a request is known by from one drawing to the next."""
+        """What a request is known by from one rendering to the next."""
         first = first_of(request)
         return OWN * is_same_site(self._page.url, first.url) + fingerprint(first.method, first.url.partition("?")[0])
 
@@ -90,22 +90,22 @@ class Traffic:
         """The names of the scripts and data that have come whole."""
         return {
             self.name(request)
-            for request, response in self.answers.items()
+            for request, response in self.responses.items()
             if response.ok and request.resource_type in _PARTS and request not in self.pending
         }
 
-    def missing(self, brief: Brief, *, pending_too: bool) -> str:
-        """Says which input of the last drawing, or which that has taken the place of one, did not come."""
-        statuses = {request: answer.status for request, answer in self.answers.items() if answer.status >= 400}
-        troubles = {request: "no answer" for request in self.failed if "ABORTED" not in (request.failure or "")}
+    def missing(self, hints: RenderHints, *, pending_too: bool) -> str:
+        """Says which input of the last rendering, or which that has taken the place of one, did not come."""
+        statuses = {request: response.status for request, response in self.responses.items() if response.status >= 400}
+        troubles = {request: "no response" for request in self.failed if "ABORTED" not in (request.failure or "")}
         troubles |= {request: f"HTTP {status}" for request, status in statuses.items()}
-        troubles |= {request: "no answer in time" for request in self.pending if pending_too}
-        needed = set(brief.awaited) - self.delivered() if troubles else set()
+        troubles |= {request: "no response in time" for request in self.pending if pending_too}
+        needed = set(hints.awaited) - self.delivered() if troubles else set()
         for request, trouble in troubles.items():
             name = self.name(request)
             # Each release of a site renames its scripts. A 4xx may have been there all along.
             is_own_script = name.startswith(OWN) and request.resource_type == "script"
-            if name in needed or (needed and brief.is_wary and is_own_script and statuses.get(request, 500) >= 500):
+            if name in needed or (needed and hints.is_wary and is_own_script and statuses.get(request, 500) >= 500):
                 return f"{trouble} from {without_login_and_query(request.url)}"
         return ""
 
@@ -119,7 +119,7 @@ class Traffic:
         if obstacle := self._unfinished():
             return [], obstacle
         found: dict[str, Input] = {}
-        for request, response in self.answers.items():
+        for request, response in self.responses.items():
             if request.redirected_to or response == document:
                 continue
             first = first_of(request)
@@ -130,7 +130,7 @@ class Traffic:
             if not (recorded := self.record(first.url, first, response)):
                 return [], "an input has no validator"
             if found.setdefault(recorded.url, recorded).validators != recorded.validators:
-                return [], "an input changed while the page was drawn"
+                return [], "an input changed while the page was rendered"
         if len(found) > MAX_INPUTS:
             return [], f"it has more than {MAX_INPUTS} inputs"
         return [found[url] for url in sorted(found)], ""
@@ -139,12 +139,12 @@ class Traffic:
         secrets = self._job.secrets
         final = response.url if response.request.redirected_from else url
         validators = conditional.received(final, response.headers, time.time())
-        hidden = secrets.hide(without_login(url))
+        hidden = secrets.redact(without_login(url))
         if not (
             validators
             and conditional.usable(validators)
             and response.status == 200
-            and secrets.reveal(hidden) == without_login(url)
+            and secrets.expand(hidden) == without_login(url)
         ):
             return None
         own = self._job.request.headers

@@ -1,0 +1,77 @@
+import json
+
+import pytest
+from conftest import filtered
+from hypothesis import given
+from hypothesis import strategies as st
+
+from webfresh.pipeline.filters import numbers
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("$1,299.00", "1299"), ("1.299,00 EUR", "1299"), ("1.299 €", "1299"), ("1,299 left", "1299"), ("1 299,5 kr", "1299.5"),
+        ("CHF 1'299.90", "1299.9"), ("0.125", "0.125"), ("12,5 %", "12.5"), ("−3.5 °C", "-3.5"), ("-$5", "-5"), ("A-10", "10"),
+        ("<span>34</span><sup>99</sup>", "34.99"), ("<del>$49.00</del> $29.00", "29"), ("~~49~~ 29", "29"),
+        ("Save 20%! 2 for $50", "50"), ("<td>34</td><td>99</td>", "34"), ("<b>34<i>.</i></b><b>99</b>", "34.99"),
+        ("1,23,456.7", "123456.7"), ("<h1 data-n='9'>&#163;51.77.</h1>", "51.77"), ("[x](http://a/1) 20,-", "20"), ("1000", "1000"),
+        ("2e-05", "0.00002"), ("19€99", "19.99"), ("1.019<sup>€99</sup>", "1019.99"), ("$19 <sup>99</sup>", "19.99"),
+        ("**19**,99 €", "19.99"), ("$**1**,299", "1299"), ("<style>b{width:100px}</style><b>42</b>", "42"), ("–5 °C", "-5"),
+        ("<del>$20.00</del><i>Original price was: $20.00.</i><ins>$15</ins>", "15"), ("<s>$5</s> $5", "5"), ("<s>$5</s> $5, 3 left", "5"),
+        ("<span class='line-through'>$20</span> <!-- > $30 -->$<!-- -->15", "15"),
+        (f"<del>{'<i></i>' * 99}$20</del> $15", "15"),
+    ],
+)  # fmt: skip
+def test_number(text, expected):
+    assert filtered(text, "number") == expected
+
+
+@given(st.decimals(-(10**9), 10**9, places=2), st.sampled_from([",.", ".,", " ,", "'.", "\u202f,"]))
+def test_a_figure_reads_the_same_in_any_style(value, marks):
+    assert (
+        numbers.read(f"Now {value:,.2f} EUR".replace(",", "G").replace(".", marks[1]).replace("G", marks[0])) == value
+    )
+
+
+def linked(data):
+    return f"<script type='application/ld+json'>{{oops</script><script type='application/ld+json'>{json.dumps(data)}</script>"
+
+
+OFFER = {"@type": "Offer", "price": "1299.000", "priceCurrency": "EUR", "availability": "https://schema.org/InStock"}
+MARKED = "<p itemprop=offers><b itemprop=price>{}</b><i itemprop=priceCurrency>EUR</i><link itemprop=availability href=InStock></p>"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        linked({"@type": "Product", "offers": OFFER, "isRelatedTo": {"offers": {"price": 1}}}),
+        linked({"@graph": [{"@type": "WebSite"}, {"@type": "Product", "offers": [OFFER | {"price": 1500}, OFFER]}]}),
+        linked(
+            [
+                {
+                    "hasVariant": [
+                        {
+                            "offers": {
+                                "priceSpecification": {"price": "1.299,00", "priceCurrency": "EUR"},
+                                "availability": "InStock",
+                            }
+                        }
+                    ]
+                }
+            ]
+        ),
+        linked({"@type": "MobileApplication", "offers": {"price": 0}}) + linked({"@type": "Product", "offers": OFFER}),
+        linked({"offers": {"@type": "AggregateOffer", "offers": [OFFER | {"price": 1500}, OFFER]}}),
+        linked(
+            OFFER
+            | {"price": None, "priceSpecification": [{"price": 9, "priceType": "StrikethroughPrice"}, {"price": 1299}]}
+        ),
+        "<div itemscope>"
+        + "".join(map(MARKED.format, ("1500", "<del>1 €</del> 1.299 €")))
+        + f"<div itemscope>{MARKED.format(1)}",
+        "<b itemprop=price content=1299>x</b><meta itemprop=priceCurrency content=EUR><link itemprop=availability href=http://schema.org/InStock>",
+    ],
+)
+def test_price(html):
+    assert filtered(html, "price") == "1299 EUR\nInStock"

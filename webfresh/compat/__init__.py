@@ -1,0 +1,1 @@
+"""The files, history and hooks of other tools."""

@@ -1,0 +1,102 @@
+"""Reads the history of webchanges or urlwatch into that of the same jobs here."""
+
+import contextlib
+import hashlib
+import os
+import sqlite3
+from typing import NamedTuple
+
+import msgspec
+
+from webfresh.errors import ConfigError
+from webfresh.model.changes import Change
+from webfresh.model.state import NewVersion, Snapshot, State
+from webfresh.pipeline.diff.lines import hunks
+from webfresh.store.archive import Archive, Record
+from webfresh.store.database import connect
+from webfresh.store.journal import add_version
+from webfresh.util.text import decode, digest, encode, pack
+
+
+class Imported(NamedTuple):
+    peer: str
+    jobs: int
+    versions: int
+    kept: int  # jobs that had history here already
+    unmatched: int  # histories there whose job is not in the list
+
+
+class _Row(NamedTuple):
+    time: float
+    data: str | bytes | None
+    failed: bool
+    etag: str
+
+
+def import_history(archive: Archive, path: str, keep: int) -> Imported:
+    peer, histories = _read(path)
+    jobs = versions = kept = 0
+    matched = set()
+    for database in archive.databases:
+        with database.transaction() as connection:
+            for record in archive.records.values():
+                guid = hashlib.sha1(
+                    encode(record.job.written_link or record.job.written), usedforsecurity=False
+                ).hexdigest()
+                if record.database is database and guid in histories:
+                    matched.add(guid)
+                    if record.state.digest:
+                        kept += 1
+                    elif count := _write(connection, record, peer, histories[guid], keep):
+                        jobs, versions = jobs + 1, versions + count
+    return Imported(peer, jobs, versions, kept, len(histories) - len(matched))
+
+
+def _read(path: str) -> tuple[str, dict[str, list[_Row]]]:
+    if not os.path.isfile(path):
+        raise ConfigError(f"{path}: no such file")
+    histories: dict[str, list[_Row]] = {}
+    try:
+        with contextlib.closing(connect(os.path.abspath(path), "ro")) as connection:
+            tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+            if "webchanges" in tables:
+                for guid, time, blob in connection.execute(
+                    "SELECT uuid, timestamp, msgpack_data FROM webchanges ORDER BY timestamp"
+                ):
+                    fields = msgspec.msgpack.decode(blob, type=dict)
+                    row = _Row(float(time), fields.get("d"), bool(fields.get("t")), str(fields.get("e") or ""))
+                    histories.setdefault(guid, []).append(row)
+                return "webchanges", histories
+            if "CacheEntry" in tables:
+                for guid, time, data, tries, etag in connection.execute(
+                    "SELECT guid, timestamp, data, tries, etag FROM CacheEntry ORDER BY id"
+                ):
+                    histories.setdefault(guid, []).append(_Row(float(time), data, bool(tries), str(etag or "")))
+                return "urlwatch", histories
+    except (sqlite3.Error, msgspec.DecodeError, TypeError, ValueError) as error:
+        raise ConfigError(f"{path}: cannot be read as the history of webchanges or urlwatch: {error}") from None
+    raise ConfigError(f"{path}: this is not the SQLite history of webchanges or urlwatch")
+
+
+def _texts(record: Record, rows: list[_Row]) -> list[tuple[float, str]]:
+    # An error row repeats the last good text, which is all that is left once errors have pushed it out.
+    good = [row for row in rows if not row.failed and row.data is not None] or [row for row in rows if row.data][-1:]
+    texts: list[tuple[float, str]] = []
+    for row in good:
+        text = decode(row.data) if isinstance(row.data, bytes) else str(row.data).replace("\r\n", "\n")
+        text = record.job.secrets.redact(text)
+        if not texts or texts[-1][1] != text:
+            texts.append((row.time, text))
+    return texts
+
+
+def _write(connection: sqlite3.Connection, record: Record, peer: str, rows: list[_Row], keep: int) -> int:
+    etag = next((row.etag for row in reversed(rows) if not row.failed), "")
+    count, before = 0, None
+    for time, text in _texts(record, rows)[-keep:]:
+        snapshot = Snapshot(digest(encode(text)), pack(encode(text)))
+        change = None if before is None else Change(hunks(before, text))
+        count, before = (add_version(connection, record.row, time, NewVersion("imported", snapshot, change)), text)
+        state = State(snapshot.digest, imported_from=peer, imported_etag=etag, changed=time)
+        connection.execute("UPDATE jobs SET state = ? WHERE id = ?", (msgspec.msgpack.encode(state), record.row))
+    return count

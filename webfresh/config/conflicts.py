@@ -1,0 +1,69 @@
+"""Keys that are each valid, but could not do what they say in this job."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from webfresh.config import keys
+from webfresh.config.reader import unknown
+from webfresh.model.job import Condition, Schedule
+from webfresh.pipeline import entries
+
+Conflict = tuple[str, str]  # a key, and the reason
+
+
+def conflicts(own: dict[str, Any], values: dict[str, Any], kind: str, channels: frozenset[str]) -> Iterator[Conflict]:
+    """`own` are the job's keys, and `values` the same with the defaults."""
+    for name, value in own.items():
+        if name in keys.UNSUITED[kind] and value is not False:
+            is_for_browser = kind != "command" and keys.job_keys()[name][0] == "browser"
+            yield (
+                name,
+                f"{name} needs use_browser: true" if is_for_browser else f"{name} does not apply to a {kind} job",
+            )
+    if "kind" in own and (own["kind"] in ("shell", "command")) != (kind == "command"):
+        yield "kind", f"kind {own['kind']} does not fit the job's {'command' if kind == 'command' else 'url'}"
+    yield from _in_request(values)
+    yield from _in_comparison(own, values)
+    if "min_every" in values or "max_every" in values:
+        yield from _in_schedule(own, values)
+    for channel in values.get("notify") or ():
+        if channel.lower() not in channels:
+            yield "notify", f"notify: {unknown('channel', channel, channels)} (channels are set in --config)"
+
+
+def _in_request(values: dict[str, Any]) -> Iterator[Conflict]:
+    if "data" in values and values["data"].form is None and not values.get("data_as_json"):
+        yield "data", "nested data cannot be sent as a form; add data_as_json: true"
+    if "client_key" in values and "client_cert" not in values:
+        yield "client_key", "client_key needs client_cert"
+    for name in ("ca_file", "client_cert", "client_key"):
+        if name in values and not os.path.exists(values[name]):
+            yield name, f"{name}: there is no file {values[name]}"
+    if values.get("browser", values.get("use_browser")) in ("firefox", "webkit"):
+        sent = values | {"headers": values.get("headers", {}).keys() - {"User-Agent"}}
+        # Only Chromium can be made to keep the first three from other origins.
+        for name in ("headers", "cookies", "data", "connect_over_cdp"):
+            if sent.get(name):
+                yield name, f"{name} needs a Chromium-based browser"
+
+
+def _in_comparison(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Conflict]:
+    if values.get("additions_only") is not None and values.get("deletions_only"):
+        yield "deletions_only", "additions_only and deletions_only exclude each other"
+    if "differ" in own and "diff_tool" in own:
+        yield "diff_tool", "give either differ or diff_tool"
+    if "alert_if" in values and values["alert_if"] == Condition():
+        yield "alert_if", "alert_if needs below, above, changed_by, added or removed"
+    if values.get("filters") and values["filters"][-1].name in entries.FILTERS:
+        for name in own.keys() & {"differ", "diff_tool", "deletions_only", "compared_versions", "contextlines"}:
+            yield name, f"{name} does not apply to a feed, which reports its new and updated entries"
+
+
+def _in_schedule(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Conflict]:
+    if values.get("every") != "auto":
+        for name in own.keys() & {"min_every", "max_every"}:
+            yield name, f"{name} needs every: auto"
+    usual = Schedule()
+    if not 0 < values.get("min_every", usual.min_every) <= values.get("max_every", usual.max_every):
+        yield "min_every", "min_every (15m unless set) must be above 0 and at most max_every (1d unless set)"

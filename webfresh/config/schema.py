@@ -1,0 +1,114 @@
+"""The job file's JSON Schema, for editors, from the same types that check it."""
+
+import types
+import typing
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Union
+
+import msgspec
+
+from webfresh.config import keys
+from webfresh.config.pipelines import STEPS
+from webfresh.config.reader import Field, fields_of
+from webfresh.config.rules import ENGINES
+from webfresh.model.values import Count, Positive, Role
+from webfresh.pipeline import diff, filters
+
+Schema = dict[str, Any]
+
+# Text stays as typed, so what an editor takes for a number or a flag is good text too.
+_TEXT: Schema = {"type": ["string", "number", "boolean"]}
+_NULL: Schema = {"type": "null"}
+
+
+def job_file_schema() -> Schema:
+    properties = {name: _schema(field.type) for name, (_, field) in keys.job_keys().items()}
+    properties |= {alias: properties[name] for alias, name in keys.ALIASES.items()}
+    job = _object(properties) | {"anyOf": [{"required": [name]} for name in ("url", "uri", "navigate", "command")]}
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "webfresh jobs",
+        "anyOf": [_NULL, *_one_or_list({"anyOf": [{"type": "string"}, {"$ref": "#/definitions/job"}]})["anyOf"]],
+        "definitions": {"job": job, "filters": _one_or_list({"anyOf": [{"type": "string"}, _named(_filters())]})},
+    }
+
+
+def _filters() -> dict[str, Schema]:
+    found = {name: _options(fields_of(filters.find(name), 1)) for name in filters.BUILT_IN}
+    return {
+        spelling: schema
+        for name, schema in found.items()
+        for spelling in (name, name.replace("_", "-"), name.replace("re_", "re."))
+    }
+
+
+def _named(choices: dict[str, Schema]) -> Schema:
+    """Other names are allowed, since hooks add their own."""
+    return {"type": "object", "properties": choices, "maxProperties": 1}
+
+
+def _object(properties: Mapping[str, Schema]) -> Schema:
+    return {"type": "object", "properties": properties, "patternProperties": {"^_": {}}, "additionalProperties": False}
+
+
+def _one_or_list(item: Schema) -> Schema:
+    return {"anyOf": [item, {"type": "array", "items": {"anyOf": [item, _NULL]}}]}
+
+
+def _options(fields: Mapping[str, Field]) -> Schema:
+    short = [_schema(field.type) for field in fields.values() if field.short]
+    return {"anyOf": [_NULL, *short, _object({name: _schema(field.type) for name, field in fields.items()})]}
+
+
+def _role(name: str) -> Schema:
+    if name == "differ":
+        options = {
+            key: _schema(field.type) for each in diff.BUILT_IN for key, field in fields_of(diff.find(each), 3).items()
+        }
+        named = {each: _options(fields_of(diff.find(each), 3)) for each in diff.BUILT_IN}
+        choice = {"enum": list(diff.BUILT_IN)}
+        return {"anyOf": [choice, _object(named), _object({"name": choice, **options})]}
+    if name == "steps":
+        beside = {key: _schema(field.type) for fields in STEPS.values() for key, field in fields.items()}
+        return _one_or_list(
+            {
+                "anyOf": [
+                    {"enum": list(STEPS)},
+                    _object(beside | {kind: _options(fields) for kind, fields in STEPS.items()}),
+                ]
+            }
+        )
+    known: dict[str, Schema] = {
+        "filters": {"$ref": "#/definitions/filters"},
+        "use_browser": {"enum": [True, False, *ENGINES]},
+        "engine": {"enum": list(ENGINES)},
+        **{name: {"type": "object", "additionalProperties": _TEXT} for name in ("headers", "cookies")},
+        **{name: {"type": ["string", "object", "array"]} for name in ("data", "query")},
+        **{name: _one_or_list(_TEXT) for name in ("labels", "status_codes", "switches", "default_args")},
+    }
+    return known.get(name, _TEXT)
+
+
+def _schema(kind: Any) -> Schema:
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if origin is Annotated:
+        return (
+            _role(parts[1].name) if isinstance(parts[1], Role) else _schema(int) if kind in (Count, Positive) else _TEXT
+        )
+    if origin in (Union, types.UnionType):
+        return _schema(parts[0])
+    if origin is Literal:
+        return {"enum": [True if part == "true" else part for part in parts]}
+    if origin is tuple:
+        return _one_or_list(_schema(parts[0]))
+    if origin is dict:
+        return {"type": "object", "additionalProperties": _schema(parts[1])}
+    if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+        return _options(fields_of(kind))
+    simple: dict[Any, Schema] = {
+        str: _TEXT,
+        bool: {"type": "boolean"},
+        int: {"type": "integer"},
+        float: {"type": "number"},
+    }
+    return simple.get(kind, {})

@@ -1,0 +1,179 @@
+"""Renders one job's page: opens it, acts, waits and reads it."""
+
+import asyncio
+import contextlib
+import json
+import math
+import re
+import time
+from typing import Any, NamedTuple
+
+from playwright.async_api import Error, Page, Response
+
+from webfresh.errors import Cause, CheckError
+from webfresh.fetch import bodies, conditional
+from webfresh.fetch.browser import settle, steps
+from webfresh.fetch.browser.interception import Interceptor
+from webfresh.fetch.browser.recording import Recorder
+from webfresh.fetch.browser.traffic import Traffic
+from webfresh.fetch.http.errors import http_error
+from webfresh.model.browser import RenderHints
+from webfresh.model.job import Job
+from webfresh.model.responses import Body, ResponseInfo
+from webfresh.util.text import encode
+from webfresh.util.urls import without_login, without_login_and_query
+
+# Shadow roots are written out as templates, without their comments, in which frameworks keep random marks.
+_READ = """() => {
+    const within = (node) =>
+        [...node.querySelectorAll("*")].flatMap(({ shadowRoot: root }) => (root ? [root, ...within(root)] : []));
+    const shadowRoots = within(document), top = document.documentElement;
+    for (const root of shadowRoots) {
+        for (const all = document.createNodeIterator(root, NodeFilter.SHOW_COMMENT); all.nextNode(); ) {
+            all.referenceNode.remove();
+        }
+    }
+    const whole = () => top.cloneNode().outerHTML.replace(/(?=<\\/[^<]+$)/, () => top.getHTML({ shadowRoots }));
+    return (document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "")
+        + (shadowRoots.length && top.getHTML ? whole() : top.outerHTML);
+}"""
+
+
+class Crash(CheckError):
+    """The browser, not the page, is at fault."""
+
+
+class Rendering(NamedTuple):
+    info: ResponseInfo  # its page is not yet dated or judged
+    body: Body
+
+
+class Renderer:
+    def __init__(self, job: Job, tab: Page, hints: RenderHints) -> None:
+        assert job.browser
+        self._job, self._wanted, self._tab, self._hints = job, job.browser, tab, hints
+        self._stage = "loading the page"
+        self._end = time.monotonic() + (job.timeout or math.inf)
+
+    async def render(self, screenshot: str | None) -> Rendering:
+        try:
+            async with asyncio.timeout(self._job.timeout or None):
+                return await self._render()
+        except TimeoutError:
+            raise CheckError(f"timed out after {self._job.timeout:g} s, at {self._stage}", "timeout") from None
+        except Error as error:
+            raise self._explain(error) from None
+        finally:
+            if screenshot:  # of a failure too, which is when it is wanted most
+                with contextlib.suppress(Error):
+                    await self._tab.screenshot(path=screenshot, full_page=True, timeout=10_000)
+
+    async def _render(self) -> Rendering:
+        job, wanted, tab = self._job, self._wanted, self._tab
+        tab.set_default_timeout(0)
+        interceptor = Interceptor(job, tab, self._hints.copy)
+        await asyncio.gather(interceptor.install(), tab.add_init_script(settle.SCRIPT))
+        if wanted.init_script:
+            await tab.add_init_script(wanted.init_script)
+        await self._initialise()
+        traffic = Traffic(job, tab)
+        interceptor.is_next_the_document = True
+        document = await self._open()
+        recorder = Recorder(job, tab, traffic, self._hints)
+        saving = asyncio.create_task(recorder.save(document))
+        try:
+            if wanted.steps:  # which may leave the page
+                await saving
+            calm = await self._act_and_wait(traffic)
+            self._check(traffic)
+            body = await self._read()
+            return Rendering(await recorder.info(document, await saving, calm), body)
+        finally:
+            saving.cancel()
+
+    async def _initialise(self) -> None:
+        if url := self._job.request.initialization_url:
+            self._stage = "initialization_url"
+            _refuse_errors(await self._tab.goto(without_login(url)))
+        if self._wanted.initialization_js:
+            self._stage = "initialization_js"
+            await self._tab.evaluate(self._wanted.initialization_js)
+        if url:
+            await self._settle(Traffic(self._job, self._tab), needs_content=False)
+            await self._tab.goto("about:blank")  # else a URL that differs only in its #fragment would not load
+
+    async def _open(self) -> Response | None:
+        self._stage = "loading the page"
+        url, mark, fragment = without_login(self._job.url).partition("#")
+        if copy := self._hints.copy:
+            url = copy.url
+        wait_until: Any = (self._wanted.wait_until or "domcontentloaded").rstrip("02")
+        referer = self._wanted.referer
+        return _refuse_errors(
+            await self._tab.goto(url if "#" in url else url + mark + fragment, wait_until=wait_until, referer=referer)
+        )
+
+    async def _act_and_wait(self, traffic: Traffic) -> settle.Calm:
+        for number, action in enumerate(self._wanted.steps, 1):
+            if action.kind in ("evaluate", "scroll", "press", "goto"):  # the others wait for their element
+                await self._settle(traffic, needs_content=False)
+            self._stage = steps.label(action, number)
+            try:
+                await steps.perform(self._tab, action)
+            except Error:
+                if not action.optional:
+                    raise
+        waits = list(steps.waits(self._tab, self._wanted))
+        for self._stage, wait in waits:
+            await wait()
+        if waits or self._wanted.wait_until:
+            return settle.Calm()
+        self._stage = "waiting for the page to come to rest"
+        needs_content = not (self._job.comparison.allow_empty or self._wanted.evaluate)
+        calm = await self._settle(traffic, needs_content=needs_content)
+        if calm.blank and needs_content:
+            self._check(traffic)
+            raise CheckError("the page stayed blank (if that may happen, set allow_empty: true)")
+        return calm
+
+    async def _settle(self, traffic: Traffic, *, needs_content: bool) -> settle.Calm:
+        seconds = (self._end - time.monotonic()) * 0.8
+        return await settle.settle(self._tab, traffic, seconds, self._hints, needs_content=needs_content)
+
+    def _check(self, traffic: Traffic) -> None:
+        _refuse_errors(traffic.document)
+        if self._tab.url.startswith("chrome-error:"):
+            raise CheckError("the page led on to one that could not be loaded", "connection", transient=True)
+
+    async def _read(self) -> Body:
+        script = self._wanted.evaluate
+        self._stage = "evaluate" if script else "reading the page"
+        value = await self._tab.evaluate(script or _READ)
+        if value is None and not self._job.comparison.allow_empty:
+            raise CheckError("evaluate gave nothing (if that may happen, set allow_empty: true)")
+        if not isinstance(value, str | None):
+            value = json.dumps(value, indent=2, ensure_ascii=False, default=str)
+        kind = f"text/{'plain' if script else 'html'}; charset=utf-8"
+        return bodies.collect(
+            [encode(value or "")], self._job.max_size, None, kind, without_login_and_query(self._tab.url)
+        )
+
+    def _explain(self, error: Error) -> CheckError:
+        said = re.sub(r"^\w+\.\w+: (Error: )?| at https?://\S+", "", error.message.partition("\n")[0])
+        if "has been closed" in said or "crashed" in said:
+            return Crash("the browser crashed")
+        if code := re.search(r"net::ERR_(\w+)", said):
+            cause: Cause = (
+                "redirects" if "REDIRECTS" in code[1] else "timeout" if "TIMED_OUT" in code[1] else "connection"
+            )
+            words = code[1].lower().replace("cert_", "certificate ").replace("_", " ")
+            return CheckError(
+                f"{self._stage} failed: {words}", cause, transient=code[1] in ("CONNECTION_RESET", "EMPTY_RESPONSE")
+            )
+        return CheckError(f"{self._stage} failed: {said}", "timeout" if said.startswith("Timeout") else "other")
+
+
+def _refuse_errors(response: Response | None) -> Response | None:
+    if response and response.status >= 400:
+        raise http_error(response.status, conditional.retry_after(response.headers, time.time()))
+    return response

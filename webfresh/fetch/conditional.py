@@ -1,0 +1,107 @@
+"""Conditional requests (RFC 9110, section 13) and the other headers that speak of time.
+
+This is the one place that knows validators; both pools call it. `headers` have lower-case names.
+"""
+
+import re
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from webfresh.model.validators import Validators
+from webfresh.util.text import fingerprint
+
+DAY = 86400
+_CONFIRM_AFTER = 60
+_MAX_AGE = re.compile(r'(?:^|[\s,])max-age\s*=\s*"?([0-9]{1,12})', re.I)
+_SENDABLE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")
+
+
+def request_headers(validators: Validators | None, method: str, url: str, now: float) -> dict[str, str]:
+    """The preconditions to send to this URL: what it gave us, exactly as it gave it."""
+    if validators is None or method not in ("GET", "HEAD") or validators.scope != _scope(url):
+        return {}
+    if 0 < validators.expires <= now:
+        return {}
+    headers = {"If-None-Match": validators.etag} if validators.etag else {}
+    if validators.date_is_safe:
+        headers["If-Modified-Since"] = validators.last_modified
+    return headers
+
+
+def received(
+    url: str, headers: Mapping[str, str], now: float, confirmed: Validators | None = None
+) -> Validators | None:
+    """The validators of a response. A 304 keeps those of `confirmed` that it does not replace."""
+    etag, modified = (
+        value if _SENDABLE.fullmatch(value) else ""
+        for value in (headers.get("etag", "").strip(), headers.get("last-modified", "").strip())
+    )
+    if confirmed:
+        etag = etag or confirmed.etag
+        if not modified or (modified == confirmed.last_modified and (confirmed.date_is_safe or confirmed.expires)):
+            return replace(confirmed, etag=etag)
+    if not etag and not modified:
+        return None
+    # Dates count whole seconds, so a second edit in the second of the response would keep this one.
+    stamp = _seconds(modified)
+    is_safe = stamp is not None and stamp < _date(headers, now)
+    # nginx makes its ETag of that same date and the size, so it can hide such an edit too.
+    shares_doubt = stamp is not None and not is_safe and f'"{int(stamp):x}-' in etag
+    return Validators(_scope(url), etag, modified, is_safe, now + _CONFIRM_AFTER if shares_doubt else 0)
+
+
+def usable(validators: Validators | None) -> bool:
+    return validators is not None and bool(validators.etag or validators.date_is_safe)
+
+
+def edition(validators: Validators) -> tuple[str, str]:
+    """Equal for validators of the same content. Servers weaken an ETag when they compress."""
+    return validators.scope, validators.etag.removeprefix("W/") or validators.last_modified
+
+
+def fresh_for(headers: Mapping[str, str], now: float) -> float:
+    """Seconds for which the server says that it will not change (RFC 9111, section 4.2)."""
+    control = headers.get("cache-control", "").lower()
+    if "no-cache" in control or "no-store" in control:
+        return 0
+    if match := _MAX_AGE.search(control):
+        lifetime = float(match[1])
+    elif expires := _seconds(headers.get("expires", "")):
+        lifetime = expires - _date(headers, now)
+    else:
+        return 0
+    return min(max(lifetime - (_whole(headers.get("age", "")) or 0), 0), DAY)
+
+
+def retry_after(headers: Mapping[str, str], now: float) -> float | None:
+    value = headers.get("retry-after", "")
+    seconds = _whole(value)
+    if seconds is None:
+        if (moment := _seconds(value)) is None:
+            return None
+        seconds = moment - _date(headers, now)  # on the server's clock, which may differ from ours
+    return min(max(seconds, 0), DAY)
+
+
+def _scope(url: str) -> str:
+    return fingerprint(url.partition("#")[0])
+
+
+def _date(headers: Mapping[str, str], now: float) -> float:
+    return _seconds(headers.get("date", "")) or int(now)
+
+
+def _whole(text: str) -> float | None:
+    return float(text) if re.fullmatch(r"\s*[0-9]+\s*", text, re.ASCII) else None
+
+
+@lru_cache(maxsize=256)
+def _seconds(date: str) -> float | None:
+    try:
+        parts = parsedate_tz(date)
+        return float(mktime_tz((*parts[:9], parts[9] or 0))) if parts else None
+    except (ValueError, OverflowError, IndexError):
+        return None

@@ -1,0 +1,214 @@
+"""One fetch over HTTP: its redirects hop by hop, its cookies, and its validators."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+import requests
+import urllib3
+from msgspec import Struct
+
+from webfresh.errors import CheckError
+from webfresh.fetch import bodies, conditional
+from webfresh.fetch.http import compression, errors
+from webfresh.fetch.http.redirects import RedirectState
+from webfresh.fetch.http.tls import Contexts
+from webfresh.fetch.http.transport import Transport
+from webfresh.model.request import Request
+from webfresh.model.responses import Body, ResponseInfo, Staging
+from webfresh.model.validators import Validators
+from webfresh.util.deadline import Deadline
+from webfresh.util.text import encode
+from webfresh.util.urls import basic_auth, host_of, is_same_site, login_of, without_login_and_query
+from webfresh.version import __version__
+
+USER_AGENT = f"webfresh/{__version__}"
+MAX_REDIRECTS = 20
+_USUAL_HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": compression.ACCEPTED}
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+class Response(Struct, frozen=True):
+    info: ResponseInfo
+    body: Body | None  # None on a 304, or if it was not wanted
+    redirects: RedirectState
+    headers: dict[str, str]
+
+
+class Fetch(Struct):
+    transport: Transport
+    url: str
+    request: Request
+    validators: Validators | None = None
+    staging: Staging | None = None
+    wants_body: bool = True
+    stays_on_host: bool = False
+
+    def run(self, redirects: RedirectState | None = None) -> Response | RedirectState:
+        """With `stays_on_host`, a redirect to another host is returned, to wait for its turn there."""
+        began = time.monotonic()
+        with Deadline(self.request.seconds, redirects.spent if redirects else 0) as limit:
+            redirects = redirects or self._set_out(limit)
+            while True:
+                asked = redirects.url
+                if result := self._hop(redirects, limit):
+                    return result
+                if self.stays_on_host and host_of(redirects.url) != host_of(asked):
+                    redirects.spent += time.monotonic() - began
+                    return redirects
+
+    def _set_out(self, limit: Deadline) -> RedirectState:
+        request = self.request
+        redirects = RedirectState(self.url, request.verb, None if request.data is None else encode(request.data))
+        if request.initialization_url:
+            visit, first = (
+                Fetch(self.transport, self.url, request, wants_body=False),
+                RedirectState(request.initialization_url, "GET", None),
+            )
+            try:
+                while not visit._hop(first, limit, follows=True):
+                    pass
+            except CheckError as error:
+                error.args = (f"initialization_url: {error}",)
+                raise
+            redirects.jar = first.jar
+        return redirects
+
+    def _hop(self, redirects: RedirectState, limit: Deadline, *, follows: bool = False) -> Response | None:
+        """One request. None if it led on to another."""
+        preconditions = conditional.request_headers(self.validators, redirects.method, redirects.url, time.time())
+        response = self.transport.send(
+            redirects.method, redirects.url, self._headers(redirects) | preconditions, redirects.body, self.request
+        )
+        try:
+            headers = {name.lower(): value for name, value in response.headers.itermerged()}
+            is_redirect = response.status in _REDIRECTS and "location" in headers
+            if "set-cookie" in headers:
+                redirects.got_cookie = True
+                if is_redirect or follows:
+                    _keep_cookies(redirects, response)
+            if is_redirect and (follows or not self.request.no_redirects):
+                self._follow(redirects, response.status, headers["location"])
+                return None
+            return self._response(redirects, response, headers, bool(preconditions))
+        finally:
+            _finish(response)
+            limit.abort = None
+
+    def _headers(self, redirects: RedirectState) -> dict[str, str]:
+        request = self.request
+        headers, cookies = dict(_USUAL_HEADERS), {}
+        if is_same_site(self.url, redirects.url):
+            if login := login_of(self.url):
+                headers["Authorization"] = basic_auth(login)
+            headers |= request.headers
+            cookies = request.cookies
+            if redirects.body is None and request.data is not None:
+                del headers["Content-Type"]
+        pairs = []
+        if redirects.jar and (given := requests.cookies.get_cookie_header(redirects.jar, _for_cookies(redirects))):
+            pairs = given.split("; ")
+        renewed = {pair.partition("=")[0] for pair in pairs}
+        if pairs := [f"{name}={value}" for name, value in cookies.items() if name not in renewed] + pairs:
+            headers["Cookie"] = "; ".join(pairs)
+        # http.client writes Latin-1, so this puts UTF-8 on the wire.
+        return {name: value if value.isascii() else encode(value).decode("latin-1") for name, value in headers.items()}
+
+    def _follow(self, redirects: RedirectState, status: int, location: str) -> None:
+        if (hops := redirects.hops + 1) > MAX_REDIRECTS:
+            raise CheckError(
+                f"too many redirects: a loop, or more than {MAX_REDIRECTS}", "redirects", http_status=status
+            )
+        try:
+            url = urljoin(redirects.url, location.encode("latin-1", "replace").decode("utf-8", "replace").strip())
+            is_web = urlsplit(url).scheme in ("http", "https") and bool(host_of(url))
+        except ValueError:
+            is_web = False
+        if not is_web:
+            raise CheckError("the redirect leads to something that is not an http or https URL", http_status=status)
+        if (status == 303 and redirects.method != "HEAD") or (status in (301, 302) and redirects.method == "POST"):
+            redirects.method, redirects.body = "GET", None
+        if redirects.body and not is_same_site(self.url, url):
+            raise CheckError("the redirect would send the job's data to another host", http_status=status)
+        if status in (301, 308) and redirects.permanent_hops == redirects.hops:
+            redirects.permanent_hops, redirects.moved_to = hops, url
+        redirects.url, redirects.hops = url, hops
+
+    def _response(
+        self, redirects: RedirectState, response: Any, headers: dict[str, str], was_conditional: bool
+    ) -> Response:
+        limit, status, now = self.request.size_limit, response.status, time.time()
+        not_modified = status == 304 and was_conditional
+        is_shown_redirect = status in _REDIRECTS and self.request.no_redirects
+        if not (200 <= status < 300 or not_modified or is_shown_redirect):
+            raise errors.http_error(status, conditional.retry_after(headers, now))
+        if status == 202 and redirects.method == "GET":
+            raise CheckError("HTTP 202 Accepted: the content is not ready", "http", http_status=status, transient=True)
+        if status == 206 and "Range" not in self.request.headers:
+            raise CheckError("the server sent only a part of the body (HTTP 206)", "incomplete", http_status=status)
+        body = None
+        if is_shown_redirect:
+            shown = f"HTTP {status}\nLocation: {headers.get('location', '')}\n"
+            body = bodies.collect([encode(shown)], limit, None, "text/plain")
+        elif self.wants_body and not not_modified:
+            if (response.length_remaining or 0) > limit:
+                raise bodies.too_large(limit)
+            chunks = compression.decompressed(
+                bodies.limited(_chunks(response), limit), headers.get("content-encoding", "")
+            )
+            body = bodies.collect(
+                chunks, limit, self.staging, headers.get("content-type", ""), without_login_and_query(redirects.url)
+            )
+        validators = conditional.received(redirects.url, headers, now, self.validators if not_modified else None)
+        moved_to = redirects.moved_to if redirects.moved_to != self.url else ""
+        info = ResponseInfo(
+            status,
+            not_modified,
+            None if is_shown_redirect else validators,
+            conditional.fresh_for(headers, now),
+            moved_to,
+        )
+        return Response(info, body, redirects, headers)
+
+
+def request(method: str, url: str, body: str | None = None, headers: dict[str, str] | None = None) -> None:
+    """A request of webfresh's own, to a webhook or a heartbeat. Raises unless it is answered with 2xx."""
+    headers = ({"Content-Type": "application/json"} if body else {}) | (headers or {})
+    # A POST that is redirected becomes a GET, and the message would be lost with a 200.
+    options = Request(method=method, headers=headers, data=body, timeout=30, no_redirects=bool(body))
+    with contextlib.closing(Transport(Contexts())) as transport:
+        result = Fetch(transport, url, options, wants_body=False).run()
+    if isinstance(result, Response) and (status := result.info.http_status or 0) >= 300:
+        raise errors.http_error(status, None)
+
+
+def _chunks(response: Any) -> Iterator[bytes]:
+    try:
+        while chunk := response.read(bodies.CHUNK, decode_content=False):
+            yield chunk
+    except (OSError, urllib3.exceptions.HTTPError) as error:
+        raise errors.explain(error) from None
+
+
+def _finish(response: Any) -> None:
+    """Keep the connection if little is left to read on it."""
+    if not response.isclosed():
+        if response.length_remaining is not None and response.length_remaining <= 16384:
+            response.drain_conn()
+        else:
+            response.close()
+    response.release_conn()
+
+
+def _keep_cookies(redirects: RedirectState, response: Any) -> None:
+    redirects.jar = redirects.jar or requests.cookies.RequestsCookieJar()
+    requests.cookies.extract_cookies_to_jar(redirects.jar, _for_cookies(redirects), response)
+
+
+def _for_cookies(redirects: RedirectState) -> Any:
+    try:
+        return requests.Request("GET", without_login_and_query(redirects.url)).prepare()
+    except ValueError as error:
+        raise errors.explain(error) from None

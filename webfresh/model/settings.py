@@ -1,0 +1,75 @@
+"""The config file. Each field is the key of the same name."""
+
+from typing import Annotated, Literal
+
+from msgspec import Struct
+
+from webfresh.model.values import Count, Duration, FilePath, Parsed, Positive, WebAddress
+
+
+def _time_zone(name: str) -> str:
+    import zoneinfo
+
+    try:
+        return zoneinfo.ZoneInfo(name.strip()).key
+    except (LookupError, OSError, ValueError):
+        raise ValueError(f"{name!r} is not a time zone; expected a name such as Europe/Paris") from None
+
+
+class Display(Struct, frozen=True):
+    new: bool = True
+    error: bool = True
+    unchanged: bool = False
+    empty_diff: bool = False
+
+
+class HostLimit(Struct, frozen=True):
+    concurrency: Positive | None = None
+    delay: Duration = 0
+
+
+class Retention(Struct, frozen=True):
+    engine: Literal["sqlite3"] = "sqlite3"
+    max_snapshots: Count = 50
+
+
+class TextStyle(Struct, frozen=True):
+    details: bool = True
+    minimal: bool = False
+    footer: bool = False
+    separate: bool = False
+    line_length: Count = 0
+
+
+class HtmlStyle(Struct, frozen=True):
+    diff: Literal["unified", "table"] = "unified"
+    footer: bool = True
+    separate: bool = False
+    title: str = ""
+
+
+class Stdout(Struct, frozen=True):
+    enabled: bool = True
+    color: Literal["true", "false", "normal", "bright"] = "true"
+
+
+class Style(Struct, frozen=True):
+    """The sections of `report` that say how reports look."""
+
+    text: TextStyle = TextStyle()
+    markdown: TextStyle = TextStyle()
+    html: HtmlStyle = HtmlStyle()
+    stdout: Stdout = Stdout()
+    tz: Annotated[str, Parsed(_time_zone)] | None = None
+    footnote: str = ""  # a top-level key
+
+
+class Settings(Struct, frozen=True):
+    display: Display = Display()
+    max_workers: Positive | None = None
+    max_per_host: Positive = 6
+    hosts: dict[str, HostLimit] = {}
+    database: Retention = Retention()
+    html: FilePath | None = None
+    atom: FilePath | None = None
+    heartbeat_url: WebAddress | None = None

@@ -1,0 +1,1 @@
+"""From a body to what changed: filters, comparison, diffs and conditions. No network and no database."""

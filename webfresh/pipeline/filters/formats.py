@@ -1,0 +1,81 @@
+"""Filters that read PDF, images and calendars. What they need is installed separately."""
+
+import importlib.util
+import io
+import logging
+import shutil
+from collections.abc import Callable
+from typing import Any, Literal
+
+from webfresh.errors import CheckError
+from webfresh.model.values import Duration, Secret
+from webfresh.util import process
+from webfresh.util.text import decode
+
+
+def pypdf(data: bytes, password: Secret | None = None, *, extraction_mode: Literal["plain", "layout"] = "plain") -> str:
+    from pypdf import PdfReader
+
+    if not (logger := logging.getLogger("pypdf")).handlers:
+        logger.addHandler(logging.NullHandler())  # it remarks on most real files
+    if b"%PDF" not in data[:1024]:
+        raise CheckError("this is not a PDF file")
+    pages = PdfReader(io.BytesIO(data), password=password).pages
+    return "\n".join(
+        page.extract_text(extraction_mode=extraction_mode) if "/Contents" in page else "" for page in pages
+    )
+
+
+def pdf2text(data: bytes, password: Secret | None = None, *, physical: bool = True, raw: bool = False) -> str:
+    return pypdf(data, password, extraction_mode="layout" if physical and not raw else "plain")
+
+
+def ocr(data: bytes, language: str | None = None, *, timeout: Duration = 10) -> str:
+    # Given anything but an image, tesseract takes it for a list of files and URLs to read.
+    if (
+        not data.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*", b"BM", b"RIFF"))
+        or b"\0" not in data[:64]
+    ):
+        raise CheckError("this is not a PNG, JPEG, GIF, TIFF, BMP or WebP image")
+    command = ["tesseract", "stdin", "stdout", *(["-l", language] if language else [])]
+    one_thread = {"OMP_THREAD_LIMIT": "1"}  # its threads spin, and crawl when jobs run side by side
+    return decode(process.run(command, stdin=data, timeout=timeout, env=one_thread).output()).strip()
+
+
+def ical2text(text: str) -> str:
+    import icalendar
+
+    if "BEGIN:VCALENDAR" not in text[:1000].upper():
+        raise CheckError("this is not an iCalendar file")
+    lines = []
+    for event in icalendar.Calendar.from_ical(text).walk("VEVENT"):
+        times = [_when(event[key]) for key in ("DTSTART", "DTEND") if key in event]
+        status = " (cancelled)" * (str(event.get("STATUS")).upper() == "CANCELLED")
+        lines.append(f"{' -- '.join(dict.fromkeys(times)) or 'no date'}: {event.get('SUMMARY', '')}{status}")
+    return "\n".join(lines)
+
+
+def _when(moment: Any) -> str:
+    return f"{moment.dt:%Y-%m-%d %H:%M}"
+
+
+def _needs(module: str, extra: str) -> Callable[..., None]:
+    def check(**_: object) -> None:
+        if importlib.util.find_spec(module) is None:
+            raise ValueError(f"{module} is not installed; in webfresh's folder, run: pip install '.[{extra}]'"
+                             f" (the extra is webfresh[{extra}], or webfresh[all])")  # fmt: skip
+
+    return check
+
+
+def _needs_tesseract(**_: object) -> None:
+    if not shutil.which("tesseract"):
+        raise ValueError("tesseract is not installed; run: apt install tesseract-ocr, or brew install tesseract")
+
+
+CHECKS = {
+    pypdf: _needs("pypdf", "pdf"),
+    pdf2text: _needs("pypdf", "pdf"),
+    ical2text: _needs("icalendar", "ical"),
+    ocr: _needs_tesseract,
+}

@@ -1,0 +1,124 @@
+"""`html2text`: HTML as Markdown in the shape that webchanges gives it, or as bare text."""
+
+import html
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from webfresh.errors import CheckError, NothingMatched
+from webfresh.model.values import Count
+from webfresh.pipeline.filters.document import Document
+
+_TAG = re.compile(r"<[^<>]*>")
+_PLAIN_EMPHASIS = re.compile(r"<(i|em)(?:\s[^<>]*)?>(\s*+)([^<]++)</\1>", re.I)
+_INTERNAL_LINK = re.compile(r"""href=(?:"#[^"<>]*"|'#[^'<>]*')""")
+_LIST_ITEM = re.compile(r" *(?:\*|[0-9]+\.) ")
+_FIRST_TAG = re.compile(r"\s*<([?\w]+)")
+_WRAPPERS = {"td": "<table><tr>", "th": "<table><tr>", **dict.fromkeys(("tr", "tbody", "thead", "tfoot"), "<table>")}
+
+
+def html2text(
+    document: Document,
+    method: Literal["html2text", "pyhtml2text", "strip_tags", "re", "bs4", "lynx"] = "html2text",
+    *,
+    ignore_links: bool = False,
+    ignore_images: bool = True,
+    ignore_emphasis: bool = False,
+    ignore_tables: bool = False,
+    pad_tables: bool = False,
+    inline_links: bool = True,
+    skip_internal_links: bool = True,
+    single_line_break: bool = True,
+    body_width: Count = 0,
+    ul_item_mark: Literal["*", "-", "+"] = "*",
+    unicode_snob: Literal["true"] = "true",
+    parser: Literal["lxml", "html", "html5", "html.parser", "html5lib", "xml", "lxml-xml"] = "lxml",
+    separator: str = "",
+    strip: bool = False,
+) -> str:
+    source = document.text
+    if method in ("strip_tags", "re"):
+        text = "\n".join(line.rstrip() for line in strip_tags(source).splitlines() if line.strip())
+    elif method == "bs4":
+        text = _text_nodes(source, parser in ("xml", "lxml-xml"), separator, strip)
+    elif method == "lynx":
+        from webfresh.pipeline.filters.shell import pipe
+
+        text = pipe(document, ["lynx", "-dump", "-nolist", "-stdin", "-assume_charset=utf-8", "-display_charset=utf-8"])
+    else:
+        import html_to_markdown
+
+        options = html_to_markdown.ConversionOptions(
+            base_url=document.url or None,
+            bullets="*",
+            code_block_style="indented",
+            extract_metadata=False,
+            # The library's clean-up drops navigation, forms and hidden text, where changes happen too.
+            preprocessing=html_to_markdown.PreprocessingOptions(enabled=False),
+            hidden_content="all",
+            skip_images=ignore_images,
+            compact_tables=not pad_tables,
+            link_style="inline" if inline_links else "reference",
+            wrap=body_width > 0,
+            wrap_width=body_width or 80,
+            # An svg would go with the images, and take its text along.
+            strip_tags=["svg", "mark", "ins"] + ["a"] * ignore_links + ["b", "strong", "i", "em"] * ignore_emphasis,
+        )
+        converted = html_to_markdown.convert(
+            _prepare(_as_page(source, document), not ignore_emphasis, skip_internal_links), options
+        )
+        if any(each.kind == html_to_markdown.WarningKind.DEPTH_LIMIT_EXCEEDED for each in converted.warnings):
+            raise CheckError("the page's tags are nested more than 1,024 deep; `html2text: re` can read it")
+        text = "\n".join(_reshape(converted.content or "", single_line_break, ul_item_mark, pad_tables, ignore_tables))
+    if not text.strip() and re.search(r"<(html|body|script)\b", source, re.I):
+        raise NothingMatched("the page has no text; it may need use_browser: true")
+    return text
+
+
+def strip_tags(markup: str) -> str:
+    return html.unescape(_TAG.sub("", markup))
+
+
+def _text_nodes(source: str, is_xml: bool, separator: str, strip: bool) -> str:
+    from webfresh.pipeline.filters import trees
+
+    root = trees.parse(source, "xml" if is_xml else "html")
+    nodes = root.xpath("//text()[not(parent::script or parent::style or ancestor::template[not(@shadowrootmode)])]")
+    return separator.join(filter(None, map(str.strip, nodes)) if strip else nodes)
+
+
+def _as_page(source: str, document: Document) -> str:
+    """A selector may hand over XML, or parts that HTML allows only inside a table or a head."""
+    first = match[1].lower() if (match := _FIRST_TAG.match(source)) else ""
+    is_part = isinstance(document.content, str) or first in ("?xml", "rss", "feed")
+    if is_part and not re.search(r"<(?:html|head)\b", source, re.I):
+        source = re.sub(r"(?i)(</?)title\b", r"\1p", source.replace("<![CDATA[", "").replace("]]>", ""))
+    return _WRAPPERS.get(first, "") + source
+
+
+def _prepare(source: str, underscores: bool, skip_internal_links: bool) -> str:
+    if skip_internal_links:
+        source = _INTERNAL_LINK.sub("", source)
+    return _PLAIN_EMPHASIS.sub(_underscore, source) if underscores else source
+
+
+def _underscore(match: re.Match[str]) -> str:
+    words = match[3].rstrip()
+    return f"{match[2]}_{words}_{match[3][len(words) :]}"
+
+
+def _reshape(markdown: str, single_breaks: bool, bullet: str, padded: bool, bare_tables: bool) -> Iterator[str]:
+    for line in markdown.rstrip().split("\n"):
+        line = line.rstrip()
+        if line.startswith("| ") and line.endswith(" |") and not padded:
+            cells = [cell.strip() for cell in line[1:-1].split(" | ")]
+            if any(cell.strip(":-") for cell in cells) or "---" not in line:
+                yield (" " if bare_tables else "| ").join(cells).rstrip()
+            elif not bare_tables:
+                yield "|".join(["---"] * len(cells))
+        elif _LIST_ITEM.match(line):
+            yield "  " + (line.replace("*", bullet, 1) if line.lstrip()[0] == "*" else line)
+        elif line == "---":
+            yield "* * *"
+        elif line or not single_breaks:
+            yield line

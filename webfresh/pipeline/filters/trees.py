@@ -1,0 +1,52 @@
+"""Parsing and printing of HTML and XML. No parser here reads a DTD or an external entity."""
+
+import re
+from typing import Any, Literal
+
+from lxml import etree
+
+from webfresh.errors import CheckError, NothingMatched
+from webfresh.util.text import encode
+
+Method = Literal["html", "xml"]
+Element = Any  # lxml's stubs cannot follow what XPath returns
+VOID = frozenset(("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"))
+_END = re.compile(rb"</(?:html|body|HTML|BODY)\s*>")
+
+
+def parse(text: str, method: Method, *, keep_blanks: bool = True, recover: bool = False) -> Element:
+    # The text is decoded already, so whatever encoding it declares no longer holds.
+    if method == "html":
+        html = etree.HTMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)
+        root = etree.fromstring(_left_open(encode(text)), html) if text.strip() else None
+        if root is None:
+            raise NothingMatched("the page is empty")
+        if html.error_log.filter_from_fatals():
+            raise CheckError(f"the page cannot be parsed: {html.error_log.filter_from_fatals()[0].message}")
+        return root
+    xml = etree.XMLParser(
+        encoding="utf-8", resolve_entities="internal", remove_blank_text=not keep_blanks, recover=recover
+    )
+    try:
+        root = etree.fromstring(encode(text.lstrip()), xml)
+    except etree.XMLSyntaxError as error:
+        raise CheckError(f"this is not well-formed XML: {error.msg}") from None
+    if any(each.type_name == "ERR_RESOURCE_LIMIT" for each in xml.error_log):  # recovery stops there
+        raise CheckError("the XML is nested over 256 deep, or has a text over 10 MB; a selector needs method: html")
+    return root
+
+
+def _left_open(page: bytes) -> bytes:
+    """libxml2 drops what follows </html>, which a browser shows."""
+    end = _END.search(page)
+    return _END.sub(b"", page) if end and _END.sub(b"", page[end.start() :]).strip() else page
+
+
+def looks_like_xml(text: str) -> bool:
+    start = text[:2000].lstrip().lower()
+    return bool(re.match(r"<\?xml|<(rss|feed|rdf:rdf)\b|<[\w:.-]+\s[^>]*xmlns", start)) and "<html" not in start
+
+
+def show(element: Element, method: Method) -> str:
+    text: str = etree.tostring(element, method=method, encoding="unicode", pretty_print=True, with_tail=False)
+    return text.strip()

@@ -1,0 +1,99 @@
+"""Keeps a job's secrets out of everything that is shown or stored."""
+
+import json
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from urllib.parse import quote, quote_plus, unquote
+
+from msgspec import Struct
+
+# A shorter value is part of ordinary text too often to be replaced in it.
+SHORTEST = 6
+SENSITIVE_NAME = re.compile(r"auth(?!or(?!iz))|token|secret|passw|pwd|api[-_]?key|signature|session|^sig$|sid$", re.I)
+_USERINFO = re.compile(r"(?<=://)([^/?#:]*)(:[^/?#]*)?@")
+_PARAMETER = re.compile(r"(?<=[?&;])([^=&;#?]+)=([^&;#]+)")
+
+
+class Secrets(Struct, frozen=True):
+    """Pairs of a value and the placeholder that stands for it, longest value first."""
+
+    pairs: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def of(cls, named: Iterable[tuple[str, str]]) -> "Secrets":
+        """From (name, value) pairs. A value is also known in the forms in which pages echo it."""
+        pairs: dict[str, str] = {}
+        for name, value in named:
+            if len(value) >= SHORTEST:
+                pairs.setdefault(value, f"${{{name}}}")
+                for number, form in enumerate(_echoes(value), 1):
+                    pairs.setdefault(form, f"${{{name}:{number}}}")
+        return cls(tuple(sorted(pairs.items(), key=lambda pair: -len(pair[0]))))
+
+    def redact(self, text: str) -> str:
+        for value, placeholder in self.pairs:
+            text = text.replace(value, placeholder)
+        return text
+
+    def expand(self, text: str) -> str:
+        for value, placeholder in reversed(self.pairs):
+            text = text.replace(placeholder, value)
+        return text
+
+    def redact_bytes(self, data: bytes) -> bytes:
+        return _raw(self.redact(data.decode("utf-8", "surrogateescape"))) if self.pairs else data
+
+    def expand_bytes(self, data: bytes) -> bytes:
+        return _raw(self.expand(data.decode("utf-8", "surrogateescape"))) if self.pairs else data
+
+
+@lru_cache(maxsize=256)
+def _echoes(value: str) -> list[str]:
+    """The value as it stands in URLs, JSON and HTML, by the habits of common encoders."""
+    if value.isalnum() and value.isascii():
+        return []
+    quoted = [quote(_raw(value), safe=""), quote(_raw(value)), quote_plus(_raw(value))]
+    in_json = json.dumps(value)[1:-1]
+    return [
+        *quoted,
+        *(re.sub("%..", lambda match: match[0].lower(), form) for form in quoted),
+        in_json,
+        in_json.replace("/", "\\/"),
+        re.sub("[+<>&']", lambda match: f"\\u{ord(match[0]):04X}", in_json),
+        value.replace("&", "&amp;"),
+        value.replace("&", "&amp;")
+        .replace("<", "&lt;")
+        .replace(">", "&gt;")
+        .replace('"', "&quot;")
+        .replace("'", "&#x27;"),
+    ]
+
+
+def _raw(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def in_url(url: str) -> list[tuple[str, str]]:
+    """The password and the tokens that stand in a URL, as (name, value)."""
+    found = []
+    if "@" in url and (match := _USERINFO.search(url)):
+        found.append(("password", unquote(match[2][1:] if match[2] else match[1])))
+    if "=" in url:
+        found += [(name, unquote(value)) for name, value in _PARAMETER.findall(url) if _is_token(name, value)]
+    return found
+
+
+def safe_url(url: str) -> str:
+    """The URL without its user and password, and with `***` for tokens in its query."""
+    if "@" in url:
+        url = _USERINFO.sub("", url, count=1)
+    if "=" in url:
+        url = _PARAMETER.sub(lambda match: f"{match[1]}=***" if _is_token(*match.groups()) else match[0], url)
+    return url
+
+
+def _is_token(name: str, value: str) -> bool:
+    if value.startswith("${"):
+        return False
+    return bool(SENSITIVE_NAME.search(name)) or (name.lower() == "key" and len(value) >= 16)
