@@ -96,3 +96,7 @@ def _property(scope: Element, name: str) -> str | None:
         shown = trees.show(node, "html") if name.lower().endswith("price") else node.xpath("string()")
         return str(node.get("content") or node.get("href") or shown)
     return None
+
+
+def is_product_page(text: str) -> bool:
+    return next(_linked_data_offers(trees.parse(text, "html")), None) is not None
