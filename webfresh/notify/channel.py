@@ -1,14 +1,14 @@
 """What every channel has in common, and which channels hear of an event."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from msgspec import Struct
 
 from webfresh.model.events import Event
 from webfresh.model.job import Job
 from webfresh.model.settings import Style
-from webfresh.model.values import Labels, Positive, Secret
+from webfresh.model.values import Labels, Parsed, Positive, Role, Secret
 from webfresh.report import text
 from webfresh.util.redaction import Secrets
 from webfresh.util.text import fingerprint
@@ -23,6 +23,12 @@ class Message(Struct, frozen=True):
     style: Style
 
 
+def _timetable(every: Any) -> Any:
+    if every == "auto":
+        raise ValueError('auto is for jobs; give an interval such as 1d, or a cron expression such as "0 8 * * *"')
+    return None if str(every).strip().lower() == "always" else every  # the reader passes on text that meant None
+
+
 class Section(Struct, frozen=True, kw_only=True):
     """A section of `report`. Its fields are its keys."""
 
@@ -31,6 +37,7 @@ class Section(Struct, frozen=True, kw_only=True):
     separate: bool | None = None
     subject: Secret = "[webfresh] {summary}: {jobs}"
     max_message_length: Positive | None = None
+    every: Annotated[float | str | None, Role("every"), Parsed(_timetable)] = None  # when a digest is due
 
     def parts(self) -> dict[str, "Section"]:
         """Each destination that can fail on its own, by name. Raises ValueError if the keys conflict."""
