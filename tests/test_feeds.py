@@ -45,6 +45,7 @@ def test_a_new_entry_as_lines_and_as_data(wf, news, site):
             "date": "2024-01-01T00:00:00+00:00",
             "summary": summary,
             "updated": False,
+            "removed": False,
         }
     ]
     assert [line for line in wf("--test", 1).out.splitlines() if line[0] != " "] == ["new", "old"]

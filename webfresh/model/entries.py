@@ -4,7 +4,7 @@ from msgspec import Struct
 
 
 class Entry(Struct, frozen=True):
-    """An entry of a feed."""
+    """An entry as it is reported."""
 
     id: str
     title: str
@@ -12,6 +12,7 @@ class Entry(Struct, frozen=True):
     date: str
     summary: str
     updated: bool = False
+    removed: bool = False
 
 
 class Item(Struct, frozen=True):
@@ -30,3 +31,5 @@ class Entries(Struct, frozen=True):
     items: list[Item]
     new_only: bool = False
     ttl: float = 0  # seconds for which the source asks to be left alone
+    tells_removed: bool = False  # whether an entry that leaves is news
+    is_index: bool = False  # of sitemaps: its items are the sitemaps that it names

@@ -49,7 +49,9 @@ def lines(entries: Iterable[Entry]) -> list[str]:
     found = []
     for entry in entries:
         found.append((entry.title or "(no title)") + (" (updated)" if entry.updated else ""))
-        found += [f"  {detail}" for detail in (entry.link, entry.date, entry.summary) if detail]
+        found += [
+            f"  {detail}" for detail in (entry.link * (entry.link != entry.title), entry.date, entry.summary) if detail
+        ]
     return found
 
 
