@@ -1,0 +1,72 @@
+"""Times such as "3 hours ago", which change while the page does not."""
+
+import re
+from functools import cache
+
+MARK = "…"
+
+# English, German, French, Spanish, Portuguese, Italian, Dutch, the Nordic languages, Polish, Czech, Romanian,
+# Hungarian, Turkish, Greek, Russian and Ukrainian. Only the past: "in 30 days" is as often a term of a contract.
+_BEFORE = r"vor|il y a|hace|há|faz|před|pred|acum|πριν(?: από)?"
+_AFTER = r"ago|fa|atrás|geleden|sedan|siden|sitten|temu|în urmă|ezelőtt|önce|πριν|назад|тому"
+_ROUGHLY = (
+    r"about|around|over|almost|less than(?= (?:a|1) min)|etwa|ca\.|über|fast|environ|presque|moins d(?=['’]une min)"
+    r"|cerca de|alrededor de|casi|quase|circa|ongeveer|około|около"
+)
+_COUNT = (
+    r"[0-9]{1,3}\+?|an?|one|two|three|(?:a )?few|several|eine[mr]|wenigen|einigen|une?|quelques|un[oa]s?|uma?|alguns"
+    r"|pochi|qualche|een|één|en|ett?|o|bir|egy|несколько"
+)
+_HOURS = (
+    r"s|secs?|se[ckg][ou]nd\w{0,3}|m|mn|mins?|min[uú]{1,2}t\w{0,4}|moments?|instants?|h|hrs?|hours?|std|stunden?"
+    r"|heures?|horas?|or[aeă]|uur|uren|timm?[ae]r?|tunti\w?|godz\w{0,4}|hodin\w{0,3}|perccel|órával|saniye|dakika|saat"
+    r"|λεπτ[όά]|ώρ(?:α|ες)|секунд\w?|мин\w{0,3}|хвилин\w?|ч|час\w{0,2}|годин\w?"
+)
+_DAYS = (
+    r"d|days?|w|wks?|weeks?|mos?|months?|y|yrs?|years?|tag(?:en)?|wochen?|monat(?:en)?|jahr(?:en)?|j|jours?|semaines?"
+    r"|mois|ans?|d[ií]as?|semanas?|m[eê]s(?:es|e|i)?|a[ñn]os?|giorn[oi]|settiman[ae]|ann[oi]|dag(?:en|ar|er|e)?|weken"
+    r"|maand(?:en)?|jaar|veck(?:a|or)|u[gk]er?|mån[ae]d\w{0,2}|år|päivää?|viikkoa?|kuukau\w+|vuo(?:si|tta)|dzień|dni"
+    r"|dn(?:em|y|í|ů)|tydzień|tygodni\w?|týdn\w+|miesi[ąę]c\w?|měsíc\w+|rok\w{0,2}|l[ae]t\w?|zi(?:le)?|săptămân\w"
+    r"|lun[ăi]|ani|nappal|héttel|hónappal|évvel|gün|hafta|ay|yıl|η?μέρ(?:α|ες)|εβδομάδ\w+|μήν\w+|χρόν\w+"
+    r"|день|дн\w{1,2}|недел\w|тиж\w+|месяц\w{0,2}|місяц\w+|года?|лет|рік|рок\w+"
+)
+_WORDS = (
+    r"just now|moments ago|yesterday|last (?:week|month|year)|gerade eben|(?:vor)?gestern|à l['’]instant"
+    r"|(?:avant-)?hier(?= à|[ ,]*[0-9]|$)|(?:ante)?ayer|ontem|ieri|gisteren|zojuist|i ?går|eilen|wczoraj|včera|tegnap"
+    r"|вчера|только что|вчора"
+)
+_HINT = re.compile(
+    r"ago|vor |il y a|hace |há |faz |p[řr]ed |acum |πριν| fa\b|atrás|geleden|s[ei]d[ae]n|sitten|temu|urmă|ezelőtt"
+    r"|önce|назад|тому|just now|yesterday|last [wmy]|gerade eben|gestern|instant|hier|ayer|ontem|ieri|gisteren|zojuist"
+    r"|går|eilen|wczoraj|včera|tegnap|вч[ео]ра|только что"
+)
+_LIMIT = re.compile(r"\b(?:than|least|most|up to|als|mindestens|de|di|dan|än|end|enn|niż|более|менее)\s$", re.I)
+_BREAK = re.compile(r"[.!?:;]\s|[\n|·•()\[\]<>—–]| - ")
+_SHORT = 7  # other words in the phrase; a longer one is prose, where "30 days ago" was written by someone
+_REACH = 120
+
+
+def without_relative_times(text: str) -> str:
+    """The text with a mark in place of each relative time."""
+    return "\n".join(
+        _pattern().sub(_replacement, line) if _HINT.search(line.lower()) else line for line in text.split("\n")
+    )
+
+
+@cache
+def _pattern() -> re.Pattern[str]:
+    unit = rf"(?:{_HOURS}|{_DAYS})(?![^\W0-9])"
+    span = (
+        rf"(?:(?:{_ROUGHLY})[ '’])?(?:(?:{_COUNT})(?: de |[ '’])?{unit}(?:\.?(?:,| and| und| et)? ?(?=[0-9]))?){{1,4}}"
+    )
+    pattern = rf"(?<![\w.,/-])(?:(?:f[öo]r )?{span}\.? (?:{_AFTER})|(?:{_BEFORE}) {span}|{_WORDS})(?![\w/-])"
+    return re.compile(pattern.replace("[ ", r"[\s").replace(" ", r"\s"), re.I)
+
+
+def _replacement(match: re.Match[str]) -> str:
+    before = match.string[max(match.start() - _REACH, 0) : match.start()]
+    after = match.string[match.end() : match.end() + _REACH]
+    phrase = f"{_BREAK.split(before)[-1]} {_BREAK.split(after)[0]}"
+    is_short = len(re.findall(r"\w\S*", phrase)) <= _SHORT
+    is_recent = re.search(rf"(?<![^\W0-9])(?:{_HOURS})\b", match[0], re.I)
+    return MARK if (is_short or is_recent) and not _LIMIT.search(before) else match[0]

@@ -1,0 +1,56 @@
+"""Parameters that say who follows a link, or when, and not where it leads."""
+
+import re
+
+_ALWAYS = re.compile(
+    # campaigns and click ids
+    r"(?:utm|mtm|itm|hsa|pf_rd|pd_rd|wt)[_.].*|(?:pk|piwik|matomo)_(?:campaign|kwd|keyword|source|medium|content|cid)"
+    r"|at_(?:campaign|medium|custom[0-9]|link_\w+|format)|ns_(?:campaign|mchannel|source|linkname|fee)"
+    r"|(?:[gdy]|fb|ms|tw|tt|ys)clid|msclkid|[gw]braid|gclsrc|gad_\w+|srsltid|igsh(?:id)?|li_fat_id|mibextid"
+    r"|_ga|_gl|mc_[ce]id|_hs(?:enc|mi)|__hs(?:tc|sc|fp)|hsctatracking|mkt_tok|vero_(?:id|conv)|oly_(?:anon|enc)_id"
+    r"|_openstat|xtor|s_cid|s_kwcid|ef_id|icid|int_?cmp|cmpid|ocid|ncid|spm|trk|trkinfo|tracking_?id|click_?id"
+    r"|irclickid|cjevent|ref_|ref_src|ref_url|__cft__.*|__tn__|__xts__.*|adobe_mc|_branch_match_id|__cf_chl_\w+"
+    # sessions and form tokens
+    r"|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid|_wpnonce|_?[cx]srf[\w-]*|authenticity_token"
+    # signatures that expire
+    r"|x-(?:amz|goog)-(?:algorithm|credential|date|expires|security-token|signature|signedheaders)",
+    re.I,
+)
+# These also name real things, as in ?sid=7 or ?session=2026. Only a long random value is a token.
+_IF_RANDOM = re.compile(r"s|sid|sess(?:ion)?[_-]?(?:id|key)?|visit(?:or)?_?id|nonce|token|sig(?:nature)?|hmac", re.I)
+_SWITCH = re.compile(r"[a-zA-Z][0-9]+(?=[a-zA-Z])")
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_IF_TIME = re.compile(r"_|cb|cache_?bust(?:er)?|nocache|rand(?:om)?|rnd|expires", re.I)
+_TIME = re.compile(r"[0-9]{10}|[0-9]{13}|0\.[0-9]{8,}")
+_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*|/\(S\([a-z0-9]{24}\)\)", re.I)
+
+
+def without_tracking(url: str) -> str:
+    """The URL less its tracking and session parameters. All else stays as it was written."""
+    if "=" not in url and "(" not in url:
+        return url
+    address, hash_sign, fragment = url.partition("#")
+    path, question_mark, query = address.partition("?")
+    return _PATH_SESSION.sub("", path) + _kept(question_mark, query) + _kept(hash_sign, fragment)
+
+
+def _kept(mark: str, parameters: str) -> str:
+    kept = [each for each in parameters.split("&") if not _is_tracking(each)]
+    return mark + "&".join(kept) if kept else ""
+
+
+def _is_tracking(parameter: str) -> bool:
+    name, equals, value = parameter.partition("=")
+    return bool(
+        equals
+        and (
+            _ALWAYS.fullmatch(name)
+            or (_IF_RANDOM.fullmatch(name) and _is_random(value))
+            or (_IF_TIME.fullmatch(name) and _TIME.fullmatch(value))
+        )
+    )
+
+
+def _is_random(value: str) -> bool:
+    """Words and dates do not switch between letters and digits as often."""
+    return len(value) >= 20 and len(_SWITCH.findall(_ESCAPE.sub(" ", value))) >= 2
