@@ -41,3 +41,4 @@ class ResponseInfo(Struct, frozen=True):
     moved_to: str = ""
     page: RenderRecord | None = None
     doubt: str = ""  # why a change in this body would not be believed
+    claimed_unchanged: bool = False  # the server said 304 just before it sent this body

@@ -9,13 +9,14 @@ from msgspec.structs import replace
 from webfresh.errors import CheckError
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.entries import Entries
-from webfresh.model.job import Comparison, Job
+from webfresh.model.job import Job
 from webfresh.model.responses import LARGE, Body, ResponseInfo
 from webfresh.model.results import Compared
 from webfresh.model.state import Origin, Snapshot, Stored
 from webfresh.pipeline import conditions, filters
 from webfresh.pipeline.diff.summary import described
 from webfresh.pipeline.filters.document import Document
+from webfresh.pipeline.noise import without_noise
 from webfresh.util.text import digest, encode, pack, unpack
 
 Likeness = Callable[[str, str], bool]  # whether a baseline that was made elsewhere says what a new text does
@@ -42,7 +43,7 @@ def read(job: Job, body: Body) -> Reading:
         return Reading(summary, summary, digest(encode(summary)))
     content = filters.apply(how.filters, document, allow_empty=how.allow_empty)
     filtered = content.text
-    text = _without_noise(how, job.secrets.redact(filtered))
+    text = without_noise(how, job.secrets.redact(filtered))
     value = _value(job, text)
     data = encode(" ".join(text.split()) if how.ignore_whitespace else text)
     if len(data) > LARGE:
@@ -152,19 +153,6 @@ def _baseline(
         return Reading(text, text, state.digest, value=_value(job, text))
     except CheckError:
         return Reading(text, text, state.digest)
-
-
-def _without_noise(how: Comparison, text: str) -> str:
-    if how.ignore_lines:
-        noisy = [re.compile(pattern).search for pattern in how.ignore_lines]
-        text = "\n".join(line for line in text.split("\n") if not any(search(line) for search in noisy))
-    for pattern in how.ignore_text:
-        text = re.sub(pattern, "", text, flags=re.M)
-    if how.ignore_whitespace:
-        text = "\n".join(" ".join(line.split()) for line in text.split("\n") if line.strip())
-    if how.ignore_order:
-        text = "\n".join(sorted(text.removesuffix("\n").split("\n")))
-    return text
 
 
 def _value(job: Job, text: str) -> float | None:

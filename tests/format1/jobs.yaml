@@ -1,0 +1,9 @@
+- {name: text, url: "http://site.test/text.txt", headers: {X-Token: "${TOKEN}"}, tags: [a]}
+- {name: head, url: "http://site.test/page.html", filters: [{css: h1}, html2text]}
+- {name: story, url: "http://site.test/page.html", filters: [{css: p}, html2text]}
+- {name: news id, url: "http://site.test/page.html?newsid=123456", filters: [html2text]}
+- {name: feed, url: "http://site.test/feed", filters: [feed]}
+- {name: price, url: "http://site.test/kettle.html", filters: [price], alert_if: {below: 38, changed_by: 10%}}
+- {name: mirror, url: "http://site.test/mirror.bin", file: mirror.bin}
+- {name: browser, url: "http://site.test/app.html", use_browser: true, wait_for_selector: "#out:not(:empty)", filters: [html2text]}
+- {name: missing, url: "http://site.test/missing"}
