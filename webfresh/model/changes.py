@@ -5,14 +5,16 @@ from typing import Literal
 from msgspec import Struct
 
 from webfresh.model.entries import Entry
+from webfresh.model.images import Picture
 
 Layout = Literal["unified", "wdiff", "table", "verbatim"]
 
 
-class Hunk(Struct, frozen=True):
+class Hunk(Struct, frozen=True, omit_defaults=True):
     old_start: int  # lines before the hunk
     new_start: int
     lines: list[str]  # each begins with " ", "-", "+", or "\" for a remark
+    heading: str = ""  # the last Markdown heading above its first line, as written
 
 
 class Change(Struct, frozen=True, omit_defaults=True):
@@ -25,6 +27,10 @@ class Change(Struct, frozen=True, omit_defaults=True):
     tabsize: int = 8
     entries: list[Entry] = []
     summary: str = ""  # one line
+    markdown: bool = False  # whether the lines are Markdown
+    keeps_context: bool = False  # the job chose its context lines, so none is folded away
+    picture: Picture | None = None
+    gist: str = ""  # a sentence or two that a model wrote
 
     def marked(self, sign: str) -> list[str]:
         return [line[1:] for hunk in self.hunks for line in hunk.lines if line.startswith(sign)]
