@@ -14,6 +14,7 @@ else:
 
 # C0 and C1 controls, line separators, bidirectional overrides, and what UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_TAG = re.compile(r"<[^<>]*>")
 _PACKING: dict[int, int] = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
 
 
@@ -37,6 +38,18 @@ def encode(text: str) -> bytes:
 def storable(text: str) -> str:
     """With halves of surrogate pairs spelt out. JSON can hold them, and UTF-8 cannot."""
     return text if text.isascii() else encode(text).decode()
+
+
+def looks_like_xml(text: str) -> bool:
+    start = text[:2000].lstrip().lower()
+    return bool(re.match(r"<\?xml|<(rss|feed|rdf:rdf)\b|<[\w:.-]+\s[^>]*xmlns", start)) and "<html" not in start
+
+
+def strip_tags(markup: str) -> str:
+    """The text of some markup, with nothing in place of its tags."""
+    import html
+
+    return html.unescape(_TAG.sub("", markup))
 
 
 def json_values(text: str) -> list[Any]:

@@ -42,11 +42,13 @@ def _load(text: str, data_type: str) -> Any:
             values = json_values(text)
             return values if values[1:] else values[0]
         if data_type == "xml":
-            from lxml import etree
+            from webfresh.pipeline.filters import trees
 
-            root = etree.fromstring(text.strip().encode(), etree.XMLParser(encoding="utf-8", resolve_entities=False))
-            return {etree.QName(root).localname: _from_element(root)}
+            root = trees.parse(text, "xml")
+            return {root.tag.rpartition("}")[2]: _from_element(root)}
         return _from_yaml(text)
+    except CheckError as error:
+        raise CheckError(f"deepdiff: {error}") from None
     except Exception as error:  # each parser has errors of its own
         raise CheckError(f"deepdiff: this is not {data_type.upper()}: {' '.join(str(error).split())[:200]}") from None
 

@@ -1,52 +1,63 @@
-"""Filters that pick elements."""
+"""Filters that pick elements.
+
+A page has two trees: the browser's, which selectors are copied from, and the source's, with no element implied, which
+those from webchanges and urlwatch were written for. The likelier one is searched first, then the other.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
-from typing import Annotated, Any
-
-from lxml import etree
+from itertools import pairwise
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from webfresh.errors import CheckError, NothingMatched
 from webfresh.model.values import Count, Parsed, Role, Selector
-from webfresh.pipeline.filters import repair, trees
-from webfresh.pipeline.filters.trees import Element, Method
+from webfresh.pipeline.filters import nearest, selectors
+from webfresh.util.text import looks_like_xml
 
-_WHOLE_XML = re.compile(r"\s*<(\?xml|rss|feed|rdf:rdf)\b", re.I)
-_FIRST_TAG = re.compile(r"<(?:[\w.-]+:)?(\w[\w.-]*)[\s>/]")
+if TYPE_CHECKING:
+    from webfresh.pipeline.filters.dom import Dom
+    from webfresh.pipeline.filters.paths import Source
+
+Method = Literal["html", "xml"]
+T = TypeVar("T")
+_SURELY_VALID = re.compile(r"(?:\*|[a-z][\w-]*)?(?:[.#][a-z_][\w-]*)*", re.I | re.A)
+_PREFIXED = re.compile(r"[^[]*\|")
+_PAGE = re.compile(r"<(?:!doctype|html|head|body)\b", re.I)
+_TABLE_PART = re.compile(r"<(table|t[rdh]|thead|tbody|tfoot|caption|col|colgroup)[\s>]", re.I)
 
 
 @lru_cache(maxsize=4096)
-def _css_to_xpath(selector: str, method: Method) -> str:
-    import cssselect
-
-    base: Any = cssselect.HTMLTranslator if method == "html" else cssselect.GenericTranslator
-
-    class Translator(base):  # type: ignore[misc]
-        def xpath_descendant_combinator(self, left: Any, right: Any) -> Any:
-            # libxml2 takes quadratic time to merge the descendants of many elements.
-            if left.path or right.path or "position()" in left.condition:
-                return super().xpath_descendant_combinator(left, right)
-            return right.add_condition(f"ancestor::{left}")
-
-    try:
-        return str(Translator().css_to_xpath(selector))
-    except (cssselect.SelectorError, RecursionError) as error:
-        raise ValueError(f"{selector!r} is not a valid CSS selector: {error}") from None
-
-
 def _valid_css(selector: str) -> str:
-    _css_to_xpath(selector, "html")
+    try:
+        for simple in selectors.simple_parts(selectors.parse(selector)):
+            if not _is_for_browsers(simple):
+                from webfresh.pipeline.filters.paths import css_to_xpath
+
+                css_to_xpath(simple, "html")
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{selector!r} is not a valid CSS selector: {error}") from None
     return selector
 
 
 @lru_cache(maxsize=4096)
-def _valid_xpath(path: str) -> str:
+def _is_for_browsers(simple: str) -> bool:
+    """Whether lexbor can test it. It lacks `:lang()` and `[a!=b]`, and disregards namespace prefixes."""
+    if _SURELY_VALID.fullmatch(simple):
+        return True
     try:
-        etree.XPath(path)(etree.Element("sample"))
-    except etree.XPathError as error:
-        if "namespace prefix" not in str(error):  # the document may yet declare it
-            raise ValueError(f"{path!r} is not valid XPath: {error}") from None
+        _dom("").find(simple)
+    except selectors.Unsupported:
+        return False
+    return not _PREFIXED.match(simple)
+
+
+@lru_cache(maxsize=4096)
+def _valid_xpath(path: str) -> str:
+    from webfresh.pipeline.filters.paths import check_xpath
+
+    check_xpath(path)
     return path
 
 
@@ -65,11 +76,32 @@ def css(
     maxitems: Count = 0,
     sort: bool = False,
 ) -> str:
-    def search(root: Element, dialect: Method) -> list[str]:
-        unwanted = exclude and _css_to_xpath(exclude, dialect)
-        return _search(root, dialect, _css_to_xpath(selector, dialect), unwanted, namespaces)
+    wanted, unwanted = selectors.parse(selector), selectors.parse(exclude) if exclude else ()
 
-    return _join(_in_fitting_dialect(search, text, method), selector, skip, maxitems, sort)
+    def html_trees() -> Iterator["Dom | Source"]:
+        if not all(map(_is_for_browsers, selectors.simple_parts(wanted + unwanted))):
+            yield from _path_trees(text, f"{selector} {exclude}", namespaces)
+        elif any(map(_skips_tbody, wanted + unwanted)) or _has_loose_table_parts(text):
+            yield _source(text, "html")
+            yield _dom(text)
+        else:
+            yield _dom(text)
+            if any(_names_occur(chain, text) for chain in wanted):
+                with suppress(CheckError):  # libxml2 gives up on some pages that a browser reads
+                    yield _source(text, "html")
+
+    searched: list[Dom | Source] = []
+    for tree in _trees(text, method, namespaces, html_trees()):
+        try:
+            found = tree.show(selectors.select(tree, wanted), selectors.select(tree, unwanted))
+        except selectors.Unsupported:
+            if not searched:
+                raise
+            continue
+        if found:
+            return _join(found, selector, skip, maxitems, sort)
+        searched.append(tree)
+    raise _NoMatch(selector, lambda: nearest.css(searched[0], selector))
 
 
 def xpath(
@@ -83,8 +115,12 @@ def xpath(
     maxitems: Count = 0,
     sort: bool = False,
 ) -> str:
-    found = _in_fitting_dialect(lambda root, dialect: _search(root, dialect, path, exclude, namespaces), text, method)
-    return _join(found, path, skip, maxitems, sort)
+    searched = []
+    for tree in _trees(text, method, namespaces, _path_trees(text, f"{path} {exclude}", namespaces)):
+        if found := tree.search(path, exclude):
+            return _join(found, path, skip, maxitems, sort)
+        searched.append(tree)
+    raise _NoMatch(path, lambda: nearest.xpath(searched[0], path))
 
 
 def element_by_id(text: str, id: Selector) -> str:
@@ -104,111 +140,87 @@ def element_by_tag(text: str, tag: str) -> str:
 
 
 def _outermost(text: str, test: str, value: str) -> str:
-    matches = trees.parse(text, "html").xpath(f"descendant-or-self::*[{test}]", value=value.strip())
-    every = set(matches)
-    found = [each for each in matches if every.isdisjoint(each.iterancestors())]
-    if not found:
+    from webfresh.pipeline.filters.paths import outermost
+
+    if not (found := outermost(text, test, value.strip())):
         raise NothingMatched(f"nothing matches {value!r}")
-    return "".join(etree.tostring(each, method="html", encoding="unicode", with_tail=False) for each in found)
+    return found
 
 
-def _in_fitting_dialect(search: Callable[[Element, Method], list[str]], text: str, method: Method | None) -> list[str]:
+def _trees(
+    text: str, method: Method | None, namespaces: dict[str, str] | None, html_trees: Iterator[T]
+) -> Iterator["T | Source"]:
     """Unless told, read XML as XML; and as HTML if that finds nothing, as the peers' users expect."""
-    found: list[str] = []
-    if method is None and trees.looks_like_xml(text) and (root := _as_xml(text)) is not None:
-        found = search(root, "xml")
-    return found or search(trees.parse(text, method or "html"), method or "html")
+    if method == "xml":
+        yield _source(text, "xml", namespaces)
+        return
+    if not text or text.isspace():
+        raise NothingMatched("the page is empty")
+    if method is None and looks_like_xml(text):
+        from webfresh.pipeline.filters.paths import Source, as_xml
+
+        if (root := as_xml(text)) is not None:
+            yield Source(root, "xml", namespaces)
+            yield _source(text, "html", namespaces)
+            return
+    yield from html_trees
 
 
-def _as_xml(text: str) -> Element | None:
-    """A whole document is repaired, since as HTML it would lose its links and CDATA. Several matches are not one."""
-    if _WHOLE_XML.match(text) and (start := _FIRST_TAG.search(text)):
-        return repair.parse(text, start)[0]
-    try:
-        return trees.parse(text, "xml")
-    except CheckError:
-        return None
+def _path_trees(text: str, query: str, namespaces: dict[str, str] | None) -> Iterator["Source"]:
+    from webfresh.pipeline.filters.paths import Source, from_dom
+
+    source = _source(text, "html", namespaces)
+    needs_tbody = "tbody" in query and source.xpath("boolean(//table/tr)")
+    if not needs_tbody:
+        yield source
+    yield Source(from_dom(_dom(text)), "html", namespaces)
+    if needs_tbody:
+        yield source
 
 
-def _search(
-    root: Element, method: Method, path: str, exclude: str | None, namespaces: dict[str, str] | None
-) -> list[str]:
-    if method == "xml" and namespaces is None:
-        namespaces = _drop_default_namespace(root)
-    if exclude:
-        # Both are found before anything is removed, so that positions in `path` count the whole page.
-        found, unwanted = root.xpath(path, namespaces=namespaces), root.xpath(exclude, namespaces=namespaces)
-        for node in unwanted:
-            if method == "html" and getattr(node, "tag", None) in trees.VOID:
-                _empty(node)
-        found = _without(found, unwanted) if isinstance(found, list) else None
-        for node in unwanted:
-            _remove(node)
-    if not exclude or found is None:
-        found = root.xpath(path, namespaces=namespaces)
-    if not isinstance(found, list):
-        return [_scalar(found)] if found != "" else []
-    return [str(node) if isinstance(node, str) else trees.show(node, method) for node in found]
+def _dom(text: str) -> "Dom":
+    from webfresh.pipeline.filters.dom import Dom
+
+    return Dom(text)
 
 
-def _scalar(value: str | float | bool) -> str:
-    return (
-        f"{value:.15g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
+def _source(text: str, method: Method, namespaces: dict[str, str] | None = None) -> "Source":
+    from webfresh.pipeline.filters import paths, trees
+
+    return paths.Source(trees.parse(text, method), method, namespaces)
+
+
+def _skips_tbody(chain: selectors.Chain) -> bool:
+    """As `table > tr` does."""
+    return any(
+        (right.combinator, right.parts[0].lower()) == (">", "tr")
+        and left.parts[0].lower() not in ("tbody", "thead", "tfoot")
+        for left, right in pairwise(chain)
     )
 
 
-def _drop_default_namespace(root: Element) -> dict[str, str]:
-    """Let `//entry` match in Atom. Returns the prefixes that the document declares."""
-    prefixes = {}
-    for element in root.iter(etree.Element):
-        prefixes.update(element.nsmap)
-        if element.prefix is None:
-            element.tag = etree.QName(element).localname
-    etree.cleanup_namespaces(root)
-    return {prefix: uri for prefix, uri in prefixes.items() if prefix}
+def _has_loose_table_parts(text: str) -> bool:
+    """An earlier filter may hand over rows without their table. A browser would drop their tags."""
+    part = None if _PAGE.search(text, 0, 2000) else _TABLE_PART.search(text)
+    return part is not None and part[1].lower() != "table"
 
 
-def _place(node: Element) -> object:
-    """What tells one node from another, for text and attributes too."""
-    return (node.getparent(), node.attrname, node.is_tail) if hasattr(node, "is_tail") else node
+def _names_occur(chain: selectors.Chain, text: str) -> bool:
+    """Whether the text has its classes and ids at all. If not, a second tree is not worth building."""
+    names = (part[1:] for compound in chain for part in compound.parts if part[0] in ".#")
+    return all(selectors.unescape(name) in text for name in names)
 
 
-def _without(found: list[Element], unwanted: list[Element]) -> list[Element]:
-    gone = {_place(node) for node in unwanted}
+class _NoMatch(NothingMatched):
+    """Looks for a suggestion only when it is shown, which it is not under `allow_empty`."""
 
-    def is_gone(node: Element) -> bool:
-        holder = node.getparent() if hasattr(node, "is_tail") else node
-        if getattr(node, "is_tail", False):
-            holder = holder.getparent()
-        return _place(node) in gone or holder in gone or not gone.isdisjoint(holder.iterancestors())
+    def __init__(self, query: str, suggest: Callable[[], str | None]) -> None:
+        super().__init__(f"nothing matches {query!r}")
+        self._suggest = suggest
 
-    return [node for node in found if not is_gone(node)]
-
-
-def _empty(element: Element) -> None:
-    """libxml2 puts what follows an <embed> or a <source> inside it. Move that back out."""
-    tail, element.tail, element.text = element.tail or "", element.text, None
-    children = list(element)
-    for child in reversed(children):
-        element.addnext(child)
-    last = children[-1] if children else element
-    last.tail = (last.tail or "") + tail
-
-
-def _remove(node: Element) -> None:
-    parent = node.getparent()
-    if parent is None:
-        return
-    if getattr(node, "is_attribute", False):
-        parent.attrib.pop(node.attrname, None)
-    elif isinstance(node, str):
-        setattr(parent, "tail" if getattr(node, "is_tail", False) else "text", None)
-    else:
-        if (previous := node.getprevious()) is None:
-            parent.text = (parent.text or "") + (node.tail or "")
-        else:
-            previous.tail = (previous.tail or "") + (node.tail or "")
-        parent.remove(node)
+    def __str__(self) -> str:
+        suggestion = self._suggest()
+        return super().__str__() + (f"; the nearest that does is {suggestion!r}" if suggestion else "")
 
 
 def _join(found: list[str], query: str, skip: int, maxitems: int, sort: bool) -> str:

@@ -7,6 +7,7 @@ from lxml import etree
 
 from webfresh.errors import CheckError, NothingMatched
 from webfresh.util.text import encode
+from webfresh.util.text import looks_like_xml as looks_like_xml
 
 Method = Literal["html", "xml"]
 Element = Any  # lxml's stubs cannot follow what XPath returns
@@ -40,11 +41,6 @@ def _left_open(page: bytes) -> bytes:
     """libxml2 drops what follows </html>, which a browser shows."""
     end = _END.search(page)
     return _END.sub(b"", page) if end and _END.sub(b"", page[end.start() :]).strip() else page
-
-
-def looks_like_xml(text: str) -> bool:
-    start = text[:2000].lstrip().lower()
-    return bool(re.match(r"<\?xml|<(rss|feed|rdf:rdf)\b|<[\w:.-]+\s[^>]*xmlns", start)) and "<html" not in start
 
 
 def show(element: Element, method: Method) -> str:
