@@ -25,7 +25,7 @@ class Handler(BaseHTTPRequestHandler):
         site.requests.append(self.seen)
         site.routes.get(self.path.partition("?")[0], site.fallback)(self)
 
-    do_GET = do_POST = do_PUT = do_HEAD = do_OPTIONS = do_CONNECT = handle_any
+    do_GET = do_POST = do_PUT = do_PATCH = do_HEAD = do_OPTIONS = do_CONNECT = handle_any
 
     def reply(self, body=b"", status=200, **headers):
         body = body.encode() if isinstance(body, str) else body

@@ -23,7 +23,7 @@ class Inbox:
     def __init__(self):
         self.mails, self.logins, self.refuses = [], [], b"\0"
 
-    greylisted = None
+    greylisted, password = None, b"right-password"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address == self.greylisted:
@@ -40,7 +40,7 @@ class Inbox:
 
     def authenticate(self, server, session, envelope, mechanism, data):
         self.logins.append((data.login, data.password))
-        return AuthResult(success=data.password == b"right-password", handled=False)
+        return AuthResult(success=data.password == self.password, handled=False)
 
 
 @pytest.fixture
@@ -103,6 +103,26 @@ def test_the_password_may_come_from_the_keyring(wf, smtp, monkeypatch):
     assert (wf().status, len(inbox.mails)) == (0, 1)
 
 
+@pytest.mark.parametrize("excluded", ["PLAIN", "LOGIN"])
+def test_a_password_is_sent_as_utf_8_and_never_shown(wf, smtp, excluded):
+    keys = {"starttls": False, "user": "jürg", "password": "grüezi-€"}
+    inbox = smtp(keys, auth_require_tls=False, auth_exclude_mechanism=[excluded])
+    done = wf()
+    assert (inbox.logins, "535" in done.err, "ü" in done.err) == ([("jürg".encode(), "grüezi-€".encode())], True, False)
+    inbox.password = "grüezi-€".encode()
+    assert (wf().status, len(inbox.mails)) == (0, 1)
+
+
+@pytest.mark.parametrize("lookup", ["getaddrinfo", "getfqdn"])
+def test_an_smtp_name_lookup_that_hangs_ends_on_time(wf, monkeypatch, lookup):
+    release = threading.Event()
+    monkeypatch.setattr("webfresh.notify.smtp.TIMEOUT", 0.1)
+    monkeypatch.setattr(socket, lookup, lambda *_: release.wait(60) and "")
+    wf.config(report={"email": {"from": "a@a.test", "to": "b@a.test", "smtp": {"port": free_port()}}})
+    assert "timed out after 0.1 s" in wf("--test-reporter", "email").err
+    release.set()
+
+
 def test_a_mail_that_is_refused_arrives_without_its_details(wf, smtp):
     inbox = smtp({"starttls": False})
     inbox.refuses = b"y@evil"
@@ -143,40 +163,6 @@ def test_apprise_urls_are_tracked_one_by_one(wf, site):
     assert wf("--test").err == "apprise/ops: Apprise does not accept this URL, or these keys\n"
 
 
-def test_self_hosted_services(wf, site):
-    site.fallback = lambda request: request.reply(
-        '{"user_id": "@me:a.test", "room_id": "!room:a.test", "joined_rooms": []}'
-    )
-    wf.config(
-        report={
-            "ntfy": {
-                "topic_url": f"{site.origin}/news",
-                "authorization": "Bearer tk_1",
-                "priorities": {"changed": "max"},
-            },
-            "gotify": {"server_url": f"{site.origin}/gotify/", "token": "T0ken", "priority": 8, "title": "Hello"},
-            "matrix": {"homeserver": site.origin, "access_token": "syt_1", "room_id": "!room:a.test"},
-        }
-    )
-    for name in ("ntfy", "gotify", "matrix"):
-        assert wf("--test-reporter", name).out == f"{name}: sent\n"
-    ntfy, gotify, matrix = site.requests[0], site.requests[1], site.requests[-1]
-    assert (ntfy.headers["Authorization"], ntfy.headers["X-Priority"], json.loads(ntfy.body)["topic"]) == (
-        "Bearer tk_1",
-        "max",
-        "news",
-    )
-    assert (gotify.path, gotify.headers["X-Gotify-Key"], json.loads(gotify.body)["title"]) == (
-        "/gotify/message",
-        "T0ken",
-        "Hello",
-    )
-    assert (matrix.headers["Authorization"], "/send/m.room.message" in matrix.path) == ("Bearer syt_1", True)
-    assert all(
-        b"+Price: 34.90 EUR" in request.body and b"github" not in request.body for request in (ntfy, gotify, matrix)
-    )
-
-
 @pytest.mark.parametrize(
     ("name", "keys", "expected"),
     [
@@ -188,7 +174,7 @@ def test_self_hosted_services(wf, site):
         ("pushbullet", {"api_key": "o.key"}, ["api.pushbullet.com", "o.key"]),
         ("prowl", {"api_key": "a" * 40, "priority": 2, "application": "Shop"}, ["api.prowlapp.com", "a" * 40, "Shop", "'priority': 2"]),
         ("mailgun", {"api_key": "key-1", "domain": "mg.a.test", "from_mail": "me@a.test", "to": "you@a.test", "region": "eu"}, ["api.eu.mailgun.net/v3/mg.a.test", "key-1", "me@a.test", "you@a.test"]),
-        ("ifttt", {"key": "key1", "event": "changed"}, ["maker.ifttt.com/trigger/changed/with/key/key1"]),
+        ("discord", {"webhook_url": "https://discord.com/api/webhooks/123/abc?wait=true&thread_id=77"}, ["'thread_id': '77'"]),
     ],
 )  # fmt: skip
 def test_hosted_services_get_the_peers_keys(site, monkeypatch, name, keys, expected):

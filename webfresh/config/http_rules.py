@@ -5,6 +5,7 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import quote_plus, urlsplit
 
+from webfresh.config import template_rules
 from webfresh.config.nodes import Node, Pairs
 from webfresh.config.reader import Reader, Rule, items, plain, text
 from webfresh.util import redaction
@@ -167,6 +168,7 @@ def _data(reader: Reader, node: Node) -> Payload:
 
 
 ROLES: dict[str, Rule] = {
+    **template_rules.ROLES,
     "address": address,
     "web_address": lambda reader, node: address(reader, node, ("http", "https")).value,
     "proxy": _proxy,

@@ -6,7 +6,8 @@ _MODULES = {
     "mail": "email",
     "webhooks": "webhook slack mattermost",
     "commands": "run_command shell",
-    "services": "apprise telegram discord ntfy gotify matrix pushover pushbullet prowl mailgun ifttt",
+    "services": "apprise telegram discord pushover pushbullet prowl mailgun",
+    "push": "ntfy gotify matrix ifttt",
 }
 BUILT_IN = Registry(__name__, _MODULES, lambda name: name.title().replace("_", ""))
 find = BUILT_IN.find

@@ -1,7 +1,7 @@
 """What every channel has in common, and which channels hear of an event."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Struct
 
@@ -9,11 +9,20 @@ from webfresh.model.events import Event
 from webfresh.model.job import Job
 from webfresh.model.settings import Style
 from webfresh.model.values import Labels, Parsed, Positive, Role, Secret
+from webfresh.notify import escapes
+from webfresh.notify.templates import Escape, Template, template_fields
 from webfresh.report import text
 from webfresh.util.redaction import Secrets
 from webfresh.util.text import fingerprint
 
 STDOUT = "stdout"
+MOST_PICTURES = 5
+
+
+class Attachment(NamedTuple):
+    name: str
+    media_type: str
+    data: bytes
 
 
 class Message(Struct, frozen=True):
@@ -21,6 +30,15 @@ class Message(Struct, frozen=True):
     text: str
     events: list[Event]
     style: Style
+
+    @property
+    def pictures(self) -> list[Attachment]:
+        """The first few of its changes' pictures, with what changed outlined."""
+        marked = [event.change.picture.marked for event in self.events if event.change and event.change.picture]
+        return [
+            Attachment(f"change-{number}.{each.media_type.partition('/')[2]}", each.media_type, each.data)
+            for number, each in enumerate(marked[:MOST_PICTURES], 1)
+        ]
 
 
 def _timetable(every: Any) -> Any:
@@ -38,6 +56,7 @@ class Section(Struct, frozen=True, kw_only=True):
     subject: Secret = "[webfresh] {summary}: {jobs}"
     max_message_length: Positive | None = None
     every: Annotated[float | str | None, Role("every"), Parsed(_timetable)] = None  # when a digest is due
+    template: Annotated[Template | None, Role("template")] = None
 
     def parts(self) -> dict[str, "Section"]:
         """Each destination that can fail on its own, by name. Raises ValueError if the keys conflict."""
@@ -58,8 +77,22 @@ class Section(Struct, frozen=True, kw_only=True):
     def is_separate(self, style: Style) -> bool:
         return style.text.separate or style.markdown.separate
 
-    def body(self, events: Sequence[Event], style: Style) -> str:
+    def markup(self) -> Escape:
+        """How a template's values are escaped."""
+        return escapes.plain
+
+    def report(self, events: Sequence[Event], style: Style) -> str:
+        """The text, if there is no template."""
         return text.render(events, style)
+
+    def body(self, events: Sequence[Event], style: Style) -> str:
+        if not self.template:
+            return self.report(events, style)
+        texts = [
+            self.template.render(template_fields(event), self.markup()).strip() or self.report([event], style).strip()
+            for event in events
+        ]
+        return ("\n\n" if any("\n" in each for each in texts) else "\n").join(texts) + "\n"
 
     def send(self, message: Message) -> None:
         """Returns only once the message is accepted."""

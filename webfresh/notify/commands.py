@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _FIELD = re.compile(r"\{(text|count|jobs)\}")
 _SHELL = re.compile(r"(?:^|[/\\])(?:(?:ba|da|z|k|fi|a|c|tc)?sh|cmd|powershell|pwsh)(?:\.exe)?$", re.I)
+_BATCH = re.compile(r"\.(?:bat|cmd)[. ]*$", re.I)
 _OPERATORS = ("|", "||", "&&", ";", ">", ">>", "<", "2>&1")
 
 
@@ -29,6 +30,8 @@ class RunCommand(Section, frozen=True, kw_only=True):
         words = self.command
         if not words or _FIELD.search(words[0]) or any(word in _OPERATORS for word in words):
             raise ValueError("command is a program and its arguments; for pipes and redirection, write: sh -c '...'")
+        if _BATCH.search(words[0]) and re.search(r"\{(text|jobs)\}", " ".join(words)):
+            raise ValueError("cmd.exe would run {text} in a batch file's arguments as code; read stdin instead")
         for at, word in enumerate(words):
             if _SHELL.search(word) and re.search(r"\{(text|jobs)\}", _script(words[at:])):
                 raise ValueError(
@@ -40,8 +43,8 @@ class RunCommand(Section, frozen=True, kw_only=True):
         return 30_000 if any("{text}" in word for word in self.command) else super().limit()
 
     def send(self, message: Message) -> None:
-        # The report starts with its kind in capitals, so it cannot be taken for an option.
-        fields = {"text": message.text, "count": str(len(message.events)), "jobs": subject("{jobs}", message.events)}
+        text = " " * message.text.startswith(("-", "@")) + message.text  # a template may begin with a site's text
+        fields = {"text": text, "count": str(len(message.events)), "jobs": subject("{jobs}", message.events)}
         words = [_FIELD.sub(lambda match: fields[match[1]], word) for word in self.command]
         finished = pipe_to(words, encode(message.text), self.timeout)
         for output, is_ignored in ((finished.stdout, self.ignore_stdout), (finished.stderr, self.ignore_stderr)):

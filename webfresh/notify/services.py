@@ -1,6 +1,6 @@
 """Apprise, and the peers' sections for the services that it speaks to."""
 
-import base64
+import contextlib
 import html
 import logging
 import re
@@ -8,20 +8,20 @@ import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated, Any, Literal
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import parse_qs, quote, urlencode
 
 from msgspec.structs import replace
 
-from webfresh.errors import ChannelDown, DeliveryError
+from webfresh.errors import ChannelDown, CheckError, DeliveryError, MessageRefused
 from webfresh.model.events import Event
 from webfresh.model.settings import Style
-from webfresh.model.values import Credential, Role, Secret, WebAddress
-from webfresh.notify.channel import Message, Section
-from webfresh.notify.webhooks import failure_for
+from webfresh.model.values import Credential, Role, Secret
+from webfresh.notify import escapes, sending
+from webfresh.notify.channel import Attachment, Message, Section
+from webfresh.notify.templates import Escape
 from webfresh.report import chat, text
 
 _TIMEOUT = 60
-_URGENCY = ("error", "changed", "new")
 _loading = threading.Lock()
 
 
@@ -31,7 +31,6 @@ class Service(Section, frozen=True, kw_only=True):
     url: str
     monospace: bool = False
     colored: bool = True
-    priorities: dict[str, str] = {}
 
     def destination(self) -> str:
         return self.url
@@ -42,30 +41,38 @@ class Service(Section, frozen=True, kw_only=True):
         has_title = plugin.title_maxlen > 0 and not self._renders_markdown()
         return max(int(plugin.body_maxlen) - (0 if has_title else min(210, plugin.body_maxlen // 3)), 80)
 
-    def body(self, events: Sequence[Event], style: Style) -> str:
+    def markup(self) -> Escape:
+        return escapes.markdown if self._renders_markdown() else escapes.chat
+
+    def report(self, events: Sequence[Event], style: Style) -> str:
         if self._renders_markdown():
             return chat.markdown(events, style, language="diff" * self.colored)
         return chat.defuse(text.render(events, style))
 
     def send(self, message: Message) -> None:
+        if self.url.startswith("tgram:"):  # Apprise paces the others, or reads their rate limit
+            sending.pace(self.url, 1)
+        if message.pictures and _plugin(self.url).attachment_support:
+            with contextlib.suppress(MessageRefused):  # the text alone is worth more than none
+                return sending.patiently(lambda: self._notify(message, message.pictures))
+        return sending.patiently(lambda: self._notify(message, []))
+
+    def _notify(self, message: Message, pictures: list[Attachment]) -> None:
         import apprise
+        from apprise.attachment.memory import AttachMemory
 
         kinds = {event.kind for event in message.events}
-        priority = next(
-            (self.priorities[kind] for kind in _URGENCY if kind in kinds and kind in self.priorities),
-            self.priorities.get("default"),
-        )
-        plugin = _plugin(f"{self.url}&priority={quote(priority)}" if priority else self.url)
         body, form = message.text, "text"
         if self.monospace:
             body, form = f"<pre>{html.escape(body, quote=False)}</pre>", "html"
         elif self._renders_markdown() and "format=markdown" in self.url:
             form = "markdown"
-        result = apprise.Apprise(plugin).notify(
+        result = apprise.Apprise(_plugin(self.url)).notify(
             body,
             title=chat.defuse(message.subject),
             notify_type="failure" if "error" in kinds else "info",
             body_format=form,
+            attach=[AttachMemory(each.data, each.name, each.media_type) for each in pictures] or None,
             timeout=_TIMEOUT,
             log_level=logging.WARNING,
         )
@@ -85,7 +92,7 @@ class Mapped(Section, frozen=True, kw_only=True):
     def parts(self) -> dict[str, Section]:
         shared = {
             name: getattr(self, name)
-            for name in (*Section.__struct_fields__, "monospace", "colored", "priorities")
+            for name in (*Section.__struct_fields__, "monospace", "colored")
             if hasattr(self, name)
         }
         if not (addresses := self.addresses()):
@@ -122,52 +129,11 @@ class Discord(Mapped, frozen=True, kw_only=True):
     colored: bool = True
 
     def addresses(self) -> dict[str, str]:
-        if not (match := re.search(r"/webhooks/([0-9]+)/([\w-]+)/?(?:\?thread_id=([0-9]+))?", self.webhook_url)):
+        if not (match := re.search(r"/webhooks/([0-9]+)/([\w-]+)", self.webhook_url)):
             raise ValueError("webhook_url should look like https://discord.com/api/webhooks/ID/TOKEN")
-        query = _query(avatar="no", fields="no", format=self.embed and "markdown", thread=match[3])
+        thread = parse_qs(self.webhook_url.strip().partition("?")[2]).get("thread_id", [""])[0]
+        query = _query(avatar="no", fields="no", format=self.embed and "markdown", thread=thread)
         return {"": f"discord://{match[1]}/{match[2]}{query}"}
-
-
-class Ntfy(Mapped, frozen=True, kw_only=True):
-    topic_url: WebAddress
-    authorization: Credential = ""
-    priorities: dict[str, str] = {}
-
-    def addresses(self) -> dict[str, str]:
-        if unknown := set(self.priorities) - {"default", *_URGENCY}:
-            raise ValueError(f"priorities takes default, new, changed and error, not {unknown.pop()!r}")
-        parts = urlsplit(self.topic_url)
-        scheme, _, credential = self.authorization.strip().rpartition(" ")
-        login = ""
-        if scheme.lower() == "basic":
-            login, credential = (":".join(map(_part, base64.b64decode(credential).decode().split(":", 1))) + "@", "")
-        query = _query(mode="private", image="no", token=credential, auth=credential and "token")
-        return {"": f"ntfy{'s' * (parts.scheme == 'https')}://{login}{parts.netloc}{parts.path}{query}"}
-
-
-class Gotify(Mapped, frozen=True, kw_only=True):
-    server_url: WebAddress
-    token: Credential
-    title: str = ""
-    priority: int = 0
-
-    def parts(self) -> dict[str, Section]:
-        return Mapped.parts(replace(self, subject=self.title or self.subject))
-
-    def addresses(self) -> dict[str, str]:
-        return {
-            "": f"gotify{self.server_url.removeprefix('http').rstrip('/')}/{_part(self.token)}?priority={self.priority}"
-        }
-
-
-class Matrix(Mapped, frozen=True, kw_only=True):
-    homeserver: WebAddress
-    access_token: Credential
-    room_id: Secret
-
-    def addresses(self) -> dict[str, str]:
-        query = _query(token=self.access_token, mode="off", discovery="no")
-        return {"": f"matrix{self.homeserver.removeprefix('http').rstrip('/')}/{_part(self.room_id)}{query}"}
 
 
 class Pushover(Mapped, frozen=True, kw_only=True):
@@ -218,14 +184,6 @@ class Mailgun(Mapped, frozen=True, kw_only=True):
         return {"": f"mailgun://{user}@{self.domain}/{_part(self.api_key)}/{to}{query}"}
 
 
-class Ifttt(Mapped, frozen=True, kw_only=True):
-    key: Credential
-    event: Secret
-
-    def addresses(self) -> dict[str, str]:
-        return {"": f"ifttt://{_part(self.key)}@{_part(self.event)}"}
-
-
 def _part(value: str) -> str:
     return quote(value.strip(), safe="")
 
@@ -251,11 +209,11 @@ def _plugin(url: str) -> Any:
     return plugin
 
 
-def _failure(result: Any) -> DeliveryError:
+def _failure(result: Any) -> CheckError | DeliveryError:
     """Apprise's log lines may hold the URL and its token, so only the status is taken from them."""
     said = " ".join(str(entry.message) for entry in result.logs())
     if match := re.search(r"error=([0-9]{3})", said):
-        return failure_for(int(match[1]))(f"the service answered HTTP {match[1]}")
+        return CheckError(f"the service answered HTTP {match[1]}", "http", http_status=int(match[1]))
     if re.search("connection error|timed? ?out", said, re.I) or result.status.name == "TIMEOUT":
         return ChannelDown("cannot reach the service")
     return DeliveryError("the service did not take the message")

@@ -1,11 +1,13 @@
 """Hands one mail to an SMTP server, under a deadline."""
 
+import base64
 import contextlib
 import logging
 import smtplib
 import socket
 import ssl
 from email.message import EmailMessage
+from functools import partial
 from typing import Any, NamedTuple
 
 from webfresh.errors import ChannelDown, CheckError, MessageRefused
@@ -26,16 +28,33 @@ class Server(NamedTuple):
 class _Client(smtplib.SMTP):
     def __init__(self, server: Server) -> None:
         self._server = server
-        deadline.current().abort = lambda: self.sock and socket.socket.shutdown(self.sock, socket.SHUT_RDWR)  # type: ignore[func-returns-value]
-        super().__init__(server.host, server.port, timeout=_SILENCE)
+        deadline.current().wait_for(partial(super().__init__, timeout=_SILENCE))  # it looks up this machine's name
+        self._host = server.host
 
     def _get_socket(self, host: str, port: int, timeout: float) -> socket.socket:
+        limit = deadline.current()
+        sock = limit.wait_for(lambda: self._open(host, port, timeout))
+        limit.abort = lambda: socket.socket.shutdown(self.sock or sock, socket.SHUT_RDWR)
+        return sock
+
+    def _open(self, host: str, port: int, timeout: float) -> socket.socket:
         sock = socket.create_connection((host, port), timeout)
-        return (
-            ssl.create_default_context().wrap_socket(sock, server_hostname=host)
-            if self._server.security == "tls"
-            else sock
-        )
+        if self._server.security == "tls":
+            return ssl.create_default_context().wrap_socket(sock, server_hostname=host)
+        return sock
+
+    def login_in_utf_8(self, user: str, password: str) -> None:
+        """RFC 4616. smtplib's `login` knows only ASCII."""
+        self.ehlo_or_helo_if_needed()
+        if "PLAIN" in self.esmtp_features.get("auth", "").upper().split():
+            code, said = self.docmd("AUTH", f"PLAIN {_base64(chr(0).join(('', user, password)))}")
+        else:
+            code, said = self.docmd("AUTH", "LOGIN")
+            for response in (user, password):
+                if code == 334:
+                    code, said = self.docmd(_base64(response))
+        if code != 235:
+            raise smtplib.SMTPAuthenticationError(code, said)
 
     def rcpt(self, *args: Any, **options: Any) -> tuple[int, bytes]:
         """smtplib would send to the others, and a recipient who is only put off would never get it."""
@@ -62,6 +81,9 @@ def send(server: Server, mail: EmailMessage, sender: str, recipients: list[str])
 
 
 def _enter(client: _Client, server: Server) -> None:
+    code, said = client.connect(server.host, server.port)
+    if code != 220:
+        raise smtplib.SMTPConnectError(code, said)
     if server.security == "starttls":
         try:
             client.starttls(context=ssl.create_default_context())
@@ -70,7 +92,12 @@ def _enter(client: _Client, server: Server) -> None:
                 "the server does not offer STARTTLS; for a local one, set smtp.starttls to false"
             ) from None
     if server.password:
-        client.login(server.user, server.password)
+        login = client.login if (server.user + server.password).isascii() else client.login_in_utf_8
+        login(server.user, server.password)
+
+
+def _base64(text: str) -> str:
+    return base64.b64encode(text.encode("utf-8", "surrogateescape")).decode()
 
 
 def _explain(error: OSError | CheckError) -> Exception:

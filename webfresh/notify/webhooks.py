@@ -1,19 +1,27 @@
-"""Channels that POST JSON to a URL."""
+"""Channels that send a request to a URL."""
 
 import json
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-import msgspec
-
-from webfresh.errors import ChannelDown, CheckError, DeliveryError, MessageRefused
 from webfresh.model.events import Event
 from webfresh.model.settings import Style
-from webfresh.model.values import WebAddress
+from webfresh.model.values import Role, WebAddress
+from webfresh.notify import escapes, sending
 from webfresh.notify.channel import Message, Section
-from webfresh.pipeline.diff.unified import as_text
+from webfresh.notify.messages import subject
+from webfresh.notify.templates import SAMPLE, Escape, Template, Trusted, event_fields, template_fields
 from webfresh.report import chat, text
-from webfresh.report.times import iso
+from webfresh.util.text import encode
+from webfresh.util.urls import host_of
+
+_SLACK_SPLITS_AT = 4000  # characters, wherever they fall: in a code block too
+
+
+def request_fields(events: Sequence[Event], title: str, report: str) -> dict[str, Any]:
+    """What a webhook's `body` and `headers` can use."""
+    each = [template_fields(event) for event in events]
+    return each[0] | {"events": each, "subject": title, "text": Trusted(report)}
 
 
 class Webhook(Section, frozen=True, kw_only=True):
@@ -21,34 +29,90 @@ class Webhook(Section, frozen=True, kw_only=True):
     format: Literal["text", "json"] = "text"
     markdown: bool = False
     rich_text: bool = False
+    method: Literal["post", "put", "patch"] = "post"
+    headers: Annotated[dict[str, Template], Role("header_templates")] = {}
+    body_: Annotated[Template | None, Role("body_template")] = None
+
+    def parts(self) -> dict[str, Section]:
+        if self.separate is False and self._is_for_one_event():
+            raise ValueError("separate is false, but body or headers use the fields of one alert; loop over `events`")
+        if self.body_ and self.rich_text:
+            raise ValueError("give either body or rich_text")
+        uses_text = any("text" in each.names for each in (self.body_, *self.headers.values()) if each)
+        if self.template and self.is_data() and not uses_text:
+            raise ValueError("template would not be used: with body or format: json, it only makes the field `text`")
+        if self.body_:
+            sample = self.body([SAMPLE, SAMPLE], Style())
+            if escapes.is_json(self._content_type()):
+                try:
+                    json.loads(sample)
+                except json.JSONDecodeError as error:
+                    raise ValueError(
+                        f"body does not make valid JSON ({error}); for another format, set Content-Type in headers"
+                    ) from None
+        return {"": self}
 
     def is_data(self) -> bool:
-        return self.format == "json"
+        return self.format == "json" or self.body_ is not None
+
+    def is_separate(self, style: Style) -> bool:
+        return self._is_for_one_event() or super().is_separate(style)
 
     def limit(self) -> int:
-        return self.max_message_length or (super().limit() if self.is_data() else 40_000)
-
-    def body(self, events: Sequence[Event], style: Style) -> str:
         if self.is_data():
-            return json.dumps({"events": [_structured(event) for event in events]})
-        if self.rich_text:
-            return text.render(events, style)  # it is sent in a block in which nothing is markup
+            return self.max_message_length or super().limit()
+        return _SLACK_SPLITS_AT if self._is_slack() and not self.rich_text else self.max_message_length or 40_000
+
+    def markup(self) -> Escape:
+        if self.rich_text or self.format == "json":
+            return escapes.plain
+        return escapes.slack if self._is_slack() else escapes.markdown if self.markdown else escapes.chat
+
+    def report(self, events: Sequence[Event], style: Style) -> str:
+        if self.rich_text or self.format == "json":
+            return text.render(events, style)  # nothing in it is taken for markup
         return self.chat(events, style)
 
     def chat(self, events: Sequence[Event], style: Style) -> str:
         return chat.markdown(events, style) if self.markdown else chat.defuse(text.render(events, style))
 
-    def send(self, message: Message) -> None:
-        from webfresh.fetch.http.client import request
+    def body(self, events: Sequence[Event], style: Style) -> str:
+        if self.body_:
+            escape = escapes.body(self._content_type(), None if self.format == "json" else self.markup())
+            return self.body_.render(self._fields(self.body_, events, style), escape)
+        if self.format == "json":
+            return json.dumps({"events": [event_fields(event) for event in events]})
+        return super().body(events, style)
 
+    def send(self, message: Message) -> None:
         payload: dict[str, Any] = {"text": message.text}
         if self.rich_text:
             block = {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": message.text}]}
             payload = {"text": chat.defuse(message.subject), "blocks": [{"type": "rich_text", "elements": [block]}]}
-        try:
-            request("POST", self.webhook_url, message.text if self.is_data() else json.dumps(payload))
-        except CheckError as error:
-            raise failure_for(error.http_status)(str(error)) from None
+        headers = {
+            name: value.render(self._fields(value, message.events, message.style), escapes.header).strip()
+            for name, value in self.headers.items()
+        }
+        if self._is_slack():
+            sending.pace(self.webhook_url, 1)
+        body = message.text if self.is_data() else json.dumps(payload)
+        sending.call(self.method.upper(), self.webhook_url, encode(body), headers)
+
+    def _fields(self, template: Template, events: Sequence[Event], style: Style) -> dict[str, Any]:
+        report = super().body(events, style) if "text" in template.names else ""
+        return request_fields(events, subject(self.subject, events), report)
+
+    def _content_type(self) -> str:
+        given = self.headers.get("Content-Type")
+        if given and given.names:
+            raise ValueError("Content-Type says how values are escaped, so it cannot hold one")
+        return given.render({}, escapes.header) if given else "application/json"
+
+    def _is_for_one_event(self) -> bool:
+        return any(each.names - {"events", "subject", "text"} for each in (self.body_, *self.headers.values()) if each)
+
+    def _is_slack(self) -> bool:
+        return isinstance(self, Slack) or host_of(self.webhook_url) == "hooks.slack.com"
 
 
 class Slack(Webhook, frozen=True, kw_only=True):
@@ -61,28 +125,3 @@ class Mattermost(Webhook, frozen=True, kw_only=True):
 
     def limit(self) -> int:
         return self.max_message_length or 16_000
-
-
-def failure_for(status: int | None) -> type[DeliveryError]:
-    return (
-        MessageRefused
-        if status in (400, 413, 414, 415, 422)
-        else DeliveryError
-        if status in (403, 406, 500)
-        else ChannelDown
-    )
-
-
-def _structured(event: Event) -> dict[str, Any]:
-    change = event.change
-    return {
-        "status": event.kind,
-        "name": event.name,
-        "location": event.location,
-        "time": iso(event.time),
-        "tags": event.tags,
-        "note": event.note or None,
-        "message": event.message or None,
-        "diff": as_text(change) if change else None,
-        "entries": msgspec.to_builtins(change.entries) if change and change.entries else None,
-    }

@@ -175,13 +175,20 @@ class Fetch(Struct):
 
 def request(method: str, url: str, body: str | None = None, headers: dict[str, str] | None = None) -> None:
     """A request of webfresh's own, to a webhook or a heartbeat. Raises unless it is answered with 2xx."""
-    headers = ({"Content-Type": "application/json"} if body else {}) | (headers or {})
+    exchange(method, url, encode(body) if body else None, headers or {})
+
+
+def exchange(method: str, url: str, body: bytes | None, headers: dict[str, str], *, wants_body: bool = False) -> bytes:
+    """The same, with bytes. Returns the response's body, if it is wanted."""
+    headers = ({"Content-Type": "application/json"} if body else {}) | headers
     # A POST that is redirected becomes a GET, and the message would be lost with a 200.
-    options = Request(method=method, headers=headers, data=body, timeout=30, no_redirects=bool(body))
+    options = Request(method=method, headers=headers, timeout=30, max_size=1_000_000, no_redirects=body is not None)
     with contextlib.closing(Transport(Contexts())) as transport:
-        result = Fetch(transport, url, options, wants_body=False).run()
-    if isinstance(result, Response) and (status := result.info.http_status or 0) >= 300:
+        result = Fetch(transport, url, options, wants_body=wants_body).run(RedirectState(url, method, body))
+    assert isinstance(result, Response)
+    if (status := result.info.http_status or 0) >= 300:
         raise errors.http_error(status, None)
+    return (result.body and result.body.data) or b""
 
 
 def _chunks(response: Any) -> Iterator[bytes]:

@@ -1,0 +1,153 @@
+"""Services that are called directly, since Apprise would alter their rooms, paths, priorities or values."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Sequence
+from typing import Any, Literal
+from urllib.parse import quote, urlencode, urlsplit
+
+from msgspec.structs import replace
+
+from webfresh.errors import ChannelDown, DeliveryError
+from webfresh.model.events import Event
+from webfresh.model.settings import Style
+from webfresh.model.values import Count, Credential, Secret, WebAddress
+from webfresh.notify import escapes, sending
+from webfresh.notify.channel import Message, Section
+from webfresh.notify.templates import Escape
+from webfresh.report import chat, text
+from webfresh.util.text import encode
+
+IFTTT = "https://maker.ifttt.com"
+_URGENCY = ("error", "changed", "new")
+_NTFY_LEVELS = {"min": 1, "low": 2, "default": 3, "high": 4, "max": 5, "urgent": 5}
+NtfyPriority = Literal["min", "low", "default", "high", "max", "urgent", "1", "2", "3", "4", "5"]
+
+
+class _Push(Section, frozen=True, kw_only=True):
+    def markup(self) -> Escape:
+        return escapes.chat
+
+    def report(self, events: Sequence[Event], style: Style) -> str:
+        return chat.defuse(text.render(events, style))
+
+    def limit(self) -> int:
+        return 30_000  # Matrix takes 65,536 bytes of JSON, in which a character may double
+
+
+class Ntfy(_Push, frozen=True, kw_only=True):
+    topic_url: WebAddress
+    authorization: Credential = ""
+    priorities: dict[str, NtfyPriority] = {}
+
+    def parts(self) -> dict[str, Section]:
+        if unknown := set(self.priorities) - {"default", *_URGENCY}:
+            raise ValueError(f"priorities takes default, new, changed and error, not {unknown.pop()!r}")
+        if not urlsplit(self.topic_url).path.strip("/"):
+            raise ValueError("topic_url should end in the topic, as in https://ntfy.sh/TOPIC")
+        return {"": self}
+
+    def limit(self) -> int:
+        return 3800  # a message may have 4,096 bytes, and twice that as JSON with its title
+
+    def send(self, message: Message) -> None:
+        kinds = {event.kind for event in message.events}
+        fields: dict[str, Any] = {"title": message.subject, "message": message.text}
+        for kind in (*(kind for kind in _URGENCY if kind in kinds), "default"):
+            if level := self.priorities.get(kind):
+                fields.setdefault("priority", _NTFY_LEVELS.get(level) or int(level))
+        login = " ".join(self.authorization.split())
+        headers = {"Authorization": login if " " in login else f"Bearer {login}"} if login else {}
+        url = urlsplit(self.topic_url)
+        root, _, topic = url.path.rstrip("/").rpartition("/")
+        for picture in message.pictures[:1]:
+            query = urlencode(fields | {"filename": picture.name}, errors="replace")
+            address = url._replace(path=f"{root}/{topic}", query=f"{url.query}&{query}".lstrip("&")).geturl()
+            with contextlib.suppress(DeliveryError):  # a server takes no attachments unless it is set up to
+                sending.call("PUT", address, picture.data, headers | {"Content-Type": picture.media_type})
+                return
+        sending.call("POST", url._replace(path=f"{root}/").geturl(), _json(fields | {"topic": topic}), headers)
+
+
+class Gotify(_Push, frozen=True, kw_only=True):
+    server_url: WebAddress
+    token: Credential
+    title: str = ""
+    priority: Count | None = None  # else the application's own
+
+    def parts(self) -> dict[str, Section]:
+        return {"": replace(self, subject=self.title or self.subject)}
+
+    def send(self, message: Message) -> None:
+        fields = {"title": message.subject, "message": message.text}
+        priority = {} if self.priority is None else {"priority": self.priority}
+        url = f"{self.server_url.rstrip('/')}/message"
+        sending.call("POST", url, _json(fields | priority), {"X-Gotify-Key": self.token.strip()})
+
+
+class Matrix(_Push, frozen=True, kw_only=True):
+    homeserver: WebAddress
+    access_token: Credential
+    room_id: Secret
+
+    def parts(self) -> dict[str, Section]:
+        if not re.fullmatch(r"!\S+|#\S+:\S+", self.room_id.strip()):
+            raise ValueError('room_id should be an id such as "!abc:example.org", or an alias: "#news:example.org"')
+        return {"": self}
+
+    def send(self, message: Message) -> None:
+        room = self.room_id.strip()
+        content = {"msgtype": "m.text", "body": f"{chat.defuse(message.subject)}\n{message.text}"}
+        room = self._join(room) if room.startswith("#") else room
+        try:
+            self._post(room, content)
+        except sending.Forbidden:  # invited, but not yet a member
+            self._post(self._join(room), content)
+        for picture in message.pictures:
+            with contextlib.suppress(DeliveryError):  # the alert has arrived, and must not be sent again
+                uri = self._ask("media/v3/upload", picture.data, picture.media_type, "content_uri")
+                info = {"mimetype": picture.media_type, "size": len(picture.data)}
+                self._post(room, {"msgtype": "m.image", "body": picture.name, "url": uri, "info": info})
+
+    def _join(self, room: str) -> str:
+        return self._ask(f"client/v3/join/{_part(room)}", b"{}", "application/json", "room_id")
+
+    def _post(self, room: str, content: dict[str, Any]) -> None:
+        path = f"client/v3/rooms/{_part(room)}/send/m.room.message/{os.urandom(16).hex()}"
+        self._call("PUT", path, _json(content | {"m.mentions": {}}), "application/json")
+
+    def _ask(self, path: str, body: bytes, media_type: str, field: str) -> str:
+        try:
+            return str(json.loads(self._call("POST", path, body, media_type))[field])
+        except (ValueError, LookupError, TypeError):
+            raise ChannelDown("the response is not a Matrix homeserver's") from None
+
+    def _call(self, method: str, path: str, body: bytes, media_type: str) -> bytes:
+        headers = {"Authorization": f"Bearer {self.access_token.strip()}", "Content-Type": media_type}
+        url = f"{self.homeserver.rstrip('/')}/_matrix/{path}"
+        return sending.call(method, url, body, headers, reads=method == "POST")
+
+
+class Ifttt(Section, frozen=True, kw_only=True):
+    key: Credential
+    event: Secret
+
+    def parts(self) -> dict[str, Section]:
+        if self.template or self.separate is False:
+            raise ValueError("IFTTT gets the status, name and location of each alert; for anything else, use webhook")
+        return {"": replace(self, separate=True)}
+
+    def send(self, message: Message) -> None:
+        url = f"{IFTTT}/trigger/{_part(self.event)}/with/key/{_part(self.key)}"
+        for event in message.events:
+            sending.call("POST", url, _json({"value1": event.kind, "value2": event.name, "value3": event.location}), {})
+
+
+def _json(fields: dict[str, Any]) -> bytes:
+    return encode(json.dumps(fields, ensure_ascii=False))
+
+
+def _part(value: str) -> str:
+    return quote(value.strip(), safe="")
