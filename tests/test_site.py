@@ -67,7 +67,7 @@ def test_the_index_can_be_searched_sorted_and_filtered(tab):
 def test_job_pages_show_diffs_entries_and_a_chart_as_text_on_a_phone(tab):
     for name, selector, text in (
         ("Zebra", "circle title", "10 at"),
-        ("Evil", "td.add ins", "12.5"),
+        ("Evil", "td.edit ins", "12.5"),
         ("Feed", ".entry", "Entry </td><script>"),
     ):
         tab.click(f"a:has-text('{name}')")

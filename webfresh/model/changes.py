@@ -29,6 +29,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     summary: str = ""  # one line
     markdown: bool = False  # whether the lines are Markdown
     keeps_context: bool = False  # the job chose its context lines, so none is folded away
+    is_price: bool = False  # whether the lines are from the `price` filter
     picture: Picture | None = None
     gist: str = ""  # a sentence or two that a model wrote
 

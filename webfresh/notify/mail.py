@@ -1,15 +1,19 @@
 """The `email` channel."""
 
 import re
+import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from webfresh.errors import ChannelDown
+from webfresh.model.events import Event
 from webfresh.model.settings import Style
 from webfresh.model.values import Credential, Positive, Program, Secret, words
 from webfresh.notify.channel import Message, Section
 from webfresh.notify.messages import subject
+from webfresh.report import text
 
 if TYPE_CHECKING:
     from email.message import EmailMessage
@@ -35,6 +39,7 @@ class Sendmail(Struct, frozen=True):
 class Email(Section, frozen=True, kw_only=True):
     from_: Secret
     to: tuple[Secret, ...]
+    subject: Secret = "[webfresh] {headline}"
     reply_to: Secret = ""
     html: bool = True
     method: Literal["smtp", "sendmail"] = "smtp"
@@ -54,8 +59,14 @@ class Email(Section, frozen=True, kw_only=True):
     def limit(self) -> int:
         return 500_000  # as HTML too, and encoded, this stays under the 10 MB that servers commonly take
 
+    def most_events(self) -> int:
+        return 200 if self.html else sys.maxsize  # about as many as its list has room for
+
     def is_separate(self, style: Style) -> bool:
         return style.html.separate if self.html else style.text.separate
+
+    def body(self, events: Sequence[Event], style: Style) -> str:
+        return text.overview(events, style) + text.render(events, style)
 
     def send(self, message: Message) -> None:
         from email.utils import getaddresses
@@ -86,12 +97,8 @@ class Email(Section, frozen=True, kw_only=True):
             mail["Reply-To"] = self.reply_to
         mail.set_content(message.text, cte="quoted-printable")
         if self.html:
-            from webfresh.report import html
-
-            title = subject(message.style.html.title or "{summary}", message.events)
-            mail.add_alternative(
-                html.mail(message.events, message.style, title), subtype="html", cte="quoted-printable"
-            )
+            mail.make_alternative()
+            mail.attach(_html_part(message))
         return mail
 
     def _by_smtp(self, mail: "EmailMessage", sender: str, recipients: list[str]) -> None:
@@ -121,3 +128,18 @@ class Email(Section, frozen=True, kw_only=True):
                 "there is no password: set smtp.password to ${A_VARIABLE}, use webfresh[keyring], or set auth: false"
             )
         return stored
+
+
+def _html_part(message: Message) -> "EmailMessage":
+    from email.message import EmailMessage
+
+    from webfresh.report import html
+
+    default = "{headline}" if len(message.events) == 1 and message.events[0].change else "{summary}"
+    title = subject(message.style.html.title or default, message.events)
+    page, images = html.mail(message.events, message.style, title)
+    part = EmailMessage()
+    part.set_content(page, subtype="html", cte="quoted-printable")
+    for name, image in images.items():
+        part.add_related(image.data, *image.media_type.split("/"), cid=f"<{name}>", disposition="inline")
+    return part

@@ -10,6 +10,7 @@ from webfresh.model.changes import Change, Hunk
 from webfresh.model.events import Event
 from webfresh.model.settings import Style
 from webfresh.notify.channel import Message, Section
+from webfresh.report.text import headline
 from webfresh.util.text import encode, one_line
 
 _PART = 30  # room for the line that numbers a part
@@ -38,11 +39,12 @@ class Composer:
 
     def compose(self, events: list[Event], part: str = "") -> Message:
         body = self._section.body(events, self._style)
+        is_brief = any(looks.minimal or not looks.details for looks in (self._style.text, self._style.markdown))
+        title = subject(self._section.subject, [replace(each, change=None) for each in events] if is_brief else events)
         if self._section.is_data():
-            return Message(subject(self._section.subject, events), body, events, self._style)
+            return Message(title, body, events, self._style)
         if len(data := encode(body)) > self._limit:  # even the name is too long
             body = data[: self._limit].decode(errors="ignore") + " (shortened)"
-        title = subject(self._section.subject, events)
         return Message(f"{title} {part}".strip(), f"{body.rstrip()}\n{part}\n" if part else body, events, self._style)
 
     def _size(self, event: Event) -> int:
@@ -61,15 +63,31 @@ class Composer:
 
 def subject(template: str, events: Sequence[Event]) -> str:
     kinds = Counter(event.kind for event in events)
+    counts = ", ".join(
+        f"{count} {kind}{'s' * (count > 1 and kind in ('error', 'notice'))}" for kind, count in kinds.items()
+    )
     fields = {
         "count": str(len(events)),
-        "summary": ", ".join(
-            f"{count} {kind}{'s' * (count > 1 and kind in ('error', 'notice'))}" for kind, count in kinds.items()
-        ),
+        "summary": counts,
+        "headline": _headline(events, counts) if "{headline}" in template else "",
         "jobs": one_line(", ".join(dict.fromkeys(event.name for event in events[:100])), 120),
         "jobs_files": "".join(f" ({name})" for name in sorted({event.job_file for event in events} - {"", "jobs"})),
     }
     return one_line(re.sub(r"\{(\w+)\}", lambda match: fields.get(match[1], match[0]), template), 200)
+
+
+def _headline(events: Sequence[Event], counts: str) -> str:
+    """What changed, by job. Of several events, the counts come first."""
+    if len(events) == 1 and events[0].change and (summary := headline(events[0])):
+        return f"{one_line(events[0].name, 60)}: {summary}"
+    named = (
+        f"{one_line(event.name, 60)}: {one_line(summary, 60)}"
+        if event.change and (summary := headline(event))
+        else event.name
+        for event in events[:10]
+    )
+    joint = "; " if any(event.change for event in events[:10]) else ", "
+    return f"{counts}: {one_line(joint.join(dict.fromkeys(named)), 150)}"
 
 
 def shortened(event: Event, keep: int) -> Event:
@@ -77,29 +95,54 @@ def shortened(event: Event, keep: int) -> Event:
     change = event.change
     if change is None:
         return replace(event, message=f"{event.message[:keep]} (shortened)", note=event.note[:keep])
-    hunks = list(_first(change, keep))
-    entries = change.entries[: sum(not line.startswith("+  ") for hunk in hunks for line in hunk.lines)]
+    hunks = _first(change, keep)
+    entries = change.entries[: sum(not line.startswith("  ", 1) for hunk in hunks for line in hunk.lines)]
+    summary, gist = one_line(headline(event), max(keep, 40)), one_line(change.gist, max(keep // 2, 1))
     return replace(
         event,
-        change=replace(change, hunks=hunks, entries=entries),
+        change=replace(change, hunks=hunks, entries=entries, summary=summary, gist=gist),
         note=event.note[:keep],
         message=f"{event.message} {SHORTENED}".strip(),
     )
 
 
-def _first(change: Change, keep: int) -> Iterator[Hunk]:
-    # Context goes first: a short message should spend its room on what changed.
-    for hunk in change.hunks:
+def _first(change: Change, keep: int) -> list[Hunk]:
+    """The first changed lines, without context. Removals get half the room at most, if anything was added."""
+    from webfresh.pipeline.diff import words
+
+    is_verbatim = change.layout == "verbatim"
+    hunks = change.hunks if is_verbatim else list(words.trimmed(change.hunks, keep, keep))
+    sizes = {sign: sum(len(line) + 2 for line in change.marked(sign)) for sign in "-+"}
+    old_room = min(sizes["-"], max(keep // 2, keep - sizes["+"]))
+    room = {"-": old_room, "+": keep - old_room}
+    found = []
+    for hunk in hunks:
         lines = []
-        for line in hunk.lines:
-            if keep > 1 and (line[0] != " " or change.layout == "verbatim"):
-                share = keep // 2 if line[0] == "-" else keep
-                lines.append(line if len(line) <= share else line[: max(share, 1)] + "…")
-                keep -= len(lines[-1]) + 1
+        for line in hunk.lines if is_verbatim else _changed_parts(hunk, keep // 2):
+            side = "-" if line[0] == "-" else "+"
+            if room[side] > 1:
+                lines.append(line if len(line) <= room[side] else line[: room[side] - 1] + "…")
+                room[side] -= len(lines[-1]) + 1
         if lines:
-            yield Hunk(hunk.old_start, hunk.new_start, lines)
-        if keep <= 1:
-            return
+            found.append(replace(hunk, lines=lines))
+        if max(room.values()) <= 1:
+            break
+    return found
+
+
+def _changed_parts(hunk: Hunk, length: int) -> Iterator[str]:
+    """The changed lines. Of a long one, the part where it differs from its other version."""
+    from webfresh.pipeline.diff import words
+
+    if all(len(line) <= length for line in hunk.lines):
+        yield from (line for line in hunk.lines if line[0] != " ")
+        return
+    for row in words.rows(hunk):
+        if row.sign == "!" and row.old is not None and row.new is not None:
+            old, new = words.near_difference(row.old, row.new, max(length - 4, 4))
+            yield from (f"-{old}", f"+{new}")
+        elif row.sign == "!":
+            yield f"+{row.new}" if row.old is None else f"-{row.old}"
 
 
 def plainer_forms(event: Event) -> Iterator[Event]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from webfresh.model.job import Job
 from webfresh.model.state import Version
 from webfresh.report import html
+from webfresh.report.times import Clock
 
 ENTRIES = 100
 
@@ -16,12 +17,17 @@ class Item(NamedTuple):
     version: Version
 
 
-def render(items: list[Item], name: str) -> str:
+def render(items: list[Item], name: str, clock: Clock | None = None) -> str:
     """`name` sets this feed apart from any other."""
-    changes = [item for item in items if item.version.change and item.version.change.hunks]
+    changes = [item for item in items if (change := item.version.change) and (change.hunks or change.picture)]
     changes = sorted(changes, key=lambda item: -item.version.time)[:ENTRIES]
+    clock = clock or Clock()
     entries = [
-        (item, _urn(f"{item.key} {item.version.time}"), html.render("entry.html", change=item.version.change))
+        (
+            item,
+            _urn(f"{item.key} {item.version.time}"),
+            html.render("entry.html", change=item.version.change, clock=clock),
+        )
         for item in changes
     ]
     updated = max((item.version.time for item in changes or items), default=0)

@@ -29,15 +29,20 @@ def markdown(
     language: str = "diff",
     escape: Callable[[str], str] = str,
 ) -> str:
-    """What comes from a site stands in a code block, which it cannot close."""
+    """What comes from a site stands in a code block or span, which it cannot close."""
     looks, blocks = style.markdown, []
     for event in events:
         where = event.link or event.location
         lines = [f"{bold}{event.kind.upper()}:{bold} {escape(defuse(printable(event.name)))}"]
+        if event.change and looks.details and not (looks.minimal or event.change.picture):
+            summary = escape(defuse(text.headline(event).replace("`", "'")))
+            lines += [f"`{summary}`"] * bool(summary)
         if where != event.name and not looks.minimal:
             lines.append(escape(defuse(printable(where))))
         quoted = [printable(line) for line in text.remarks(event)]
-        quoted += text.diff_lines(event.change, width=looks.line_length) if event.change else []
+        if change := event.change:
+            quoted += text.above_diff(change)
+            quoted += () if change.picture else text.diff_lines(change, width=looks.line_length)
         if quoted and ((looks.details and not looks.minimal) or event.kind == "error"):
             lines += [f"```{language}", escape(defuse("\n".join(quoted))), "```"]
         blocks.append("\n".join(lines))

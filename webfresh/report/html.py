@@ -1,80 +1,78 @@
-"""Renders the HTML templates, and lays a change out for them."""
+"""Renders the HTML templates."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from base64 import b64encode
+from binascii import b2a_qp
+from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 
-from webfresh.model.changes import Change, Hunk
 from webfresh.model.events import Event
+from webfresh.model.images import Encoded
 from webfresh.model.settings import Style
-from webfresh.pipeline.diff import unified, words
-from webfresh.pipeline.diff.words import Piece
-from webfresh.report.text import FOOTER, remarks
+from webfresh.pipeline.diff.amounts import amount
+from webfresh.pipeline.diff.summary import LONGEST, summary_of
+from webfresh.report import layout
+from webfresh.report.text import FOOTER, GIST_LABEL, headline, remarks
 from webfresh.report.times import Clock, iso
-from webfresh.util.text import plural, printable
+from webfresh.util.text import digest, encode, one_line, plural, printable
 from webfresh.util.urls import is_web
 
-MOST_ROWS = 500
-_MOST_PIECES = 400
-_LONGEST_CONTEXT = 600
-_LONGEST_PIECE = 4000
-_KINDS = {" ": "same", "-": "del", "+": "add", "\\": "note"}
-
-
-class Cell(NamedTuple):
-    kind: str  # same, del, add, mixed, note or blank
-    pieces: list[Piece]
-
-
-class Table(NamedTuple):
-    rows: list[tuple[Cell, ...]]
-    is_cut: bool
+MAIL_SIZE = 98_000  # bytes, as sent; Gmail clips a message at 102 kB
+_MOST_ROOM, _LEAST_ROOM = 48_000, 750  # for one change in a mail
+_PICTURES_SIZE = 5_000_000
 
 
 def render(template: str, **values: Any) -> str:
     return printable(_environment().get_template(template).render(values))
 
 
-def mail(events: Sequence[Event], style: Style, title: str) -> str:
-    return render("mail.html", events=events, style=style, title=title, clock=Clock(style.tz), footer=FOOTER)
+def mail(events: Sequence[Event], style: Style, title: str) -> tuple[str, dict[str, Encoded]]:
+    """The HTML, and by Content-ID the images that it shows.
 
-
-def table(change: Change, side_by_side: bool) -> Table:
-    rows = list(itertools.islice(_rows(change, side_by_side), MOST_ROWS + 1))
-    return Table(rows[:MOST_ROWS], len(rows) > MOST_ROWS)
-
-
-def _rows(change: Change, side_by_side: bool) -> Iterator[tuple[Cell, ...]]:
-    for number, whole in enumerate(change.hunks):
-        hunk = Hunk(whole.old_start, whole.new_start, [line.expandtabs(change.tabsize) for line in whole.lines])
-        if number:
-            yield (Cell("note", [(" ", unified.heading(hunk) if change.ranges else "…")]),)
-        if change.layout == "verbatim":
-            yield from ((_cell(_KINDS[line[0]], [(" ", line[1:])]),) for line in hunk.lines)
-        elif side_by_side or change.layout == "table":
-            yield from map(_both_sides, words.rows(hunk))
-        elif change.layout == "wdiff":
-            yield from ((_cell("same", words.pieces(row.old or "", row.new or "")),) for row in words.rows(hunk))
+    To fit, long diffs are shortened first, then the last alerts lose their details, then the list's lines are
+    shortened, and only then is the list cut.
+    """
+    images = _images(events)
+    room = max(min(_MOST_ROOM, 8 * MAIL_SIZE // (len(events) or 1)), _LEAST_ROOM)
+    detailed = listed = len(events)
+    width = LONGEST
+    while True:
+        page = render(
+            "mail.html", events=events, listed=listed, detailed=detailed, room=room, images=images, style=style,
+            title=title, width=width, clock=Clock(style.tz), footer=FOOTER,
+        )  # fmt: skip
+        size = len(b2a_qp(encode(page.replace("\n", "\r\n"))))
+        if size <= MAIL_SIZE or not listed:
+            return page, {name: image for name, image in images.items() if f'"cid:{name}"' in page}
+        if room > _LEAST_ROOM:
+            room = max(min(room * 2 // 3, room * MAIL_SIZE // size), _LEAST_ROOM)
+        elif detailed:
+            detailed = min(detailed * 3 // 4, detailed * MAIL_SIZE // size)
+        elif width:
+            width = width // 2 if width > 25 else 0
         else:
-            yield from ((_cell(_KINDS[sign], pieces),) for sign, pieces in words.in_order(hunk))
+            listed = listed * MAIL_SIZE // size
 
 
-def _both_sides(row: words.Row) -> tuple[Cell, ...]:
-    old, new = words.sides(row)
-    if row.sign == "!":
-        return _cell("blank" if row.old is None else "del", old), _cell("blank" if row.new is None else "add", new)
-    return (_cell(_KINDS[row.sign], new),) * (2 if row.sign == " " else 1)
+def _images(events: Sequence[Event]) -> dict[str, Encoded]:
+    """The pictures of the first changes, as many as mail servers commonly take."""
+    found: dict[str, Encoded] = {}
+    size = 0
+    for picture in (event.change.picture for event in events if event.change and event.change.picture):
+        size += len(picture.before.data) + len(picture.marked.data)
+        if size <= _PICTURES_SIZE:
+            found |= {_content_id(image): image for image in (picture.before, picture.marked)}
+    return found
 
 
-def _cell(kind: str, pieces: list[Piece]) -> Cell:
-    shown = []
-    for sign, text in pieces[:_MOST_PIECES]:
-        limit = _LONGEST_CONTEXT if sign == " " and (kind == "same" or len(pieces) > 1) else _LONGEST_PIECE
-        shown.append((sign, text if len(text) <= limit else f"{text[: limit // 2]} […] {text[-limit // 2 :]}"))
-    return Cell(kind, shown + [(" ", " […]")] * (len(pieces) > _MOST_PIECES))
+def _content_id(image: Encoded) -> str:
+    return f"{digest(image.data)[:16]}@webfresh.invalid"
+
+
+def _data_url(image: Encoded) -> str:
+    return f"data:{image.media_type};base64,{b64encode(image.data).decode()}"
 
 
 @cache
@@ -88,7 +86,11 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.tests["web"] = is_web
-    environment.globals.update(table=table, remarks=remarks, plural=plural, iso=iso)
+    environment.filters.update(content_id=_content_id, data_url=_data_url, one_line=one_line)
+    environment.globals.update(
+        layout=layout, remarks=remarks, headline=headline, summary_of=summary_of, amount=amount, plural=plural,
+        iso=iso, gist_label=GIST_LABEL,
+    )  # fmt: skip
     return environment
 
 

@@ -8,10 +8,11 @@ from webfresh.model.events import Event
 from webfresh.model.settings import Style, TextStyle
 from webfresh.pipeline.diff import unified
 from webfresh.report.times import Clock
-from webfresh.util.text import printable
+from webfresh.util.text import one_line, printable
 from webfresh.version import __version__
 
 FOOTER = f"webfresh {__version__}"
+GIST_LABEL = "Written by a model"
 _COLORS = {
     "+": "32", "-": "31", "@": "36", "\\": "2", "new": "1;34", "changed": "1;33", "unchanged": "2",
     "error": "1;31", "recovered": "1;32", "notice": "1;35", "bold": "1",
@@ -45,8 +46,29 @@ def render(events: Sequence[Event], style: Style, paint: Paint = PLAIN) -> str:
     return "\n\n".join(["".join(parts).rstrip("\n"), *closing]) + "\n"
 
 
+def overview(events: Sequence[Event], style: Style) -> str:
+    """A line for each change, to stand above the report."""
+    if style.text.minimal or not style.text.details:
+        return ""
+    lines = [f"* {one_line(event.name)}: {headline(event)}\n" for event in events if event.change]
+    return "".join(lines) + "\n" * bool(lines)
+
+
 def remarks(event: Event) -> list[str]:
     return [line for text in (event.note, event.message) for line in text.splitlines()]
+
+
+def headline(event: Event) -> str:
+    """The event in one line, less its job's name."""
+    from webfresh.pipeline.diff.summary import LONGEST, summary_of
+
+    return (summary_of(event.change) if event.change else "") or one_line(event.message, LONGEST)
+
+
+def above_diff(change: Change) -> list[str]:
+    """A model's words are kept to one line, so that they cannot pass for a part of the diff."""
+    gist = [f"{GIST_LABEL}: {one_line(change.gist, 1000)}"] if change.gist else []
+    return gist + ([one_line(change.picture.sentence)] if change.picture else [])
 
 
 def _block(event: Event, looks: TextStyle, clock: Clock, paint: Paint) -> Iterator[str]:
@@ -58,7 +80,8 @@ def _block(event: Event, looks: TextStyle, clock: Clock, paint: Paint) -> Iterat
             yield paint(f"  {event.message}")
         return
     yield from (paint(f"  {line}") for line in remarks(event))
-    if (change := event.change) and change.hunks:
+    yield from (f"  {line}" for line in (above_diff(event.change) if event.change else ()))
+    if (change := event.change) and change.hunks and not change.picture:
         if looks.line_length:
             yield paint("─" * min(looks.line_length, 1000), "\\")
         if change.layout == "unified" and change.ranges:

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, time, tzinfo
 
 
 class Clock:
@@ -16,6 +16,16 @@ class Clock:
 
     def brief(self, seconds: float | None) -> str:
         return self.show(seconds, "%Y-%m-%d %H:%M") if seconds else ""
+
+    def date(self, written: str) -> str:
+        """An entry's date. Midnight in UTC is how a day without a time is stored, and that day is the same anywhere."""
+        try:
+            moment = datetime.fromisoformat(written)
+            if moment.time() == time() and not moment.utcoffset():
+                return moment.date().isoformat()
+            return (moment.astimezone(self._zone) if moment.tzinfo else moment).strftime("%Y-%m-%d %H:%M")
+        except (ValueError, OverflowError, OSError):
+            return written
 
 
 def iso(seconds: float) -> str:

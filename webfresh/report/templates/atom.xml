@@ -7,7 +7,7 @@
 {% for item, id, content in entries %}
 <entry>
 <id>{{ id }}</id>
-<title>{{ item.job.name }}</title>
+<title>{{ item.job.name }}: {{ summary_of(item.version.change) }}</title>
 <updated>{{ iso(item.version.time) }}</updated>
 {% if item.job.link is web %}
 <link href="{{ item.job.link }}"/>
