@@ -1,36 +1,43 @@
-"""The browsers of a run. Playwright lives on a thread of its own, which the pool's threads call into."""
+"""The browsers of a process. Playwright lives on a thread of its own, which the pool's threads call into."""
 
 import asyncio
 import contextlib
+import math
 import threading
+import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
 
-from playwright.async_api import Error, Page, async_playwright
+from playwright.async_api import BrowserContext, Error, Page
 
 from webfresh.errors import CheckError
 from webfresh.fetch.browser import launch
+from webfresh.fetch.browser.driver import Crash, Driver, Loop
 from webfresh.fetch.browser.interception import context_options
-from webfresh.fetch.browser.renderer import Crash, Renderer, Rendering
+from webfresh.fetch.browser.renderer import Renderer, Rendering
 from webfresh.model.browser import Browser, RenderHints
 from webfresh.model.job import Job
 from webfresh.util import deadline
 
-_CLOSING_TIME = 10
-_STARTING_TIME = 120
+IDLE = 180  # seconds without a page, after which the browsers are shut down
+RETRY_START = 10  # seconds for which a failed start stands for the next
+_HEARTBEAT = 1
+_CLOSING = 10
 
 
 class Browsers:
     def __init__(self, *, headless: bool) -> None:
         self._headless = headless
-        self._driver: asyncio.Task[Any] | None = None
+        self._driver: Driver | None = None
         self._browsers: dict[object, asyncio.Task[Any]] = {}
         self._profiles: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._users: set[asyncio.Task[Any] | None] = set()
         self._closing: set[asyncio.Task[None]] = set()
-        self._loop = asyncio.new_event_loop()
+        self._idle: asyncio.TimerHandle | None = None
+        self._loop = Loop()
         # Playwright leaves errors unread when a page is closed under it; each job reports its own.
         self._loop.set_exception_handler(lambda *_: None)
         self._thread = threading.Thread(target=self._loop.run_forever, name="webfresh-playwright", daemon=True)
@@ -48,97 +55,154 @@ class Browsers:
 
     def prepare(self, wanted: Browser) -> None:
         """Start the browser in the background. If that fails, each job that needs it will say so."""
-        asyncio.run_coroutine_threadsafe(
-            self._kind(wanted) if wanted.user_data_dir else self._browser(wanted), self._loop
-        )
+        asyncio.run_coroutine_threadsafe(self._prepare(wanted), self._loop)
 
     def close(self) -> None:
         with contextlib.suppress(Exception):  # whatever is left dies with its pipe to this process
-            asyncio.run_coroutine_threadsafe(self._shut_down(), self._loop).result(2 * _CLOSING_TIME)
+            asyncio.run_coroutine_threadsafe(self._shut_down(), self._loop).result(_CLOSING)
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
 
-    async def _render(self, job: Job, hints: RenderHints, screenshot: str | None) -> Rendering:
-        try:
-            return await self._attempt(job, hints, screenshot)
-        except Crash:  # most likely another page's doing, so this one gets a new browser
-            if not job.request.idempotent:
-                raise
-            return await self._attempt(job, hints, screenshot)
+    async def _prepare(self, wanted: Browser) -> None:
+        with self._in_use() as driver:
+            await (driver.playwright() if wanted.user_data_dir else self._browser(driver, wanted))
 
-    async def _attempt(self, job: Job, hints: RenderHints, screenshot: str | None) -> Rendering:
-        driver = self._driver
+    async def _render(self, job: Job, hints: RenderHints, screenshot: str | None) -> Rendering:
+        end: float | None = None
+
+        async def render(page: Page) -> Rendering:
+            nonlocal end
+            end = end or time.monotonic() + (job.timeout or math.inf)
+            return await Renderer(job, page, hints, end).render(screenshot)
+
         try:
-            async with self._page(job) as page:
-                return await Renderer(job, page, hints).render(screenshot)
-        except CheckError:
-            raise
-        except Exception as error:
-            # Playwright raises a bare Exception once its driver process has gone.
-            if not isinstance(error, Error | TimeoutError) and driver in (None, self._driver):
-                self._driver = None
-                self._browsers.clear()
+            return await self._attempt(job, render)
+        except Crash:  # most likely another page's doing, so this one gets a new browser
+            if end and not job.request.idempotent:
+                raise
+            return await self._attempt(job, render)
+
+    async def _attempt(self, job: Job, render: Callable[[Page], Awaitable[Rendering]]) -> Rendering:
+        assert job.browser
+        opened = self._remote_page if job.browser.connect_over_cdp and not job.browser.user_data_dir else self._page
+        try:
+            with self._in_use() as driver:
+                async with opened(driver, job) as page:
+                    return await driver.watch(render(page))
+        except (Error, OSError) as error:
             raise Crash(f"the browser failed: {str(error).partition(chr(10))[0] or 'no response'}") from None
 
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[Driver]:
+        if self._idle:
+            self._idle.cancel()
+        if self._driver and not self._driver.is_alive:
+            self._retire()
+        driver = self._driver = self._driver or Driver(self._loop)
+        self._users.add(user := asyncio.current_task())
+        try:
+            yield driver
+        finally:
+            self._users.discard(user)
+            if not self._users:
+                self._idle = self._loop.call_later(IDLE, self._retire)
+
+    def _retire(self) -> None:
+        if self._driver:
+            self._close_later(self._driver.close())
+        self._driver, self._browsers = None, {}
+
+    def _close_later(self, closing: Coroutine[Any, Any, None]) -> None:
+        task = self._loop.create_task(closing)
+        self._closing.add(task)
+        task.add_done_callback(self._closing.discard)
+
     @contextlib.asynccontextmanager
-    async def _page(self, job: Job) -> AsyncIterator[Page]:
+    async def _page(self, driver: Driver, job: Job) -> AsyncIterator[Page]:
         """A page in a context of its own, or in the job's stored profile."""
         wanted, options = job.browser, context_options(job)
         assert wanted
-        if wanted.user_data_dir:
-            async with self._profiles[wanted.user_data_dir]:  # one browser at a time may hold a profile
-                launcher = partial(
-                    (await self._kind(wanted)).launch_persistent_context, wanted.user_data_dir, **options
-                )
-                context = await launch.start(launcher, wanted, headless=self._headless)
-                try:
-                    yield await context.new_page()
-                finally:
-                    await _quietly(context.close())
-            return
-        async with asyncio.timeout(_STARTING_TIME):
-            context = await (await self._browser(wanted)).new_context(**options)
+        profile = wanted.user_data_dir
+        async with self._profiles[profile] if profile else contextlib.nullcontext():  # one browser may hold it
+            if profile:
+                launcher = partial((await _kind(driver, wanted)).launch_persistent_context, profile, **options)
+                context = await driver.starting(launch.start(launcher, wanted, headless=self._headless))
+            else:
+                context = await driver.promptly((await self._browser(driver, wanted)).new_context(**options))
+            heartbeat = asyncio.create_task(_heartbeat(driver, context))
+            try:
+                yield await driver.promptly(context.new_page())
+            finally:
+                heartbeat.cancel()
+                if profile:
+                    await _quietly(driver.promptly(context.close()))
+                else:  # the next page need not wait
+                    self._close_later(_quietly(driver.promptly(context.close())))
+
+    @contextlib.asynccontextmanager
+    async def _remote_page(self, driver: Driver, job: Job) -> AsyncIterator[Page]:
+        """Another's browser cannot be replaced, and its silence is no reason to end our own."""
+        assert job.browser
         try:
-            yield await asyncio.wait_for(context.new_page(), _STARTING_TIME)
+            async with asyncio.timeout(job.timeout or None):
+                browser = await self._browser(driver, job.browser)
+                context = await driver.watch(browser.new_context(**context_options(job)))
+                page = await driver.watch(context.new_page())
+        except TimeoutError:
+            self._browsers.pop(_key(job.browser), None)
+            raise CheckError("the browser at connect_over_cdp does not respond", "timeout") from None
+        try:
+            yield page
         finally:
-            closing = asyncio.create_task(_quietly(context.close()))  # the next page need not wait
-            self._closing.add(closing)
-            closing.add_done_callback(self._closing.discard)
+            self._close_later(_quietly(driver.watch(context.close())))
 
-    async def _kind(self, wanted: Browser) -> Any:
-        self._driver = self._driver or asyncio.create_task(async_playwright().start())
-        return getattr(await asyncio.shield(self._driver), "chromium" if wanted.is_chromium else wanted.browser)
-
-    async def _browser(self, wanted: Browser) -> Any:
+    async def _browser(self, driver: Driver, wanted: Browser) -> Any:
         """One browser serves all the jobs that would start it alike."""
-        key = wanted.browser, wanted.switches, wanted.ignore_default_args, wanted.connect_over_cdp
-        known = self._browsers.get(key)
+        known = self._browsers.get(_key(wanted))
         if known is None or (known.done() and not known.exception() and not known.result().is_connected()):
-            self._browsers[key] = asyncio.create_task(self._start(wanted))
-        return await asyncio.shield(self._browsers[key])
+            known = self._browsers[_key(wanted)] = asyncio.create_task(self._start(driver, wanted))
+        return await asyncio.shield(known)
 
-    async def _start(self, wanted: Browser) -> Any:
-        kind = await self._kind(wanted)
-        if not wanted.connect_over_cdp:
-            return await launch.start(kind.launch, wanted, headless=self._headless)
+    async def _start(self, driver: Driver, wanted: Browser) -> Any:
+        forget = partial(self._browsers.pop, _key(wanted), None)
         try:
-            return await kind.connect_over_cdp(wanted.connect_over_cdp)
-        except Error:
-            raise CheckError("no browser answers at connect_over_cdp", "connection") from None
+            kind = await _kind(driver, wanted)
+            if not wanted.connect_over_cdp:
+                return await driver.starting(launch.start(kind.launch, wanted, headless=self._headless))
+            try:
+                return await driver.starting(kind.connect_over_cdp(wanted.connect_over_cdp, timeout=30_000))
+            except Error:
+                raise CheckError("no browser answers at connect_over_cdp", "connection") from None
+        except Exception:
+            self._loop.call_later(RETRY_START, forget)
+            raise
 
     async def _shut_down(self) -> None:
-        async def close_browser(starting: "asyncio.Task[Any]") -> None:
-            await (await starting).close()
-
-        await asyncio.gather(*(_quietly(close_browser(each)) for each in self._browsers.values()))
-        if self._driver:
-            await _quietly((await self._driver).stop())
+        if users := [user for user in self._users if user and user.cancel()]:
+            await asyncio.wait(users, timeout=2)  # in which a profile is saved
+        self._retire()
+        await asyncio.gather(*self._closing)
         for task in asyncio.all_tasks() - {asyncio.current_task()}:
             task.cancel()
         await asyncio.sleep(0)
 
 
-async def _quietly(closing: Coroutine[Any, Any, None]) -> None:
+def _key(wanted: Browser) -> object:
+    return wanted.browser, wanted.switches, wanted.ignore_default_args, wanted.connect_over_cdp
+
+
+async def _kind(driver: Driver, wanted: Browser) -> Any:
+    return getattr(await driver.playwright(), "chromium" if wanted.is_chromium else wanted.browser)
+
+
+async def _heartbeat(driver: Driver, context: BrowserContext) -> None:
+    """Tells a frozen browser from a slow page: cookies are kept by the browser itself."""
+    while True:
+        await asyncio.sleep(_HEARTBEAT)
+        await driver.promptly(context.cookies("http://heartbeat.invalid"))
+
+
+async def _quietly(closing: Awaitable[None]) -> None:
     with contextlib.suppress(Exception):
-        await asyncio.wait_for(closing, _CLOSING_TIME)
+        await closing

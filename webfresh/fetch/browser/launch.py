@@ -55,6 +55,7 @@ def on_this_system(*, headless: bool = True) -> str | None:
 def options_for(wanted: Browser, *, headless: bool) -> dict[str, Any]:
     options: dict[str, Any] = {
         "headless": headless,
+        "timeout": 45_000,
         "args": _with_our_own(wanted.switches) if wanted.is_chromium else list(wanted.switches),
         # webfresh closes the browser itself, after it has kept what is finished.
         **dict.fromkeys(("handle_sigint", "handle_sigterm", "handle_sighup"), False),

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import math
 import re
 import time
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from playwright.async_api import Error, Page, Response
 from webfresh.errors import Cause, CheckError
 from webfresh.fetch import bodies, conditional
 from webfresh.fetch.browser import settle, steps
+from webfresh.fetch.browser.driver import Crash
 from webfresh.fetch.browser.interception import Interceptor
 from webfresh.fetch.browser.recording import Recorder
 from webfresh.fetch.browser.traffic import Traffic
@@ -39,25 +39,21 @@ _READ = """() => {
 }"""
 
 
-class Crash(CheckError):
-    """The browser, not the page, is at fault."""
-
-
 class Rendering(NamedTuple):
     info: ResponseInfo  # its page is not yet dated or judged
     body: Body
 
 
 class Renderer:
-    def __init__(self, job: Job, tab: Page, hints: RenderHints) -> None:
+    def __init__(self, job: Job, tab: Page, hints: RenderHints, end: float) -> None:
         assert job.browser
         self._job, self._wanted, self._tab, self._hints = job, job.browser, tab, hints
         self._stage = "loading the page"
-        self._end = time.monotonic() + (job.timeout or math.inf)
+        self._end = end
 
     async def render(self, screenshot: str | None) -> Rendering:
         try:
-            async with asyncio.timeout(self._job.timeout or None):
+            async with asyncio.timeout(self._end - time.monotonic() if self._job.timeout else None):
                 return await self._render()
         except TimeoutError:
             raise CheckError(f"timed out after {self._job.timeout:g} s, at {self._stage}", "timeout") from None
