@@ -1,11 +1,11 @@
 """Bytes to text, text made safe to show, and the digests and compression used for storage."""
 
+import codecs
 import hashlib
 import io
-import json
 import re
 import sys
-from typing import IO, Any
+from typing import IO
 
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd
@@ -18,16 +18,29 @@ _TAG = re.compile(r"<[^<>]*>")
 _PACKING: dict[int, int] = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
 
 
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("latin-1").translate(_WINDOWS_1252), error.end
+
+
+# Stray bytes are mostly windows-1252. Each is a character of its own there, where U+FFFD would hide a change.
+_WINDOWS_1252 = {byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256)}
+codecs.register_error("webfresh.stray", _as_windows_1252)
+
+
 def decode(data: bytes, content_type: str = "", encoding: str | None = None) -> str:
-    """The text of a body, with `\\n` for line ends."""
-    if encoding:
-        text = storable(data.decode(encoding, "replace").removeprefix("\ufeff"))
-    else:
-        from w3lib.encoding import html_to_unicode
+    """The text of a body, with `\\n` for line ends. It is UTF-8 unless something declares otherwise."""
+    text = None
+    if not encoding:
+        from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding, read_bom, to_unicode
 
         if content_type.endswith("json"):
             content_type += "; charset=utf-8"  # RFC 8259; a <meta> inside a string says nothing
-        text = html_to_unicode(content_type, data)[1]
+        declared = read_bom(data)[0] or http_content_type_encoding(content_type) or html_body_declared_encoding(data)
+        text = to_unicode(data, encoding := declared or "utf-8")  # knows more of GBK and EUC-JP than Python does
+    if text is None or "\ufffd" in text:
+        text = storable(data.decode(encoding, "webfresh.stray"))
+    text = text.removeprefix("\ufeff")
     return text.replace("\r\n", "\n") if "\r" in text else text
 
 
@@ -50,19 +63,6 @@ def strip_tags(markup: str) -> str:
     import html
 
     return html.unescape(_TAG.sub("", markup))
-
-
-def json_values(text: str) -> list[Any]:
-    """One value, or one on each line, as `jq` leaves them."""
-    try:
-        return [json.loads(text)]
-    except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
-            raise
-        try:
-            return [json.loads(line) for line in text.split("\n") if line.strip()]
-        except ValueError:
-            raise error from None
 
 
 def read_at_most(file: IO[bytes], limit: int) -> bytes:

@@ -1,8 +1,8 @@
 """`deepdiff`: what changed in JSON, YAML or XML, by path."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 from webfresh.errors import CheckError
@@ -10,7 +10,8 @@ from webfresh.model.changes import Change, Hunk
 from webfresh.model.job import Job
 from webfresh.model.values import Count
 from webfresh.pipeline.diff.matching import common_blocks
-from webfresh.util.text import json_values, storable
+from webfresh.util import jsontext
+from webfresh.util.text import storable
 
 
 def deepdiff(
@@ -39,7 +40,7 @@ def deepdiff(
 def _load(text: str, data_type: str) -> Any:
     try:
         if data_type == "json":
-            values = json_values(text)
+            values = jsontext.read_all(text)
             return values if values[1:] else values[0]
         if data_type == "xml":
             from webfresh.pipeline.filters import trees
@@ -133,6 +134,8 @@ class _Walk(NamedTuple):
             return "list", frozenset(Counter(keys).items()) if self.ignore_order else tuple(keys)
         if isinstance(value, str):
             return value.casefold() if self.ignore_case else value
+        if isinstance(value, Decimal):
+            return value if self.digits is None else round(float(value), self.digits)
         if isinstance(value, int | float) and not isinstance(value, bool) and value == value:
             return value if self.digits is None else round(value, self.digits)
         return "other", repr(value)
@@ -153,4 +156,4 @@ def _surplus(keys: list[Any], others: list[Any]) -> list[int]:
 
 
 def _show(value: Any) -> str:
-    return storable(json.dumps(value, ensure_ascii=False, default=str, skipkeys=True))
+    return storable(jsontext.write([value]))

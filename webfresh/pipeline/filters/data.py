@@ -1,14 +1,23 @@
-"""Filters on JSON and CSV."""
+"""Filters on JSON."""
 
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
 from functools import lru_cache
 from typing import Annotated, Any
 
+import msgspec
+
 from webfresh.errors import CheckError, NothingMatched
 from webfresh.model.values import Count, Parsed
-from webfresh.util.text import json_values, one_line
+from webfresh.pipeline.filters.tables import csv2text as csv2text
+from webfresh.util import jsontext
+from webfresh.util.text import one_line
+
+# An escaped backslash, a whole pair, or half of one.
+_SURROGATES = re.compile(r"\\(?:\\|ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2}))", re.I)
 
 
 def load_json(text: str, parse: Callable[[str], Any] = json.loads) -> Any:
@@ -21,19 +30,16 @@ def load_json(text: str, parse: Callable[[str], Any] = json.loads) -> Any:
 
 
 def format_json(text: str, indentation: Count = 4, *, sort_keys: bool = False) -> str:
-    values = load_json(text, json_values)
-    return "\n".join(
-        json.dumps(x, indent=min(indentation, 16), sort_keys=sort_keys, ensure_ascii=False) for x in values
-    )
+    return jsontext.write(load_json(text, jsontext.read_all), indent=min(indentation, 16), sort_keys=sort_keys)
 
 
 def jsontoyaml(text: str, indentation: Count = 2) -> str:
     import yaml
 
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    return yaml.dump_all(
-        load_json(text, json_values), Dumper=dumper, indent=indentation, allow_unicode=True, width=10**9
-    )
+    dumper: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
+    dumper.add_representer(Decimal, lambda self, number: self.represent_scalar("tag:yaml.org,2002:float", str(number)))
+    values = load_json(_without_lone_surrogates(text), jsontext.read_all)
+    return yaml.dump_all(values, Dumper=dumper, indent=indentation, allow_unicode=True, width=10**9)
 
 
 @lru_cache(maxsize=1024)
@@ -53,55 +59,25 @@ def _valid_query(query: str) -> str:
 
 
 def jq(text: str, query: Annotated[str, Parsed(_valid_query)]) -> str:
-    # As JSON text, since the binding would round long integers, and two ids could become one.
-    results = [json.loads(result) for result in _program(f"({query}\n) | tojson").input_text(text)]
+    # As JSON text, since the binding would round long numbers, and two ids could become one.
+    program = _program(f"({query}\n) | tojson")
+    results = jsontext.read(f"[{','.join(program.input_text(_with_every_key(_without_lone_surrogates(text))))}]")
     if all(result is None for result in results):
         raise NothingMatched(f"{query!r} gives {'null' if results else 'nothing'}")
-    return "\n".join(json.dumps(result, ensure_ascii=False) for result in results)
+    return jsontext.write(results)
 
 
-def _valid_format(template: str) -> str:
-    import string
-
-    for _, field, _, _ in string.Formatter().parse(template):
-        if field and re.search(r"[.\[]", field):
-            raise ValueError(f"{{{field}}} is not a column; name it by its number if its header has . or [ in it")
-    return template
+def _without_lone_surrogates(text: str) -> str:
+    """A text that was cut inside an emoji ends in one. jq and YAML refuse it, so its escape is spelt out."""
+    return _SURROGATES.sub(lambda match: f"\\{match[0]}" if match[1] else match[0], text) if "\\u" in text else text
 
 
-def csv2text(
-    text: str,
-    format_message: Annotated[str, Parsed(_valid_format)],
-    *,
-    has_header: bool | None = None,
-    ignore_header: bool = False,
-) -> str:
-    import csv
-    import io
-    import string
-
-    first = text.lstrip().partition("\n")[0]
-    delimiter = max(",;\t", key=lambda mark: (first.count(mark), mark in first and mark != ","))
-    table = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    rows = [row for row in table if any(map(str.strip, row))]
-    if has_header is None:
-        names = (field for _, field, _, _ in string.Formatter().parse(format_message))
-        has_header = ignore_header or any(name and not name.isdigit() for name in names) or _heads_figures(rows)
-    header = [name.strip().lower() for name in rows.pop(0)] if has_header and rows else []
-    try:
-        return "\n".join(
-            format_message.format(*row, **({} if ignore_header else dict(zip(header, row, strict=False))))
-            for row in rows
-        )
-    except KeyError as error:
-        raise CheckError(f"a row has no column {error}; the header is {one_line(', '.join(header))}") from None
-    except IndexError:
-        raise CheckError("a row has fewer columns than format_message uses") from None
-
-
-def _heads_figures(rows: list[list[str]]) -> bool:
-    """Whether the first row has words over a column of figures. csv.Sniffer goes by lengths too, and drops data."""
-    columns = (
-        [bool(re.fullmatch(r"[-+]?[0-9.,]+", cell.strip())) for cell in each] for each in zip(*rows[:50], strict=False)
-    )
-    return len(rows) > 1 and any(not column[0] and all(column[1:]) for column in columns)
+def _with_every_key(text: str) -> str:
+    """jq keeps only the last value of a repeated key."""
+    # A quick parser first: if it writes as many colons as it read, it has dropped no key.
+    with suppress(msgspec.DecodeError, RecursionError):
+        if msgspec.json.encode(msgspec.json.decode(text)).count(b":") == text.count(":"):
+            return text
+    with suppress(ValueError, RecursionError):  # jq reads more than JSON, and has its own words for the rest
+        return jsontext.write(jsontext.read_all(text))
+    return text

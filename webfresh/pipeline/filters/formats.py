@@ -3,12 +3,16 @@
 import importlib.util
 import io
 import logging
+import re
 import shutil
 from collections.abc import Callable
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
 from webfresh.errors import CheckError
 from webfresh.model.values import Duration, Secret
+from webfresh.pipeline.filters.document import Document
 from webfresh.util import process
 from webfresh.util.text import decode
 
@@ -42,20 +46,43 @@ def ocr(data: bytes, language: str | None = None, *, timeout: Duration = 10) -> 
     return decode(process.run(command, stdin=data, timeout=timeout, env=one_thread).output()).strip()
 
 
-def ical2text(text: str) -> str:
+def ical2text(document: Document) -> str:
     import icalendar
 
+    if isinstance(document.content, bytes):  # a line may be folded inside a character (RFC 5545, 3.1)
+        document = replace(document, content=re.sub(rb"\r?\n[ \t]", b"", document.content))
+    text = document.text
     if "BEGIN:VCALENDAR" not in text[:1000].upper():
         raise CheckError("this is not an iCalendar file")
-    lines = []
-    for event in icalendar.Calendar.from_ical(text).walk("VEVENT"):
-        times = [_when(event[key]) for key in ("DTSTART", "DTEND") if key in event]
-        status = " (cancelled)" * (str(event.get("STATUS")).upper() == "CANCELLED")
-        lines.append(f"{' -- '.join(dict.fromkeys(times)) or 'no date'}: {event.get('SUMMARY', '')}{status}")
-    return "\n".join(lines)
+    if "END:VCALENDAR" not in text[text.upper().rindex("BEGIN:VCALENDAR") :].upper():
+        raise CheckError("the calendar is cut short")
+    calendars = icalendar.Calendar.from_ical(text, multiple=True)
+    return "\n".join(_event_line(event) for calendar in calendars for event in calendar.walk("VEVENT"))
+
+
+def _event_line(event: Any) -> str:
+    times = [_when(event[key]) for key in ("DTSTART", "DTEND") if key in event]
+    if "DURATION" in event:
+        times.append(f"for {event['DURATION'].dt}")
+    details = ["cancelled"] * (str(event.get("STATUS")).upper() == "CANCELLED")
+    details += (f"at {' '.join(place.split())}" for place in _each(event, "LOCATION") if place.strip())
+    details += (f"repeats {rule.to_ical().decode()}" for rule in _each(event, "RRULE"))
+    for key, label in (("RDATE", "also"), ("EXDATE", "except")):
+        if dates := sorted(_when(date) for line in _each(event, key) for date in line.dts):
+            details.append(f"{label} {', '.join(dates)}")
+    line = f"{' -- '.join(dict.fromkeys(times)) or 'no date'}: {event.get('SUMMARY', '')}"
+    return f"{line} ({'; '.join(details)})" if details else line
+
+
+def _each(event: Any, key: str) -> list[Any]:
+    """A property that an event may have once, or on several lines."""
+    value = event.get(key, [])
+    return value if isinstance(value, list) else [value]
 
 
 def _when(moment: Any) -> str:
+    if isinstance(moment.dt, tuple):  # a period: its start, and its end or length
+        return f"{moment.dt[0]:%Y-%m-%d %H:%M} -- {moment.dt[1]}"
     return f"{moment.dt:%Y-%m-%d %H:%M}"
 
 
