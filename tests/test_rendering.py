@@ -219,3 +219,12 @@ def test_a_page_unfolds_and_slides_without_a_script(browser, picture):
         tab.click(".unfold")
         assert (folded.count("nothing"), tab.inner_text(".diff").count("nothing")) == (1, 80)
         assert tab.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_mail_with_a_template_is_that_text_alone(wf, site):
+    program = "sh -c 'cat > mail.txt' sh"
+    keys = {"from": "a@a.test", "to": "b@a.test", "method": "sendmail", "sendmail": {"path": program}}
+    wf.config(report={"email": {**keys, "template": "Hello {{ name }}"}})
+    wf.jobs({"name": "Kettle", "url": site.put("/a", "a")})
+    wf()
+    assert email.message_from_string(Path("mail.txt").read_text()).get_payload().strip() == "Hello Kettle"

@@ -60,12 +60,12 @@ class Email(Section, frozen=True, kw_only=True):
         return 500_000  # as HTML too, and encoded, this stays under the 10 MB that servers commonly take
 
     def most_events(self) -> int:
-        return 200 if self.html else sys.maxsize  # about as many as its list has room for
+        return 200 if self.html and not self.template else sys.maxsize  # about as many as its list has room for
 
     def is_separate(self, style: Style) -> bool:
         return style.html.separate if self.html else style.text.separate
 
-    def body(self, events: Sequence[Event], style: Style) -> str:
+    def report(self, events: Sequence[Event], style: Style) -> str:
         return text.overview(events, style) + text.render(events, style)
 
     def send(self, message: Message) -> None:
@@ -96,7 +96,7 @@ class Email(Section, frozen=True, kw_only=True):
         if self.reply_to:
             mail["Reply-To"] = self.reply_to
         mail.set_content(message.text, cte="quoted-printable")
-        if self.html:
+        if self.html and not self.template:
             mail.make_alternative()
             mail.attach(_html_part(message))
         return mail
