@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 import pytest
 from conftest import filtered
@@ -21,10 +22,19 @@ from webfresh.pipeline.filters import numbers
         ("<del>$20.00</del><i>Original price was: $20.00.</i><ins>$15</ins>", "15"), ("<s>$5</s> $5", "5"), ("<s>$5</s> $5, 3 left", "5"),
         ("<span class='line-through'>$20</span> <!-- > $30 -->$<!-- -->15", "15"),
         (f"<del>{'<i></i>' * 99}$20</del> $15", "15"),
+        ("2 pairs for 1.299 TL", "1299"), ("Pack of 2: 1 299 руб.", "1299"), ("2個 1,980円", "1980"), ("2개 9,900원", "9900"),
+        ("2 x Rs. 499", "499"), ("2 x Rp15.000", "15000"), ("2 for HUF 990", "990"), ("2 for 12.500 KWD", "12.5"), ("2 $5", "5"),
+        ("TOP 10 for $5", "5"), ("3 for 20 TRY", "20"), ("3 of ALL 20", "3"), ("$229<span>99</span>", "229.99"),
+        ("<b>1.229</b><i>99</i> zł", "1229.99"), ("29,99€29,99€", "29.99"), ('<data value="12.5">twelve and a half</data>', "12.5"),
     ],
 )  # fmt: skip
 def test_number(text, expected):
     assert filtered(text, "number") == expected
+
+
+def test_every_currency_sign_marks_a_price():
+    signs = [sign for sign in map(chr, range(0x10000)) if unicodedata.category(sign) == "Sc"]
+    assert {numbers.read(text) for sign in signs for text in (f"2 for {sign}7", f"2 for 7 {sign}")} == {7}
 
 
 @given(st.decimals(-(10**9), 10**9, places=2), st.sampled_from([",.", ".,", " ,", "'.", "\u202f,"]))
@@ -74,4 +84,4 @@ MARKED = "<p itemprop=offers><b itemprop=price>{}</b><i itemprop=priceCurrency>E
     ],
 )
 def test_price(html):
-    assert filtered(html, "price") == "1299 EUR\nInStock"
+    assert filtered(html, "price").splitlines()[:2] == ["1299 EUR", "InStock"]

@@ -1,102 +1,81 @@
-"""`price`: a page's schema.org offer."""
+"""`price`: what a page's own product costs, and whether it is in stock."""
 
-import contextlib
-import json
-import re
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any
 
 from webfresh.errors import NothingMatched
-from webfresh.pipeline.filters import numbers, trees
-from webfresh.pipeline.filters.trees import Element
-
-Offer = tuple[Decimal | None, str, str]
-Node = dict[str, Any]
-
-_FORMER_PRICE = re.compile("StrikethroughPrice|ListPrice|MSRP|SRP")
-_NAMED = "descendant-or-self::*[@itemprop=$name or @property=$name]"
+from webfresh.pipeline.figures import is_sold_out
+from webfresh.pipeline.prices import markup, visible
+from webfresh.pipeline.prices.excerpt import CLOSE, FAR
+from webfresh.pipeline.prices.offers import Offer, describe, leading
+from webfresh.pipeline.prices.page import Page
+from webfresh.pipeline.prices.products import Graph, is_product
 
 
 def price(text: str) -> str:
-    root = trees.parse(text, "html")
-    offers = list(_linked_data_offers(root)) or list(_microdata_offers(root))
-    if not offers:
-        raise NothingMatched("the page has no schema.org offer")
-    # Sites list the variants of a product in any order, so the first is no steady choice.
-    amount, currency, availability = min(offers, key=lambda offer: (offer[0] is None, offer[0] or 0, offer[1:]))
-    lines = [f"{amount.normalize():f} {currency}".strip()] if amount is not None else []
-    return "\n".join([*lines, availability.rpartition("/")[2]]).strip()
-
-
-def _offer(amount: object, currency: object, availability: object) -> Iterator[Offer]:
-    written = str(amount if amount is not None else "").strip()
-    if isinstance(availability, dict):
-        availability = availability.get("@id")
-    if written or availability:
-        # schema.org asks for a bare figure with a full stop; anything else is read as a page shows it.
-        is_bare = re.fullmatch(r"[0-9]*\.[0-9]+", written)
-        value = numbers.read(written, "." if is_bare else None) if re.search("[0-9]", written) else None
-        yield value, str(currency or "").strip(), str(availability or "").strip()
-
-
-def _linked_data_offers(root: Element) -> Iterator[Offer]:
-    blocks = []
-    for script in root.xpath("//script[contains(@type, 'ld+json')]/text()"):
-        with contextlib.suppress(ValueError):  # another block may describe the product
-            blocks.append(json.loads(script, strict=False))
-    # A product goes before an app or an event; and the nearest to the top before those that are related to it.
-    for node in sorted(_nodes(blocks), key=lambda node: "Product" not in str(node.get("@type"))):
-        is_offer = str(node.get("@type")).endswith("Offer")
-        sellers = [node, *_listed(node.get("hasVariant"))]
-        nodes = [node] if is_offer else [offer for each in sellers for offer in _listed(each.get("offers"))]
-        if offers := [offer for each in nodes for offer in _from_node(each)]:
-            yield from offers
-            return
-
-
-def _nodes(level: list[Any]) -> Iterator[Node]:
-    """Level by level, from the top."""
-    while level:
-        yield from (node for node in level if isinstance(node, dict))
-        level = [
-            child for node in level if isinstance(node, dict | list)
-            for child in (node.values() if isinstance(node, dict) else node)
-        ]  # fmt: skip
-
-
-def _from_node(node: Node) -> Iterator[Offer]:
-    specified = _listed(node.get("priceSpecification"))
-    terms = next((each for each in specified if not _FORMER_PRICE.search(str(each.get("priceType")))), {})
-    terms = terms | {name: value for name, value in node.items() if value is not None}
-    amount = terms.get("price", terms.get("lowPrice"))
-    yield from _offer(amount, terms.get("priceCurrency"), terms.get("availability"))
-    for inner in _listed(node.get("offers")) if amount is None else ():
-        yield from _from_node(inner)
-
-
-def _listed(value: Any) -> list[Node]:
-    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
-
-
-def _microdata_offers(root: Element) -> Iterator[Offer]:
-    """The offers of the first product; or, where none are marked as such, the first price of the page."""
-    marked = root.xpath(_NAMED, name="offers")
-    for scope in [each for each in marked if _product_of(each) is _product_of(marked[0])] or [root]:
-        amount = _property(scope, "price") or _property(scope, "lowPrice")
-        yield from _offer(amount, _property(scope, "priceCurrency"), _property(scope, "availability"))
-
-
-def _product_of(offer: Element) -> Element | None:
-    return next((each for each in offer.iterancestors() if "itemscope" in each.attrib), None)
-
-
-def _property(scope: Element, name: str) -> str | None:
-    for node in scope.xpath(_NAMED, name=name):
-        shown = trees.show(node, "html") if name.lower().endswith("price") else node.xpath("string()")
-        return str(node.get("content") or node.get("href") or shown)
-    return None
+    page = Page(text)
+    offers, is_preview = _marked_offers(page)
+    best = leading(offers)
+    # Complete markup needs only a glance at the page, which is much quicker.
+    shown = visible.shown(page, CLOSE if best.amount and best.availability and not is_preview else FAR)
+    seen = shown.offer
+    if is_preview and shown.is_certain and best.amount not in shown.current:
+        best = Offer(availability=best.availability)  # OpenGraph is often stale, or without tax
+        offers = [best]
+    if best.amount:
+        offers = _corrected(offers, best.amount, shown)
+    elif shown.is_certain or not is_sold_out(best.availability):
+        offers = [each._replace(amount=seen.amount) for each in offers]
+    if not best.availability:
+        offers = [each._replace(availability=each.availability or seen.availability) for each in offers]
+    if not best.currency:
+        offers = [each._replace(currency=seen.currency) for each in offers]
+    best = leading(offers)
+    if not best.amount and not is_sold_out(best.availability):
+        raise NothingMatched("the page has no schema.org offer, and shows no price with its heading")
+    return describe(offers)
 
 
 def is_product_page(text: str) -> bool:
-    return next(_linked_data_offers(trees.parse(text, "html")), None) is not None
+    """Whether the page is there to sell one thing. It takes a price, and a second sign."""
+    page = Page(text)
+    shown = visible.shown(page)
+    is_declared = page.meta.get("og:type", "").lower().removeprefix("og:") in ("product", "product.item")
+    if any(graph.offers(list(filter(is_product, graph.own(page)))) for graph in _graphs(page)):
+        return is_declared or shown.has_button or bool(shown.offer.amount)
+    return (shown.is_certain or bool(markup.open_graph(page)["price"])) and (is_declared or shown.has_button)
+
+
+def _graphs(page: Page) -> Iterator[Graph]:
+    return (Graph(read(page)) for read in (markup.linked_data, markup.microdata))
+
+
+def _marked_offers(page: Page) -> tuple[list[Offer], bool]:
+    """From the first kind of markup that has a price, and whether that is OpenGraph. The others may add the stock."""
+    found: list[Offer] = []
+    for graph in _graphs(page):
+        found = _merged(found, graph.offers(graph.own(page)))
+        if found and (best := leading(found)).amount and best.availability:
+            return found, False
+    return _merged(found, [Graph([]).offer(markup.open_graph(page))]), not any(each.amount for each in found)
+
+
+def _merged(first: list[Offer], second: list[Offer]) -> list[Offer]:
+    if not (first and second):
+        return first or second
+    if not leading(first).amount and leading(second).amount:
+        first, second = second, first
+    stock = leading(second).availability
+    return first if leading(first).availability else [leading(first)._replace(availability=stock)]
+
+
+def _corrected(offers: list[Offer], marked: Decimal, shown: visible.Shown) -> list[Offer]:
+    """Markup is trusted, but for the mistakes that the page itself gives away."""
+    seen = shown.offer.amount
+    if not (seen and shown.is_certain) or marked in shown.current or any(each.amount == seen for each in offers):
+        return offers
+    if marked in (seen * 100, seen / 1000):  # it is in cents, or groups thousands with a full stop
+        return [each._replace(amount=each.amount and each.amount * seen / marked) for each in offers]
+    if marked in shown.former and seen < marked:  # it has missed a sale
+        return [each._replace(amount=seen) if each.amount == marked else each for each in offers]
+    return offers
