@@ -228,3 +228,8 @@ def test_a_mail_with_a_template_is_that_text_alone(wf, site):
     wf.jobs({"name": "Kettle", "url": site.put("/a", "a")})
     wf()
     assert email.message_from_string(Path("mail.txt").read_text()).get_payload().strip() == "Hello Kettle"
+
+
+def test_more_alerts_than_a_list_has_room_for_go_in_several_mails():
+    _, spans = Composer(Email(from_="a@a.test", to=("b@a.test",)), Style()).pack([event(None)] * 450)
+    assert list(map(len, spans)) == [200, 200, 50]

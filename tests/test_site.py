@@ -125,4 +125,4 @@ def test_the_atom_feed_has_what_rfc_4287_requires(wf):
     )
     assert not any("<script" in entry.findtext(f"{atom}content") for entry in entries)
     wf.jobs({"url": "file:changes.xml", "filters": ["feed"]})
-    assert "Zebra price" in wf("--test", 1).out
+    assert "Zebra price: 10.0 → 12.5 (+25%)" in wf("--test", 1).out

@@ -1,7 +1,6 @@
 """The `email` channel."""
 
 import re
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -59,8 +58,10 @@ class Email(Section, frozen=True, kw_only=True):
     def limit(self) -> int:
         return 500_000  # as HTML too, and encoded, this stays under the 10 MB that servers commonly take
 
-    def most_events(self) -> int:
-        return 200 if self.html and not self.template else sys.maxsize  # about as many as its list has room for
+    @property
+    def most_events(self) -> int | None:
+        """In one mail: about as many as the list in its HTML has room for."""
+        return 200 if self.html and not self.template else None
 
     def is_separate(self, style: Style) -> bool:
         return style.html.separate if self.html else style.text.separate

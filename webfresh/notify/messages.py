@@ -21,6 +21,7 @@ class Composer:
     def __init__(self, section: Section, style: Style) -> None:
         self._section, self._style = section, style
         self._limit = max(min(section.max_message_length or section.limit(), section.limit()) - _PART, 50)
+        self._most_events: int | None = getattr(section, "most_events", None)
         self.is_separate = section.is_separate(style) if section.separate is None else section.separate
 
     def pack(self, events: Sequence[Event]) -> tuple[list[Event], list[range]]:
@@ -31,7 +32,7 @@ class Composer:
         for place, whole in enumerate(events):
             event, size = self._fit(whole)
             fitted.append(event)
-            if self.is_separate or size > room:
+            if self.is_separate or size > room or len(spans[-1]) == self._most_events:
                 spans.append(range(place, place))
                 room = self._limit
             spans[-1], room = range(spans[-1].start, place + 1), room - size - 2

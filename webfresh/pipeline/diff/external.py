@@ -1,6 +1,5 @@
 """`command`: a diff made by another program."""
 
-import html
 import re
 import tempfile
 from pathlib import Path
@@ -10,7 +9,7 @@ from webfresh.model.job import Job
 from webfresh.model.values import Count, Program, words
 from webfresh.pipeline.diff.lines import split
 from webfresh.util import process
-from webfresh.util.text import decode, encode
+from webfresh.util.text import decode, encode, strip_tags
 
 
 def command(
@@ -24,7 +23,7 @@ def command(
         # Diff tools exit with 1 to say that the files differ.
         output = decode(finished.output(accept=(0, 1) if finished.stdout or not finished.stderr else (0,)))
     if is_html:
-        output = html.unescape(re.sub(r"<[^<>]*>", "", re.sub(r"(?i)<br\s*/?>|</(?:p|tr|div)>", "\n", output)))
+        output = strip_tags(re.sub(r"(?i)<br\s*/?>|</(?:p|tr|div)>", "\n", output))
     lines = split(re.sub(r"\x1b\[[0-9;]*m", "", output))
     return verbatim(lines if context_lines is None else _near_marks(lines, context_lines))
 

@@ -63,7 +63,7 @@ def _is_markdown(job: Job, text: str) -> bool:
     if job.alerts.monospace or text[:100].lstrip().startswith(("<", "{", '["', "[{", "[\n")):
         return False
     for call in job.comparison.filters:
-        if call.name == "html2text":
+        if call.name in ("html2text", "content"):
             return call.options.get("method", "html2text") in ("html2text", "pyhtml2text")
     return job.location.lower().endswith(".md") or "](http" in text[:100_000]
 
