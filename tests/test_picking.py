@@ -7,7 +7,7 @@ from webfresh.pipeline.filters.dom import Dom
 from webfresh.pipeline.filters.select import css
 from webfresh.pipeline.picking import selector_containing, selector_for
 
-PROSE = "Orders that reach us before noon on a Orders that reach us before noon that same day, by post."
+PROSE = "Orders that reach us before noon on a working day leave the warehouse on that same day, by post."
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ PROSE = "Orders that reach us before noon on a Orders that reach us before noon 
         ('<p>a</p><div id="offer"><div><p>Now <b>TEXT</b></p></div></div>', "#offer p"),
         ("<h2>1. Fees</h2><p>a</p><h2>2. Refunds</h2><p>TEXT</p>", 'h2:contains("Refunds") + p'),
         ("<table><tr><td>Tea<td>2<tr><td>Milk<td>TEXT</table>", 'td:contains("Milk") + td'),
-        (f"<p>a</p><p>{PROSE}</p><p>TEXT</p>", 'p:contains("working day leave the warehouse on") + p'),
+        (f"<p>a</p><p>{PROSE}</p><p>TEXT</p>", 'p:contains("Orders that reach us before noon") + p'),
         ("<main><p>a</p><p>TEXT</p></main>", "main > p:nth-of-type(2)"),
         ('<script>"TEXT"</script><nav><p>TEXT</p></nav><p class="note">TEXT</p>', "p.note"),
         (f'<div>{PROSE * 3}<span class="price">TEXT</span></div>', "span.price"),
