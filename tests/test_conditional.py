@@ -1,15 +1,22 @@
+import contextlib
 import gzip
 import os
 import shutil
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from conftest import changes, need
+from msgspec.structs import replace
 from server import eventually, free_port
 
 from webfresh.fetch import conditional
+from webfresh.fetch.http.client import Fetch
+from webfresh.fetch.http.tls import Contexts
+from webfresh.fetch.http.transport import Transport
+from webfresh.model.request import Request
 
 OLD = "Mon, 01 Jan 2024 00:00:00 GMT"
 LATER = "Mon, 01 Jan 2024 00:00:01 GMT"
@@ -49,10 +56,10 @@ def test_when_nothing_is_sent(wf, site, headers, keys):
 def test_validators_follow_every_answer(wf, site):
     wf.jobs(site.answer("/a", 200, "a", ETag='"1"', Last_Modified=OLD))
     wf()
-    for status, headers in ((304, {"ETag": '"2"'}), (200, {"ETag": '"3"'}), (200, {}), (200, {})):
+    for status, headers in ((304, {"ETag": 'W/"2"'}), (200, {"ETag": '"3"'}), (200, {}), (200, {})):
         site.answer("/a", status, "a", **headers)
         assert wf.one().status == "unchanged"
-    assert list(map(preconditions, site.requests[1:])) == [('"1"', OLD), ('"2"', OLD), ('"3"', None), (None, None)]
+    assert list(map(preconditions, site.requests[1:])) == [('"1"', OLD), ('W/"2"', OLD), ('"3"', None), (None, None)]
 
 
 def test_a_200_is_compared_by_content_whatever_its_etag(wf, site):
@@ -98,6 +105,58 @@ def test_an_etag_made_of_a_date_that_is_too_young_is_confirmed_once(wf, site, cl
     assert changes(wf.one()) == ["-one", "+two"]
     clock(61)
     assert wf.one().not_modified
+
+
+def fetch(url, validators=None, **options):
+    with contextlib.closing(Transport(Contexts())) as transport:
+        return Fetch(transport, url, Request(), validators, **options).run()
+
+
+def always_304(site, body, etag):
+    return site.route("/a", lambda request: request.reply(body, 304 if any(preconditions(request)) else 200, ETag=etag))
+
+
+def test_a_304_with_another_strong_etag_is_followed_by_a_whole_fetch(site):
+    validators = fetch(always_304(site, "one", '"1"')).info.validators
+    response = fetch(always_304(site, "two", '"2"'), validators)
+    assert (response.body.data, response.info.claimed_unchanged, response.info.validators.etag) == (b"two", True, '"2"')
+
+
+def test_without_a_body_such_a_304_means_modified(site):
+    validators = fetch(always_304(site, "one", '"1"')).info.validators
+    info = fetch(always_304(site, "two", '"2"'), validators, wants_body=False).info
+    assert (info.not_modified, len(site.requests)) == (False, 2)
+
+
+@pytest.mark.parametrize(
+    ("stored", "given"), [('W/"1"', '"1"'), ('"1-gzip"', '"1"'), ('"1"', '"1-br"'), ('"1"', 'W/"2"'), ('"1"', None)]
+)
+def test_a_304_with_the_same_or_a_weak_etag_is_believed(site, stored, given):
+    validators = fetch(always_304(site, "one", stored)).info.validators
+    assert fetch(always_304(site, "one", given), validators).info.not_modified
+
+
+def test_a_304_is_confirmed_once_a_week(site, clock):
+    url, days = always_304(site, "one", '"1"'), []
+    info = fetch(url).info
+    for day in range(1, 26):
+        clock(conditional.DAY)
+        info = fetch(url, info.validators).info
+        days += [day] * info.claimed_unchanged
+    assert (4 <= days[0] <= 11, days) == (True, list(range(days[0], 26, 7)))
+
+
+def test_confirmations_are_spread_over_the_week():
+    moments = [conditional.received(f"http://a.test/{n}", {"etag": '"1"'}, 1e9).confirm_at for n in range(700)]
+    days = Counter(moment // conditional.DAY % 7 for moment in moments)
+    assert (len(days), max(days.values()) < 140) == (7, True)
+
+
+def test_validators_without_a_time_to_confirm_get_one_from_their_next_304(site, clock):
+    url = always_304(site, "one", '"1"')
+    info = fetch(url, replace(fetch(url).info.validators, confirm_at=0)).info
+    clock(11 * conditional.DAY)
+    assert (info.not_modified, fetch(url, info.validators).info.claimed_unchanged) == (True, True)
 
 
 def test_a_304_that_was_not_asked_for_is_an_error(wf, site):

@@ -114,10 +114,9 @@ def _cookies(reader: Reader, node: Node) -> dict[str, str]:
 
 
 def _note_cookies(reader: Reader, cookies: dict[str, str]) -> None:
-    # A short one, as in region=eu-west-1, is a preference; to redact it would garble the page's text.
-    reader.secrets += [
-        (name, value) for name, value in cookies.items() if len(value) >= 12 or redaction.SENSITIVE_NAME.search(name)
-    ]
+    from webfresh.fetch.http.cookie_file import is_secret
+
+    reader.secrets += [pair for pair in cookies.items() if is_secret(*pair)]
 
 
 def _pairs(reader: Reader, node: Node) -> list[tuple[str, str]]:

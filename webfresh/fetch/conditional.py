@@ -14,7 +14,9 @@ from webfresh.model.validators import Validators
 from webfresh.util.text import fingerprint
 
 DAY = 86400
+WEEK = 7 * DAY
 _CONFIRM_AFTER = 60
+_CODING = re.compile(r"[-:]+(?:gzip|br|zstd|deflate|df)$")  # what Apache, Jetty, Caddy and others add as they compress
 _MAX_AGE = re.compile(r'(?:^|[\s,])max-age\s*=\s*"?([0-9]{1,12})', re.I)
 _SENDABLE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")
 
@@ -39,10 +41,12 @@ def received(
         value if _SENDABLE.fullmatch(value) else ""
         for value in (headers.get("etag", "").strip(), headers.get("last-modified", "").strip())
     )
+    scope = _scope(url)
+    confirm_at = (confirmed and confirmed.confirm_at) or _next_confirmation(scope, now)
     if confirmed:
         etag = etag or confirmed.etag
         if not modified or (modified == confirmed.last_modified and (confirmed.date_is_safe or confirmed.expires)):
-            return replace(confirmed, etag=etag)
+            return replace(confirmed, etag=etag, confirm_at=confirm_at)
     if not etag and not modified:
         return None
     # Dates count whole seconds, so a second edit in the second of the response would keep this one.
@@ -50,7 +54,18 @@ def received(
     is_safe = stamp is not None and stamp < _date(headers, now)
     # nginx makes its ETag of that same date and the size, so it can hide such an edit too.
     shares_doubt = stamp is not None and not is_safe and f'"{int(stamp):x}-' in etag
-    return Validators(_scope(url), etag, modified, is_safe, now + _CONFIRM_AFTER if shares_doubt else 0)
+    return Validators(scope, etag, modified, is_safe, now + _CONFIRM_AFTER if shares_doubt else 0, confirm_at)
+
+
+def is_contradicted(sent: Validators, headers: Mapping[str, str]) -> bool:
+    """Whether a 304 has another strong ETag, and so validates nothing (RFC 9111, section 4.3.4)."""
+    etag = headers.get("etag", "").strip()
+    return bool(etag and sent.etag) and not etag.startswith("W/") and _opaque(etag) != _opaque(sent.etag)
+
+
+def needs_confirming(sent: Validators, now: float) -> bool:
+    """Whether it is time to check a 304 by a whole fetch. A time far ahead came from a wrong clock."""
+    return bool(sent.confirm_at) and not now < sent.confirm_at <= now + 2 * WEEK
 
 
 def usable(validators: Validators | None) -> bool:
@@ -84,6 +99,16 @@ def retry_after(headers: Mapping[str, str], now: float) -> float | None:
             return None
         seconds = moment - _date(headers, now)  # on the server's clock, which may differ from ours
     return min(max(seconds, 0), DAY)
+
+
+def _opaque(etag: str) -> str:
+    return _CODING.sub("", etag.removeprefix("W/").strip('"'))
+
+
+def _next_confirmation(scope: str, now: float) -> float:
+    """Each URL has its own moment of the week, so that they do not all fall into one run."""
+    earliest = int(now) + WEEK // 2
+    return earliest + (int(scope, 16) - earliest) % WEEK
 
 
 def _scope(url: str) -> str:

@@ -13,6 +13,7 @@ class Request(Struct, frozen=True):
     method: Annotated[str, Role("method")] = ""
     headers: Annotated[dict[str, str], Role("headers")] = {}
     cookies: Annotated[dict[str, str], Role("cookies")] = {}
+    cookie_file: FilePath | None = None
     data: Annotated[str | None, Role("data")] = None
     encoding: Encoding | None = None
     timeout: Duration | None = None

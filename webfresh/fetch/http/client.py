@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-import requests
 import urllib3
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webfresh.errors import CheckError
 from webfresh.fetch import bodies, conditional
-from webfresh.fetch.http import compression, errors
+from webfresh.fetch.http import compression, cookies, errors
+from webfresh.fetch.http.headers import content_type, digest_authorization, location
 from webfresh.fetch.http.redirects import RedirectState
 from webfresh.fetch.http.tls import Contexts
 from webfresh.fetch.http.transport import Transport
@@ -28,6 +29,8 @@ USER_AGENT = f"webfresh/{__version__}"
 MAX_REDIRECTS = 20
 _USUAL_HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": compression.ACCEPTED}
 _REDIRECTS = (301, 302, 303, 307, 308)
+_FOR_ANY_HOST = ("User-Agent", "Accept", "Accept-Language")
+_GZIP_FILES = (".gz", ".tgz", ".svgz")
 
 
 class Response(Struct, frozen=True):
@@ -54,7 +57,7 @@ class Fetch(Struct):
             while True:
                 asked = redirects.url
                 if result := self._hop(redirects, limit):
-                    return result
+                    return self._redacted(result) if self.request.cookie_file else result
                 if self.stays_on_host and host_of(redirects.url) != host_of(asked):
                     redirects.spent += time.monotonic() - began
                     return redirects
@@ -62,10 +65,12 @@ class Fetch(Struct):
     def _set_out(self, limit: Deadline) -> RedirectState:
         request = self.request
         redirects = RedirectState(self.url, request.verb, None if request.data is None else encode(request.data))
+        if request.cookie_file:
+            redirects.jar = cookies.Jar(self.url, request.cookie_file)
         if request.initialization_url:
             visit, first = (
                 Fetch(self.transport, self.url, request, wants_body=False),
-                RedirectState(request.initialization_url, "GET", None),
+                RedirectState(request.initialization_url, "GET", None, jar=redirects.jar),
             )
             try:
                 while not visit._hop(first, limit, follows=True):
@@ -76,53 +81,67 @@ class Fetch(Struct):
             redirects.jar = first.jar
         return redirects
 
-    def _hop(self, redirects: RedirectState, limit: Deadline, *, follows: bool = False) -> Response | None:
-        """One request. None if it led on to another."""
-        preconditions = conditional.request_headers(self.validators, redirects.method, redirects.url, time.time())
-        response = self.transport.send(
-            redirects.method, redirects.url, self._headers(redirects) | preconditions, redirects.body, self.request
-        )
+    def _hop(
+        self, redirects: RedirectState, limit: Deadline, *, follows: bool = False, answer: str = ""
+    ) -> Response | None:
+        """One request, with the `answer` to a challenge, if any. None if it led on to another."""
+        validators = None if redirects.claimed_unchanged else self.validators
+        preconditions = conditional.request_headers(validators, redirects.method, redirects.url, time.time())
+        sent = self._headers(redirects, answer) | preconditions
+        response = self.transport.send(redirects.method, redirects.url, sent, redirects.body, self.request)
         try:
             headers = {name.lower(): value for name, value in response.headers.itermerged()}
             is_redirect = response.status in _REDIRECTS and "location" in headers
             if "set-cookie" in headers:
                 redirects.got_cookie = True
-                if is_redirect or follows:
-                    _keep_cookies(redirects, response)
+                if is_redirect or follows or self.request.cookie_file or response.status == 401:
+                    redirects.jar = redirects.jar or cookies.Jar(self.url, None)
+                    redirects.jar.take(redirects.url, response.headers.getlist("set-cookie"))
             if is_redirect and (follows or not self.request.no_redirects):
-                self._follow(redirects, response.status, headers["location"])
+                self._follow(redirects, response.status, location(response.headers.getlist("location")))
                 return None
-            return self._response(redirects, response, headers, bool(preconditions))
+            if response.status != 401 or answer or not (answer := self._answer(redirects, response)):
+                return self._response(redirects, response, headers, validators if preconditions else None)
         finally:
             _finish(response)
             limit.abort = None
+        return self._hop(redirects, limit, follows=follows, answer=answer)
 
-    def _headers(self, redirects: RedirectState) -> dict[str, str]:
+    def _headers(self, redirects: RedirectState, authorization: str) -> dict[str, str]:
         request = self.request
-        headers, cookies = dict(_USUAL_HEADERS), {}
+        headers, given = dict(_USUAL_HEADERS), {}
         if is_same_site(self.url, redirects.url):
             if login := login_of(self.url):
                 headers["Authorization"] = basic_auth(login)
             headers |= request.headers
-            cookies = request.cookies
+            given = request.cookies
             if redirects.body is None and request.data is not None:
                 del headers["Content-Type"]
-        pairs = []
-        if redirects.jar and (given := requests.cookies.get_cookie_header(redirects.jar, _for_cookies(redirects))):
-            pairs = given.split("; ")
+        else:
+            headers |= {name: request.headers[name] for name in _FOR_ANY_HOST if name in request.headers}
+        if authorization:
+            headers["Authorization"] = authorization
+        pairs = redirects.jar.pairs(redirects.url) if redirects.jar else []
         renewed = {pair.partition("=")[0] for pair in pairs}
-        if pairs := [f"{name}={value}" for name, value in cookies.items() if name not in renewed] + pairs:
+        if pairs := [f"{name}={value}" for name, value in given.items() if name not in renewed] + pairs:
             headers["Cookie"] = "; ".join(pairs)
         # http.client writes Latin-1, so this puts UTF-8 on the wire.
         return {name: value if value.isascii() else encode(value).decode("latin-1") for name, value in headers.items()}
 
-    def _follow(self, redirects: RedirectState, status: int, location: str) -> None:
+    def _answer(self, redirects: RedirectState, response: Any) -> str:
+        """To a 401 that asks for Digest, if there is a login for this host."""
+        login = login_of(self.url) if is_same_site(self.url, redirects.url) else None
+        if not (login := login or self.transport.netrc_login(redirects.url)):
+            return ""
+        return digest_authorization(response.headers.get("www-authenticate", ""), login, redirects.method, response.url)
+
+    def _follow(self, redirects: RedirectState, status: int, target: str) -> None:
         if (hops := redirects.hops + 1) > MAX_REDIRECTS:
             raise CheckError(
                 f"too many redirects: a loop, or more than {MAX_REDIRECTS}", "redirects", http_status=status
             )
         try:
-            url = urljoin(redirects.url, location.encode("latin-1", "replace").decode("utf-8", "replace").strip())
+            url = urljoin(redirects.url, target)
             is_web = urlsplit(url).scheme in ("http", "https") and bool(host_of(url))
         except ValueError:
             is_web = False
@@ -137,12 +156,18 @@ class Fetch(Struct):
         redirects.url, redirects.hops = url, hops
 
     def _response(
-        self, redirects: RedirectState, response: Any, headers: dict[str, str], was_conditional: bool
-    ) -> Response:
+        self, redirects: RedirectState, response: Any, headers: dict[str, str], sent: Validators | None
+    ) -> Response | None:
+        """None if it is a 304 that is not believed."""
         limit, status, now = self.request.size_limit, response.status, time.time()
-        not_modified = status == 304 and was_conditional
+        not_modified = False
+        if status == 304 and sent:
+            not_modified = not conditional.is_contradicted(sent, headers)
+            if self.wants_body and (not not_modified or conditional.needs_confirming(sent, now)):
+                redirects.claimed_unchanged = True
+                return None
         is_shown_redirect = status in _REDIRECTS and self.request.no_redirects
-        if not (200 <= status < 300 or not_modified or is_shown_redirect):
+        if not (200 <= status < 300 or (status == 304 and sent) or is_shown_redirect):
             raise errors.http_error(status, conditional.retry_after(headers, now))
         if status == 202 and redirects.method == "GET":
             raise CheckError("HTTP 202 Accepted: the content is not ready", "http", http_status=status, transient=True)
@@ -155,12 +180,11 @@ class Fetch(Struct):
         elif self.wants_body and not not_modified:
             if (response.length_remaining or 0) > limit:
                 raise bodies.too_large(limit)
-            chunks = compression.decompressed(
-                bodies.limited(_chunks(response), limit), headers.get("content-encoding", "")
-            )
-            body = bodies.collect(
-                chunks, limit, self.staging, headers.get("content-type", ""), without_login_and_query(redirects.url)
-            )
+            is_gzip_file = self.staging and self.staging.target.lower().endswith(_GZIP_FILES)
+            unpack = compression.as_gzip_file if is_gzip_file else compression.decompressed
+            chunks = unpack(bodies.limited(_chunks(response), limit), headers.get("content-encoding", ""))
+            kind = content_type(headers.get("content-type", ""))
+            body = bodies.collect(chunks, limit, self.staging, kind, without_login_and_query(redirects.url))
         validators = conditional.received(redirects.url, headers, now, self.validators if not_modified else None)
         moved_to = redirects.moved_to if redirects.moved_to != self.url else ""
         info = ResponseInfo(
@@ -169,8 +193,18 @@ class Fetch(Struct):
             None if is_shown_redirect else validators,
             conditional.fresh_for(headers, now),
             moved_to,
+            claimed_unchanged=redirects.claimed_unchanged,
         )
         return Response(info, body, redirects, headers)
+
+    def _redacted(self, response: Response) -> Response:
+        """Without the values of the file's cookies, wherever the site has echoed them."""
+        assert response.redirects.jar
+        secrets, info = response.redirects.jar.secrets(), response.info
+        if info.validators and secrets.redact(info.validators.etag) != info.validators.etag:
+            info = replace(info, validators=None)
+        body = response.body and cookies.redacted(response.body, secrets, self.staging)
+        return replace(response, info=replace(info, moved_to=secrets.redact(info.moved_to)), body=body)
 
 
 def request(method: str, url: str, body: str | None = None, headers: dict[str, str] | None = None) -> None:
@@ -207,15 +241,3 @@ def _finish(response: Any) -> None:
         else:
             response.close()
     response.release_conn()
-
-
-def _keep_cookies(redirects: RedirectState, response: Any) -> None:
-    redirects.jar = redirects.jar or requests.cookies.RequestsCookieJar()
-    requests.cookies.extract_cookies_to_jar(redirects.jar, _for_cookies(redirects), response)
-
-
-def _for_cookies(redirects: RedirectState) -> Any:
-    try:
-        return requests.Request("GET", without_login_and_query(redirects.url)).prepare()
-    except ValueError as error:
-        raise errors.explain(error) from None

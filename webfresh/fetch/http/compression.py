@@ -3,6 +3,7 @@
 urllib3 can do this too, but takes a gzip or brotli stream that is cut short for a whole one.
 """
 
+import itertools
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -24,6 +25,35 @@ def decompressed(chunks: Iterable[bytes], content_encoding: str) -> Iterable[byt
     for name in reversed(names):
         chunks = _translated(_DECODERS[name](chunks), name)
     return chunks
+
+
+def as_gzip_file(chunks: Iterable[bytes], content_encoding: str) -> Iterator[bytes]:
+    """For a .gz file. Servers declare its own compression as a Content-Encoding, which must then stay."""
+    if content_encoding.strip().lower() not in ("gzip", "x-gzip"):
+        yield from decompressed(chunks, content_encoding)
+        return
+    read: list[bytes] = []
+
+    def noted() -> Iterator[bytes]:
+        for chunk in chunks:
+            read.append(chunk)
+            yield chunk
+
+    start, pieces = _start(decompressed(noted(), content_encoding))
+    is_packed_twice = start == b"\x1f\x8b"
+    for piece in pieces:  # unpacked in either case, to notice a stream that is cut short
+        yield piece if is_packed_twice else b"".join(read)
+        read.clear()
+    if not is_packed_twice:
+        yield from read
+
+
+def _start(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The first two bytes, and all of them."""
+    rest, head = iter(chunks), b""
+    while len(head) < 2 and (chunk := next(rest, None)) is not None:
+        head += chunk
+    return head[:2], itertools.chain([head], rest)
 
 
 def _translated(pieces: Iterator[bytes], name: str) -> Iterator[bytes]:
@@ -62,7 +92,9 @@ def _zstd(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _deflate(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    return _members(chunks, lambda rest: None if rest else zlib.decompressobj())
+    start, chunks = _start(chunks)
+    has_wrapper = len(start) == 2 and start[0] & 0x8F == 8 and int.from_bytes(start) % 31 == 0  # RFC 1950
+    yield from _members(chunks, lambda rest: None if rest else zlib.decompressobj(15 if has_wrapper else -15))
 
 
 def _brotli(chunks: Iterable[bytes]) -> Iterator[bytes]:

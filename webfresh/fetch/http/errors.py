@@ -12,6 +12,10 @@ from webfresh.errors import CheckError
 from webfresh.util.text import one_line
 
 DROPPED = (ConnectionResetError, ConnectionAbortedError, BrokenPipeError, ssl.SSLEOFError)
+_UNKNOWN_ISSUER = (
+    "; the server's chain is incomplete (browsers fill that in) or its authority is private:"
+    " save the issuer's certificate as PEM, and name that file in ca_file"
+)
 
 
 def root_cause(error: BaseException) -> BaseException:
@@ -30,7 +34,8 @@ def explain(error: BaseException) -> CheckError:
     cause = root_cause(error)
     where = " (at the proxy)" if isinstance(error, requests.exceptions.ProxyError) or "SOCKS" in str(error) else ""
     if isinstance(cause, ssl.SSLCertVerificationError):
-        return CheckError(f"the TLS certificate is not valid: {cause.verify_message}{where}", "connection")
+        hint = _UNKNOWN_ISSUER if getattr(cause, "verify_code", None) in (20, 21) else ""
+        return CheckError(f"the TLS certificate is not valid: {cause.verify_message}{where}{hint}", "connection")
     if isinstance(cause, http.client.IncompleteRead) or "Response ended prematurely" in str(error):
         return cut_short()
     if isinstance(cause, DROPPED):

@@ -1,6 +1,9 @@
-from typing import Any
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    from webfresh.fetch.http.cookies import Jar
 
 
 class RedirectState(Struct):
@@ -12,6 +15,7 @@ class RedirectState(Struct):
     hops: int = 0
     permanent_hops: int = 0
     moved_to: str = ""
-    jar: Any = None
+    jar: "Jar | None" = None
     got_cookie: bool = False
     spent: float = 0  # seconds of the job's timeout
+    claimed_unchanged: bool = False  # a 304 was not believed, and the body is being fetched

@@ -68,12 +68,20 @@ def _build(trust: Trust) -> ssl.SSLContext:
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         else:
             context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path, None)))
+            for folder in () if trust.ca_file else _usual_folders():
+                context.load_verify_locations(capath=folder)
         if trust.client_cert:
             path = trust.client_cert
             context.load_cert_chain(path, trust.client_key, password="")  # never a prompt
     except OSError as error:
         raise CheckError(f"cannot load the certificate in {path}: {error.strerror or error}") from None
     return context
+
+
+def _usual_folders() -> list[str]:
+    """As in OpenSSL, these add to its bundle. The bundle of requests or curl stands alone."""
+    is_alone = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+    return [] if is_alone else list(filter(None, os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)))
 
 
 def _usual_bundle() -> str:

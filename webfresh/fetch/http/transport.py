@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 import requests
 import urllib3
@@ -59,6 +60,9 @@ class Transport:
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             raise explain(error) from None
 
+    def netrc_login(self, url: str) -> tuple[str, str] | None:
+        return self._environment(origin_of(url) + "/")[0]
+
     def close(self) -> None:
         for adapter in list(self._adapters.values()):
             adapter.close()
@@ -72,7 +76,7 @@ class Transport:
         return {"all": proxy} if proxy else {}
 
     def _read_environment(self, origin: str) -> tuple[tuple[str, str] | None, str | None]:
-        proxies = requests.utils.get_environ_proxies(origin) if self._has_proxies else None
+        proxies = requests.utils.get_environ_proxies(origin) if self._has_proxies and not _is_direct(origin) else None
         login = requests.utils.get_netrc_auth(origin) if self._has_netrc else None
         return login, requests.utils.select_proxy(origin, proxies) if proxies else None
 
@@ -130,6 +134,13 @@ class _Adapter(HTTPAdapter):
     def close(self) -> None:
         self._pool.cache_clear()
         super().close()
+
+
+def _is_direct(origin: str) -> bool:
+    """Whether NO_PROXY names this host with its port, which requests overlooks for an IP address."""
+    parts = urlsplit(origin)
+    usual_port = "" if parts.port else ":443" if parts.scheme == "https" else ":80"
+    return bool(proxy_bypass_environment(parts.netloc + usual_port))
 
 
 def _timeout() -> Any:
