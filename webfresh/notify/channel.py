@@ -1,6 +1,5 @@
 """What every channel has in common, and which channels hear of an event."""
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, NamedTuple
 
@@ -67,9 +66,9 @@ class Section(Struct, frozen=True, kw_only=True):
         """The longest `body` that the service takes, in bytes."""
         return 10_000_000
 
-    def most_events(self) -> int:
-        """How many events one message may hold."""
-        return sys.maxsize
+    def most_events(self) -> int | None:
+        """How many events one message may hold; None for any number."""
+        return None
 
     def destination(self) -> str:
         """What tells this part from the others of its section, where their names can shift."""
