@@ -181,15 +181,16 @@ def test_an_entry_with_bad_markup_hides_and_alters_no_other(wf, news, site):
     good = item("good", "R&amp;D &lt;b&gt;news")
     news(good)
     assert news(item("bad", "a<br>b </i> 1 < 2"), item("later"), good) == ["bad", "later"]
-    site.put("/feed", rss("<item><author><b><i></author></item>", good))
+    assert news("<item><author><b><i></author><link><title>open</title>", good) == ["open"]
+    site.put("/feed", rss(good) + item("outside"))
     assert "only 1 of its 2 entries" in wf.one().error
 
 
 def test_the_memory_is_bounded(wf, news, monkeypatch):
     monkeypatch.setattr(memory, "REMEMBERED", 5)
-    for start in range(0, 40, 10):
-        news(*(item(f"e{number}") for number in range(start, start + 10)))
-    assert wf.sql("SELECT length(memory) FROM bodies") == [(15 * 32,)]
+    for start in range(0, 12, 3):
+        news(*(item(f"e{number}") for number in range(start, start + 3)))
+    assert news(item("e0"), item("e6")) == ["e0"]
 
 
 def test_after_a_rollback_only_what_was_forgotten_is_told_again(wf, news):

@@ -1,30 +1,40 @@
-"""Which entries of a feed are new or updated, by a bounded memory of those seen."""
+"""Which entries are new, updated or removed, by a bounded memory of those seen."""
 
 import html
 import re
 from collections import Counter
-from hashlib import sha256
+from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
+from webfresh.errors import CheckError
 from webfresh.model.changes import Change, Hunk
-from webfresh.model.entries import Entries, Item
+from webfresh.model.entries import Entries, Entry, Item
 from webfresh.model.job import Job
-from webfresh.pipeline.entries.feed import lines, summarise
-from webfresh.util.text import encode
+from webfresh.pipeline.entries import marks
+from webfresh.pipeline.entries.cleaning import addresses_of
+from webfresh.pipeline.entries.links import steady
+from webfresh.pipeline.entries.listing import lines, summarise
+from webfresh.pipeline.entries.marks import Mark
+from webfresh.pipeline.entries.matching import Matcher
+from webfresh.util.text import fingerprint, pack, unpack
+from webfresh.version import __version__
 
-REMEMBERED = 2000  # entries that have left the feed
-_SIZE = 8
+REMEMBERED = 2000  # entries that have left; more for a source that has had more at once
+_FORMAT = b"entries2"  # the memory of 1.0 starts with a hash
+Label = tuple[str, str, str]  # id, title and link, the first two empty if they are the link
 
 
-class Mark(NamedTuple):
-    """What is remembered of an entry: hashes of its identity, link, title and text."""
-
-    identity: bytes
-    link: bytes
-    title: bytes
-    text: bytes
+class Memory(Struct, frozen=True):
+    rules: str = ""  # a fingerprint of what the marks depend on
+    present: bytes = b""  # the marks of the last check
+    departed: bytes = b""  # the latest first
+    labels: list[Label | None] = []  # one for each present entry, if its removal is to be reported
+    old_marks: bytes = b""  # from 1.0
+    groups: list[str] = []  # where the list was, if no selector said so
+    other_links: list[int] = []  # hashes of the page's links outside it
 
 
 class News(NamedTuple):
@@ -34,74 +44,134 @@ class News(NamedTuple):
     removed: list[str]
 
 
+class _Step(NamedTuple):
+    memory: Memory
+    arrived: list[tuple[Item, bool]]  # each with whether it is an update
+    removed: list[Label]
+    is_lost: bool = False  # whether some other list of the page stands in for the watched one
+
+
 def news(job: Job, feed: Entries, memory: bytes | None, baseline: Entries | str | None) -> News:
     """`baseline` is the last version: filtered anew if the filters have changed, else its stored text."""
-    known = dict.fromkeys(_recall(memory or b""))
+    known = _recall(memory or b"")
     if isinstance(baseline, str):  # after an import or a rollback, only the text is left
         baseline = _found_in(baseline, job, feed) if memory is None else None
     if baseline:
-        known = dict.fromkeys(_mark(job, item) for item in baseline.items) | known
-    present = {_mark(job, item): item for item in feed.items}
-    sharing = Counter(mark.identity for mark in present)
-    gone: dict[bytes, list[Mark]] = {}
-    for mark in known:
-        if mark not in present:
-            gone.setdefault(mark.identity, []).append(mark)
-    entries, added = [], []
-    for mark, item in present.items():
-        if mark in known:
-            continue
-        earlier = _earlier_form(mark, gone.get(mark.identity, []), is_unique=sharing[mark.identity] == 1)
-        if earlier:
-            gone[mark.identity].remove(earlier)
-            del known[earlier]
-        if item.wanted and not (earlier and feed.new_only) and not _is_noise(job, item.title):
-            item = _redacted(job, item)
-            entries.append(summarise(item, updated=earlier is not None))
-            added.append(f"{item.title}\n{item.link}\n{item.text}")
-    kept = [*present, *[mark for mark in known if mark not in present][:REMEMBERED]]
-    hunks = [Hunk(0, 0, ["+" + line for line in lines(entries)])] if entries else []
-    return News(b"".join(map(b"".join, kept)), Change(hunks, ranges=False, entries=entries), added, [])
+        known = _advance(job, known, baseline).memory
+    step = _Step(known, [], []) if baseline is feed else _advance(job, known, feed)
+    if step.is_lost:
+        if not job.comparison.allow_empty:
+            raise CheckError("items: the list is no longer where it was; if it has moved, give a selector")
+        step = _Step(known, [], [])
+    entries, added, removed = [], [], []
+    for item, is_update in step.arrived:
+        if item.wanted and not (is_update and feed.new_only) and not _is_noise(job, item.title):
+            item = marks.shown(job, item)
+            entries.append(summarise(item, updated=is_update))
+            addresses = map(job.secrets.redact, addresses_of(item.written)) if item.written else ()
+            added.append("\n".join((item.title, item.link, item.text, *addresses)))
+    for id_, title, link in step.removed:
+        if not _is_noise(job, title or link):
+            entries.append(Entry(id_ or link, title or link, link, "", "", removed=True))
+            removed.append(f"{title or link}\n{link}")
+    marked = [("-" if entry.removed else "+") + line for entry in entries for line in lines(entry)]
+    change = Change([Hunk(0, 0, marked)] if entries else [], ranges=False, entries=entries)
+    return News(_FORMAT + pack(msgpack.encode(step.memory)), change, added, removed)
 
 
-def _found_in(text: str, job: Job, feed: Entries) -> Entries:
-    """The feed with only those entries that the text names."""
-    text = html.unescape(text)
-    shown = ((item, _redacted(job, item)) for item in feed.items)
-    return replace(feed, items=[item for item, each in shown if each.title in text and each.link in text])
+def _recall(data: bytes) -> Memory:
+    if data.startswith(_FORMAT):
+        return msgpack.decode(unpack(data[len(_FORMAT) :]), type=Memory)
+    return Memory(old_marks=data)
 
 
-def _earlier_form(mark: Mark, candidates: list[Mark], *, is_unique: bool) -> Mark | None:
-    """Feeds repeat ids, so an entry is an update only of one that it also resembles."""
-    for old in candidates[:REMEMBERED]:
-        same_link, same_title = old.link == mark.link, old.title == mark.title
-        if (same_link or same_title) if is_unique else (same_link and same_title):
-            return old
-    return None
+def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
+    before, departed = marks.from_bytes(memory.present), marks.from_bytes(memory.departed)
+    limit = max(REMEMBERED, len(before), len(departed))
+    known = {mark.raw: mark for mark in (*departed, *before)}
+    items = {marks.raw_hash(job, item): item for item in source.items}
+    rules = fingerprint(__version__, job.comparison.ignore_text)
+    reusable = known if rules == memory.rules else {}
+    present = [reusable.get(raw) or marks.mark_of(job, item, raw) for raw, item in items.items()]
+    recent, departed = ([mark for mark in each if mark.raw not in items] for each in (before, departed))
+
+    arrived, replaced, old_marks = [], set(), memory.old_marks
+    if new := {mark: items[mark.raw] for mark in present if mark.raw not in known}:
+        matcher = Matcher(new, [mark for mark in present if mark.raw in known], recent, departed)
+        updated, replaced = matcher.updated(), set(matcher.pairs.values())
+        arrived = [(mark, mark in updated) for mark in new if mark in updated or mark not in matcher.pairs]
+        if old_marks:
+            arrived, old_marks = _unknown_to_old_marks(job, old_marks, arrived, items, matcher)
+    recent, departed = ([mark for mark in each if mark not in replaced] for each in (recent, departed))
+
+    groups, is_lost = {item.group for item in source.items if item.group}, False
+    if groups and memory.groups and arrived:
+        # A list that was on the page all along, and only now counts as the main one or as part of it, is no news.
+        beside = set(memory.other_links)
+        seen = {mark for mark, is_update in arrived if not is_update and _link_hash(job, new[mark].link) in beside}
+        is_all_new = sum(not is_update for _, is_update in arrived) == len(present)
+        is_lost = is_all_new and (groups.isdisjoint(memory.groups) or len(seen) > len(present) / 2)
+        arrived = [each for each in arrived if each[0] not in seen or new[each[0]].group in memory.groups]
+
+    labels = dict(zip(before, memory.labels, strict=False)) if recent and source.tells_removed else {}
+    # An entry that is reported as removed is forgotten, so that its return is reported too.
+    departed = [*(mark for mark in recent if not labels.get(mark)), *departed][:limit]
+    memory = Memory(
+        rules,
+        marks.as_bytes(present),
+        marks.as_bytes(departed),
+        [_label(job, item) for item in items.values()] if source.tells_removed else [],
+        old_marks if len(departed) < limit else b"",
+        sorted(groups) or memory.groups * (not present),
+        [_link_hash(job, link) for link in source.other_links] or memory.other_links * (not present),
+    )
+    removed = [label for mark in recent if (label := labels.get(mark))]
+    return _Step(memory, [(items[mark.raw], is_update) for mark, is_update in arrived], removed, is_lost)
 
 
-def _mark(job: Job, item: Item) -> Mark:
-    item = _redacted(job, item)
-    link, title, text = item.link, item.title, item.text
-    for pattern in job.comparison.ignore_text:
-        link, title, text = (re.sub(pattern, "", part) for part in (link, title, text))
-    # An entry without an id has its link for one.
-    identity = item.id if item.id != item.link else link
-    identity = identity or f"{title}\n{item.date}\n{text}"
-    return Mark._make([sha256(encode(part)).digest()[:_SIZE] for part in (identity, link, title, text)])
+def _unknown_to_old_marks(
+    job: Job, data: bytes, arrived: list[tuple[Mark, bool]], items: dict[int, Item], matcher: Matcher
+) -> tuple[list[tuple[Mark, bool]], bytes]:
+    from webfresh.pipeline.entries.old_marks import OldMarks
+
+    old, sharing = OldMarks(job, data), Counter(item.id for item in items.values())
+    new = {mark.raw for mark, _ in arrived}
+    latest = max((item.date for raw, item in items.items() if raw not in new), default="")
+
+    def is_known(mark: Mark, test: Callable[..., bool]) -> bool:
+        item = items[mark.raw]
+        # Those marks have no date, so they would hide the next "Service down" of a feed with one link.
+        is_later = latest and matcher.is_repeated(mark) and item.date > latest
+        return mark not in matcher.pairs and not is_later and test(item, is_unique=sharing[item.id] == 1)
+
+    arrived = [(mark, is_update) for mark, is_update in arrived if not is_known(mark, old.knows)]
+    return [(mark, is_update or is_known(mark, old.knows_earlier_form)) for mark, is_update in arrived], old.unused()
 
 
-def _redacted(job: Job, item: Item) -> Item:
-    if not job.secrets.pairs:
-        return item
-    redact = job.secrets.redact
-    return replace(item, id=redact(item.id), title=redact(item.title), link=redact(item.link), text=redact(item.text))
+def _link_hash(job: Job, link: str) -> int:
+    return marks.hashed("".join(steady(job.secrets.redact(link))))
+
+
+def _label(job: Job, item: Item) -> Label | None:
+    if not item.wanted:
+        return None
+    redact, link = job.secrets.redact, item.link
+    title = marks.without_noise(job, item.title).strip() if item.title != link else ""
+    return redact(item.id) if item.id != link else "", title, redact(link)
+
+
+def _found_in(text: str, job: Job, source: Entries) -> Entries:
+    """The source with only those entries that the text names."""
+    own_lines = {line.strip() for line in text.split("\n")}
+    # Another tool's text has to be searched, which takes too long for a large sitemap.
+    other = html.unescape(text) if len(text) * len(source.items) < 10**9 else ""
+
+    def is_named(item: Item) -> bool:
+        parts = (marks.without_noise(job, part).strip() for part in (item.title, item.link))
+        return all(part in own_lines or part in other for part in parts)
+
+    return replace(source, items=[item for item in source.items if is_named(item)])
 
 
 def _is_noise(job: Job, title: str) -> bool:
     return any(re.search(pattern, title) for pattern in job.comparison.ignore_lines)
-
-
-def _recall(memory: bytes) -> list[Mark]:
-    parts = iter([memory[at : at + _SIZE] for at in range(0, len(memory), _SIZE)])
-    return list(map(Mark._make, zip(parts, parts, parts, parts, strict=True)))

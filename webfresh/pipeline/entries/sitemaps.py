@@ -1,22 +1,19 @@
 """Sitemaps and their indexes, in the XML and text forms of sitemaps.org."""
 
 import re
-from typing import NamedTuple
 
 from webfresh.errors import CheckError
+from webfresh.model.entries import Item
+from webfresh.pipeline.entries.cleaning import spaced
+from webfresh.pipeline.entries.dates import normal_date
+from webfresh.pipeline.entries.links import absolute
 from webfresh.pipeline.entries.unpacking import start_of
 from webfresh.pipeline.filters import repair
 from webfresh.util.text import decode
 
 _HEAD = 10_000
 _ROOT = re.compile(r"<(?:[\w.-]+:)?(urlset|sitemapindex)[\s>/]")
-_URL_LINES = re.compile(r"\s*(?:https?://\S+\s*?(?:\n\s*|\Z))++")
-
-
-class Location(NamedTuple):
-    url: str
-    modified: str = ""
-    title: str = ""  # only a news sitemap has one
+_URL_LINES = re.compile(r"\s*+(?>(?:https?://\S++[^\S\n]*+(?:\n\s*+|\Z))+)")
 
 
 def is_sitemap(data: bytes) -> bool:
@@ -27,23 +24,30 @@ def is_sitemap(data: bytes) -> bool:
         return False
 
 
-def read_sitemap(source: str) -> tuple[list[Location], bool] | None:
-    """The locations, and whether they are those of other sitemaps. None if this is no sitemap."""
+def read_sitemap(source: str, url: str, *, dated: bool) -> tuple[list[Item], bool] | None:
+    """The URLs, and whether they are those of other sitemaps. None if this is no sitemap.
+
+    With `dated`, lastmod is an item's text, so that a new one is an update.
+    """
     if not (start := _root(source)):
-        return ([Location(url) for url in source.split()], False) if _URL_LINES.fullmatch(source) else None
-    root = repair.parse(source, start)[0]
+        return (
+            ([Item(link, link, link, "", "") for link in source.split()], False)
+            if _URL_LINES.fullmatch(source)
+            else None
+        )
     found = []
-    for entry in root.iter("{*}url", "{*}sitemap"):
-        url = modified = title = ""
-        for field in entry.iterchildren("{*}loc", "{*}lastmod", "{*}news"):
-            if field.tag.endswith("loc"):
-                url = url or (field.text or "").strip()
-            elif field.tag.endswith("lastmod"):
-                modified = (field.text or "").strip()
-            else:
-                title = field.findtext("{*}title", "")
-        if url:
-            found.append(Location(url, modified, title))
+    for entry in repair.parse(source, start)[0].iter("{*}url", "{*}sitemap"):
+        link = modified = title = ""
+        for field in entry:
+            tag = str(field.tag)
+            if tag.endswith("loc"):
+                link = link or absolute(url, field.text or "")
+            elif dated and tag.endswith("lastmod"):
+                modified = f"modified {normal_date((field.text or '').strip())}"
+            elif tag.endswith("news"):
+                title = spaced(field.findtext("{*}title", ""))
+        if link:
+            found.append(Item(link, title or link, link, "", modified))
     return found, start[1] == "sitemapindex"
 
 

@@ -3,7 +3,11 @@
 A parser that merely recovers drops text after each fault, and whole entries after an unclosed tag.
 """
 
+import html
 import re
+import sys
+from collections import Counter
+from contextlib import suppress
 from html.entities import html5
 
 from webfresh.errors import CheckError
@@ -12,29 +16,47 @@ from webfresh.pipeline.filters.trees import Element
 
 _CDATA = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))", re.S)
 _AMPERSAND = re.compile(r"&(?!#[0-9]+;|#x[0-9a-fA-F]+;)(\w{1,32};)?")
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_NUMBERED = re.compile(r"(?:&#(?:[0-9]+|x[0-9a-fA-F]+);)+")
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _TEXT_ELEMENT = re.compile(
     r"(<(title|description|summary|content|content:encoded)(?:\s[^<>]*)?(?<!/)>)"
     r"((?:[^<]|<(?!/?(?:\2|item|entry)[\s>]))*+)(?=</\2>)"
 )
+_NAME = r"[^\W\d][\w.:-]*+"
+# Atomic groups, so that a tag that is never closed costs no backtracking.
+# A value may hold whole tags, and quotes that neither another attribute nor the tag's end follows.
+_QUOTED = (
+    r"""{0}(?>(?:[^{0}<]++|<(?!/?(?:item|entry|outline)\b)(?:/?[a-zA-Z]\w*+(?:\s[^<>]*+)?>)?"""
+    r"""|{0}(?!\s*+(?:/?>|[\w.:-]++\s*=\s*["'])|(?>(?:\s++[\w.:-]++(?:=[^\s"'<>]++)?)+)(?:\s*/?>|=))){{0,500}}){0}"""
+)
+_VALUE = "|".join((_QUOTED.format('"'), _QUOTED.format("'"), r"""(?>(?:[^\s"'<>/]|/(?!>))+)"""))
+_ATTRIBUTE = rf"({_NAME})(?:\s*+=\s*+({_VALUE}))?"
+_MARKUP = (
+    r"(?s)(?P<data><!\[CDATA\[.*?(?:\]\]>|\Z))|(?P<aside><!--.*?(?:-->|\Z)|<[?!][^<>]*+>)"
+    rf"|<(?P<end>/)?(?P<name>{_NAME})(?P<attributes>(?>(?:\s*+{_ATTRIBUTE})*))\s*+(?P<empty>/)?>|<|\]\]>"
+)
+_IN_VALUE = str.maketrans({"<": "&#60;", '"': "&#34;"})
+_RECORDS = ("item", "entry", "url", "sitemap")  # they follow one another, and never nest
+_CONTAINERS = ("channel", "body", "outline", "item", "entry")
 
 
 def parse(source: str, root: re.Match[str]) -> tuple[Element, bool]:
     """The tree, and whether it had to be repaired. `root` has found the first tag, and its name."""
-    try:
-        return trees.parse(source, "xml"), False
-    except CheckError:
-        # Half an entry would be taken for an update.
-        if not re.search(rf"</(?:[\w.-]+:)?{re.escape(root[1])}\s*>", source, re.I):
-            raise CheckError("the document is cut short") from None
+    if "<html" not in source[: root.start()].lower():
+        with suppress(CheckError):
+            return trees.parse(source, "xml"), False
+    # Half an entry would be taken for an update.
+    end = rf"</(?:[\w.-]+:)?{re.escape(root[1])}\s*>" + r"|</channel\s*>" * (root[1].lower() == "rss")
+    if not re.search(end, source, re.I):
+        raise CheckError("the document is cut short")
     repaired = _TEXT_ELEMENT.sub(lambda match: match[1] + _escaped(match[3]), repair_characters(source[root.start() :]))
-    return trees.parse(repaired, "xml", recover=True), True
+    return trees.parse(_balanced(repaired), "xml", recover=True), True
 
 
 def repair_characters(source: str) -> str:
-    """Bare `&`, HTML's entities, and control characters."""
+    """Bare `&`, HTML's entities, and characters that XML forbids."""
     parts = _CDATA.split(_CONTROL.sub("", source))
-    parts[::2] = [_AMPERSAND.sub(_as_numbers, part) for part in parts[::2]]
+    parts[::2] = [_NUMBERED.sub(_allowed, _AMPERSAND.sub(_as_numbers, part)) for part in parts[::2]]
     return "".join(parts)
 
 
@@ -57,3 +79,58 @@ def _escaped(text: str) -> str:
         except CheckError:
             parts[::2] = [part.replace("<", "&#60;") for part in parts[::2]]
     return "".join(parts)
+
+
+def _allowed(match: re.Match[str]) -> str:
+    """A run of character references, with the halves of UTF-16 pairs joined."""
+    numbers = (int(each[1:], 16) if each[0] == "x" else int(each[:9]) for each in match[0][2:-1].split(";&#"))
+    text = "".join(chr(number) for number in numbers if number <= sys.maxunicode)
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return "".join(f"&#{ord(each)};" for each in _CONTROL.sub("", text))
+
+
+def _balanced(source: str) -> str:
+    """With every attribute quoted and every element closed, up to the end of the first."""
+    parts: list[str] = []
+    opened: list[tuple[str, int]] = []  # each with the place in `parts` of the text that follows its tag
+    depths: Counter[str] = Counter()
+
+    def close(name: str) -> None:
+        while True:
+            inner, place = opened.pop()
+            depths[inner] -= 1
+            if inner == name or inner in _CONTAINERS:
+                parts.append(f"</{inner}>")
+            else:  # it holds its own text, and not the elements after it
+                parts[place] += f"</{inner}>"
+            if inner == name:
+                return
+
+    at = 0
+    for match in re.finditer(_MARKUP, source):
+        parts.append(source[at : match.start()])
+        at, name = match.end(), match["name"]
+        if not name:
+            parts.append(match["data"] or ("" if match["aside"] else html.escape(match[0])))
+        elif match["end"]:
+            if depths[name]:
+                close(name)
+        else:
+            if name in _RECORDS and depths[name]:
+                close(name)
+            parts.append(f"<{name}{_attributes(match['attributes'])}{match['empty'] or ''}>")
+            if not match["empty"]:
+                opened.append((name, len(parts)))
+                depths[name] += 1
+        if not opened:
+            break
+    if opened[1:]:
+        raise CheckError("the document is cut short")
+    return "".join(parts) + "".join(f"</{name}>" for name, _ in opened)
+
+
+def _attributes(written: str) -> str:
+    found: dict[str, str] = {}
+    for name, value in re.findall(_ATTRIBUTE, f"{written}>") if written else ():
+        found.setdefault(name, value[1:-1] if value.startswith(("'", '"')) else value)
+    return "".join(f' {name}="{value.translate(_IN_VALUE)}"' for name, value in found.items())

@@ -1,0 +1,113 @@
+"""The items of a JSON document."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from webfresh.errors import CheckError, NothingMatched
+from webfresh.model.entries import Item, Written
+from webfresh.pipeline.entries.cleaning import spaced, text_of
+from webfresh.pipeline.entries.dates import normal_date
+from webfresh.pipeline.entries.links import absolute
+from webfresh.pipeline.entries.paths import Paths
+from webfresh.pipeline.filters.data import jq, load_json
+from webfresh.util.text import json_values, one_line, storable
+
+# The usual names of each field, the best first, in lower case and without separators.
+_NAMES = {
+    "id": ("id", "guid", "uuid"),
+    "title": ("title", "headline", "subject", "name", "label"),
+    "link": ("htmlurl", "weburl", "absoluteurl", "permalink", "link", "url", "href"),
+    "date": ("publishedat", "published", "datepublished", "date", "createdat", "created"),
+    "text": ("summary", "description", "excerpt", "text", "body", "content"),
+}
+_DEPTH = 5
+
+
+def read_json(source: str, url: str, paths: Paths) -> list[Item]:
+    values = load_json(source, json_values)
+    group = ""
+    if paths.selector:
+        rows = [row for found in json_values(jq(source, f"[{paths.selector}\n]")) for row in found]
+        if rows and all(row is None for row in rows):
+            raise NothingMatched(f"{paths.selector!r} gives null")
+        rows = rows[0] if len(rows) == 1 and isinstance(rows[0], list) else rows
+    elif len(values) > 1:  # one on each line
+        rows = values
+    else:
+        group, rows = _main_list(values[0])
+    rows = [row for row in rows if row is not None]
+    given = {name: _column(rows, name, path) for name in ("title", "link", "id") if (path := getattr(paths, name))}
+    return [_item(row, {name: each[at] for name, each in given.items()}, url, group) for at, row in enumerate(rows)]
+
+
+def _main_list(value: Any) -> tuple[str, list[Any]]:
+    """The path and the members of the array whose objects have the most that entries have."""
+    if isinstance(value, list):
+        return ".", value
+
+    def likeness(found: tuple[str, list[Any]]) -> tuple[int, int]:
+        keys = {_plain(key) for row in found[1][:20] for key in _fields(row)}
+        return sum(not keys.isdisjoint(names) for names in _NAMES.values()), len(found[1])
+
+    arrays = [(path, rows) for path, rows in _arrays(value, "", _DEPTH) if rows and isinstance(rows[0], dict)]
+    if not arrays:
+        raise NothingMatched("found no array of objects; give its jq path as the selector")
+    return max(arrays, key=likeness)
+
+
+def _arrays(value: Any, path: str, depth: int) -> Iterator[tuple[str, list[Any]]]:
+    if isinstance(value, list):
+        yield path, value
+    elif isinstance(value, dict) and depth:
+        for key, inner in value.items():
+            if key.lower() not in ("error", "errors"):
+                yield from _arrays(inner, f"{path}.{storable(key)}", depth - 1)
+
+
+def _column(rows: list[Any], name: str, path: str) -> list[str]:
+    column = [_shown(value) for value in json.loads(jq(json.dumps(rows), f"map([({path}\n)?][0])"))]
+    if rows and not any(column):
+        raise CheckError(f"{name}: {path!r} gives nothing in any item")
+    return column
+
+
+def _item(row: Any, given: dict[str, str], url: str, group: str) -> Item:
+    if not isinstance(row, dict):
+        text = _shown(row)
+        row = {"link" if text.startswith(("http://", "https://")) else "title": text}
+    rest = {key: shown for key, value in _fields(row).items() if (shown := _shown(value))}
+    keys = {_plain(key): key for key, value in _fields(row).items() if key in rest and isinstance(value, str | int)}
+    found = {
+        field: given[field] if field in given else next((rest.pop(keys[name]) for name in names if name in keys), "")
+        for field, names in _NAMES.items()
+    }
+    # The other fields follow the text, so that include and updates see them.
+    others = ", ".join(
+        f"{storable(key)}: {value}" for key, value in sorted(rest.items()) if value not in given.values()
+    )
+    text = spaced(f"{text_of(Written('', '', '', '', found['text'], ''))} {others}")
+    link = absolute(url, found["link"])
+    title = spaced(found["title"]) or one_line(text, 80) or link
+    identity = found["id"] or link
+    return Item(identity, title, link, normal_date(found["date"]), text, has_id=bool(identity), group=group)
+
+
+def _fields(row: Any) -> dict[str, Any]:
+    """Many APIs put each record into a wrapper, as in {"node": {...}} or {"id": 1, "attributes": {...}}."""
+    if not isinstance(row, dict):
+        return {}
+    inner = [key for key, value in row.items() if isinstance(value, dict)]
+    wrapper = next((key for key in inner if key in ("node", "data", "attributes", "fields", "_source")), None)
+    return {key: value for key, value in row.items() if key != wrapper} | row[wrapper] if wrapper else row
+
+
+def _plain(key: str) -> str:
+    return re.sub(r"[-_ ]", "", key.lower())
+
+
+def _shown(value: Any) -> str:
+    if value is None:
+        return ""
+    return storable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True))
