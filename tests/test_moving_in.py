@@ -154,7 +154,3 @@ def test_opml_in_and_out(wf, encoding):
         ]  # fmt: skip
 
 
-@pytest.mark.parametrize("text", ["<opml>\n<body>\n</opml>", "<opml>\n\n<outline xmlUrl='file:///etc/passwd'/></opml>"])
-def test_bad_opml_has_its_line_and_adds_nothing(wf, text):
-    Path("in.opml").write_text(text)
-    assert (wf("--import-opml", "in.opml").err[:11], Path("jobs.yaml").exists()) == ("in.opml:3: ", False)

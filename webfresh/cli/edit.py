@@ -19,7 +19,6 @@ from webfresh.model.job import Job
 from webfresh.model.values import words
 from webfresh.store.archive import Archive
 from webfresh.util.text import plural
-from webfresh.util.urls import is_web
 
 
 def _job_file(args: Namespace) -> str:
@@ -74,19 +73,9 @@ def do_add(args: Namespace) -> None:
 
 
 def do_import_opml(args: Namespace) -> None:
-    from webfresh.compat.opml import read_opml
+    from webfresh.cli import imports
 
-    if is_web(args.value):
-        raise ConfigError("--import-opml takes a file; download it first, with: webfresh URL -o feeds.opml")
-    path, feeds = _job_file(args), read_opml(Source.open(args.value).data, args.value)
-    known = {url for job in _existing(args, path) for url in (job.url, job.location)}
-    if new := [feed for feed in feeds if feed["url"] not in known]:
-        editing.append_jobs(path, new, lambda source: loading.read(args, source))
-    print(
-        f"Added {plural(len(new), 'feed')} to {path}"
-        + f"; {len(feeds) - len(new):,} there already" * (len(new) < len(feeds))
-        + "."
-    )
+    imports.do_import_opml(args)
 
 
 def do_import_history(args: Namespace) -> None:

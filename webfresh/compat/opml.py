@@ -6,43 +6,36 @@ from typing import Any
 
 from lxml import etree
 
-from webfresh.errors import ConfigError
+from webfresh.compat.listed import Listed
+from webfresh.errors import CheckError, ConfigError
 from webfresh.model.job import Job
-from webfresh.pipeline.filters.repair import repair_characters
-from webfresh.util.text import decode, encode, printable
-from webfresh.util.urls import is_web
+from webfresh.pipeline.filters import repair
+from webfresh.util.text import printable
+
+_FIRST_TAG = re.compile(r"<!--.*?-->|<(?:[\w.-]+:)?([a-zA-Z][\w.-]*)", re.S)
+_ADDRESS = re.compile(r"""(?is)<!--.*?-->|\sxmlUrl\s*=\s*["']?([^\s"'<>]+)""")
 
 
-def read_opml(data: bytes, path: str) -> list[dict[str, Any]]:
-    """A job for each feed, with its folders as tags."""
-    text = repair_characters(decode(data, "text/xml"))
-    body = text.lstrip()
+def read_opml(text: str, listed: Listed) -> None:
+    """Adds a job for each feed, with its folders as tags."""
+    start = next((match for match in _FIRST_TAG.finditer(text) if match[1]), None)
+    if not start or start[1].lower() != "opml":
+        raise ConfigError(f"{listed.path}: this is not OPML" + (f"; its first element is <{start[1]}>" if start else ""))
     try:
-        root = etree.fromstring(encode(body), etree.XMLParser(encoding="utf-8", resolve_entities=False))
-    except etree.XMLSyntaxError as error:
-        line = (error.lineno or 1) + text[: len(text) - len(body)].count("\n")
-        raise ConfigError(f"{path}:{line}: not valid XML: {error.msg.partition(', line')[0]}") from None
-    if etree.QName(root).localname.lower() != "opml":
-        raise ConfigError(f"{path}: this is not OPML; its first element is <{etree.QName(root).localname}>")
-    jobs: dict[str, dict[str, Any]] = {}
+        root, is_repaired = repair.parse(text, start)
+    except CheckError as error:
+        raise ConfigError(f"{listed.path}: {error}") from None
+    lines_above = text.count("\n", 0, start.start()) + 1 - root.sourceline
+    read = set()
     for outline in root.iter(etree.Element):
-        fields = _fields(outline)
-        if not (
-            url := re.sub(
-                r"(?i)^feed:(?://|(?=http))", lambda m: "http://" * m[0].endswith("/"), fields.get("xmlurl", "")
-            )
-        ):
-            continue
-        if not is_web(url):
-            raise ConfigError(f"{path}:{outline.sourceline}: xmlUrl is not an http or https URL")
-        folders = [_title(_fields(folder)) for folder in outline.iterancestors()][::-1]
-        categories = [each.strip(" /") for each in fields.get("category", "").split(",")]
-        # A list from elsewhere must not be able to send one of the user's variables to its own server.
-        job = jobs.setdefault(
-            url, {"name": _title(fields), "url": url.replace("${", "$%7B"), "tags": [], "filters": ["feed"]}
-        )
-        job["tags"] = list(dict.fromkeys(filter(None, (*job["tags"], *folders, *categories))))
-    return [{key: value for key, value in job.items() if value} for job in jobs.values()]
+        if url := (fields := _fields(outline)).get("xmlurl"):
+            folders = [_title(each) for each in map(_fields, outline.iterancestors()) if not each.get("xmlurl")]
+            categories = [each.strip(" /") for each in fields.get("category", "").split(",")]
+            listed.add(outline.sourceline + lines_above, url, _title(fields), [*folders[::-1], *categories], ["feed"])
+            read.add(re.split("[\\s&'\"]", url)[0])
+    for match in _ADDRESS.finditer(text) if is_repaired else ():
+        if match[1] and match[1].partition("&")[0] not in read:
+            listed.skip(text.count("\n", 0, match.start()) + 1, "a feed", "its markup cannot be read")
 
 
 def write_opml(jobs: Iterable[Job]) -> str:

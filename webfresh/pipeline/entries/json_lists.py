@@ -1,6 +1,5 @@
 """The items of a JSON document."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +11,8 @@ from webfresh.pipeline.entries.dates import normal_date
 from webfresh.pipeline.entries.links import absolute
 from webfresh.pipeline.entries.paths import Paths
 from webfresh.pipeline.filters.data import jq, load_json
-from webfresh.util.text import json_values, one_line, storable
+from webfresh.util import jsontext
+from webfresh.util.text import one_line, storable
 
 # The usual names of each field, the best first, in lower case and without separators.
 _NAMES = {
@@ -26,10 +26,10 @@ _DEPTH = 5
 
 
 def read_json(source: str, url: str, paths: Paths) -> list[Item]:
-    values = load_json(source, json_values)
+    values = load_json(source, jsontext.read_all)
     group = ""
     if paths.selector:
-        rows = [row for found in json_values(jq(source, f"[{paths.selector}\n]")) for row in found]
+        rows = [row for found in jsontext.read_all(jq(source, f"[{paths.selector}\n]")) for row in found]
         if rows and all(row is None for row in rows):
             raise NothingMatched(f"{paths.selector!r} gives null")
         rows = rows[0] if len(rows) == 1 and isinstance(rows[0], list) else rows
@@ -67,7 +67,7 @@ def _arrays(value: Any, path: str, depth: int) -> Iterator[tuple[str, list[Any]]
 
 
 def _column(rows: list[Any], name: str, path: str) -> list[str]:
-    column = [_shown(value) for value in json.loads(jq(json.dumps(rows), f"map([({path}\n)?][0])"))]
+    column = [_shown(value) for value in jsontext.read(jq(jsontext.write([rows]), f"map([({path}\n)?][0])"))]
     if rows and not any(column):
         raise CheckError(f"{name}: {path!r} gives nothing in any item")
     return column
@@ -110,4 +110,4 @@ def _plain(key: str) -> str:
 def _shown(value: Any) -> str:
     if value is None:
         return ""
-    return storable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True))
+    return storable(value if isinstance(value, str) else jsontext.write([value], sort_keys=True))

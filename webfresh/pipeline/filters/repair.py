@@ -35,7 +35,7 @@ _MARKUP = (
     r"(?s)(?P<data><!\[CDATA\[.*?(?:\]\]>|\Z))|(?P<aside><!--.*?(?:-->|\Z)|<[?!][^<>]*+>)"
     rf"|<(?P<end>/)?(?P<name>{_NAME})(?P<attributes>(?>(?:\s*+{_ATTRIBUTE})*))\s*+(?P<empty>/)?>|<|\]\]>"
 )
-_IN_VALUE = str.maketrans({"<": "&#60;", '"': "&#34;"})
+_IN_VALUE = str.maketrans({"<": "&#60;", "\n": " ", '"': "&#34;"})
 _RECORDS = ("item", "entry", "url", "sitemap")  # they follow one another, and never nest
 _CONTAINERS = ("channel", "body", "outline", "item", "entry")
 
@@ -111,14 +111,15 @@ def _balanced(source: str) -> str:
         parts.append(source[at : match.start()])
         at, name = match.end(), match["name"]
         if not name:
-            parts.append(match["data"] or ("" if match["aside"] else html.escape(match[0])))
+            parts.append(match["data"] or ("\n" * match[0].count("\n") if match["aside"] else html.escape(match[0])))
         elif match["end"]:
             if depths[name]:
                 close(name)
         else:
             if name in _RECORDS and depths[name]:
                 close(name)
-            parts.append(f"<{name}{_attributes(match['attributes'])}{match['empty'] or ''}>")
+            breaks = "\n" * match[0].count("\n")  # so that elements keep their line numbers
+            parts.append(f"<{name}{_attributes(match['attributes'])}{breaks}{match['empty'] or ''}>")
             if not match["empty"]:
                 opened.append((name, len(parts)))
                 depths[name] += 1
