@@ -53,7 +53,9 @@ def test_a_remark_shows_no_secret():
     assert "hun" not in remark
 
 
-@pytest.mark.parametrize("text", ["", opml(), opml(GOOD)[:-20], "<html><a href='https://a.test/'>", '{"a": 1}', "words"])
+@pytest.mark.parametrize(
+    "text", ["", opml(), opml(GOOD)[:-20], "<html><a href='https://a.test/'>", '{"a": 1}', "words"]
+)
 def test_a_file_with_nothing_to_import_is_an_error(wf, text):
     Path("in.opml").write_text(text)
     done = wf("--import-opml", "in.opml")
@@ -61,7 +63,9 @@ def test_a_file_with_nothing_to_import_is_an_error(wf, text):
 
 
 def test_newsboat():
-    text = '# mine\nhttps://a.test/x news "cool stuff" "~The A" !hidden\n"query:Unread:unread = \\"yes\\""\nexec:~/x.sh\n'
+    text = (
+        '# mine\nhttps://a.test/x news "cool stuff" "~The A" !hidden\n"query:Unread:unread = \\"yes\\""\nexec:~/x.sh\n'
+    )
     found, remarks = read_list(text.encode(), "exported")
     assert found == [{"name": "The A", "url": "https://a.test/x", "tags": ["news", "cool stuff"], "filters": ["feed"]}]
     assert [remark.split(":")[1] for remark in remarks] == ["3", "4"]

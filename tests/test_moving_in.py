@@ -152,5 +152,3 @@ def test_opml_in_and_out(wf, encoding):
         assert [(job.name, job.url, job.tags, job.comparison.filters[0].name) for job in webfresh.load(path).jobs] == [
             ("no", "http://a.test/?a=1&b=$%7BHOME}", ("Café", "Inner"), "feed"), ("B: b", "http://b.test/", ("x",), "feed"),
         ]  # fmt: skip
-
-

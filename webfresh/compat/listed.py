@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import urlsplit
 
-from webfresh.config.http_rules import _checked
 from webfresh.util.text import one_line, printable
-from webfresh.util.urls import without_login_and_query
+from webfresh.util.urls import is_web, without_login_and_query
 
 
 class Listed:
@@ -22,16 +22,24 @@ class Listed:
     def add(self, line: int, url: str, name: str, tags: Iterable[str], filters: list[str]) -> None:
         """An address that comes again only adds its tags."""
         # A list from elsewhere must not be able to send one of the user's variables to its own server.
-        url = re.sub(r"(?i)^feed:(?:(//)|(?=http))", lambda match: "http://" * bool(match[1]), url).replace("${", "$%7B")
-        try:
-            _checked(url, ("http", "https"))
-        except ValueError as error:
-            reason = str(error) if re.match(r"(?i)https?:", url) else "not an http or https URL"
+        url = re.sub(r"(?i)^feed:(?:(//)|(?=http))", lambda match: "http://" * bool(match[1]), url).replace(
+            "${", "$%7B"
+        )
+        if not _is_usable(url):
             shown = re.sub(r"//.*@|\?.*", lambda match: "//" * (match[0][0] == "/"), without_login_and_query(url))
-            self.skip(line, f"{name} ({shown})" if name else shown, reason)
+            self.skip(line, f"{name} ({shown})" if name else shown, "not a valid http or https URL")
             return
         job = self._jobs.setdefault(url, {"name": printable(name), "url": url, "tags": [], "filters": filters})
         job["tags"] = list(dict.fromkeys(filter(None, (*job["tags"], *map(printable, tags)))))
 
     def skip(self, line: int, what: str, reason: str) -> None:
         self.remarks.append(f"{self.path}:{line}: passed over {one_line(what, 120)}: {reason}")
+
+
+def _is_usable(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        has_host = parts.hostname and " " not in parts.hostname and parts.port != 0
+    except ValueError:
+        return False
+    return bool(has_host) and is_web(url) and url.isprintable() and not re.search(r" https?://", url)

@@ -20,7 +20,9 @@ def read_opml(text: str, listed: Listed) -> None:
     """Adds a job for each feed, with its folders as tags."""
     start = next((match for match in _FIRST_TAG.finditer(text) if match[1]), None)
     if not start or start[1].lower() != "opml":
-        raise ConfigError(f"{listed.path}: this is not OPML" + (f"; its first element is <{start[1]}>" if start else ""))
+        raise ConfigError(
+            f"{listed.path}: this is not OPML" + (f"; its first element is <{start[1]}>" if start else "")
+        )
     try:
         root, is_repaired = repair.parse(text, start)
     except CheckError as error:

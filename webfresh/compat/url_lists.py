@@ -18,7 +18,9 @@ _BARE_HOST = re.compile(r"(?:[\w-]+\.)+[^\W\d_]{2,}(?::\d+)?(?:/\S*)?")
 _URL_HEADER = re.compile(r"(?i)(?:(?:feed|xml|page|site)[ _-]?)?(?:url|link|address)s?")
 _KINDS = {  # by the part of the URL after the host; the first that fits
     r"sitemap[^/]*\.(?:xml|txt)(?:\.gz)?(?:\?|$)": ["items"],
-    r"\.(?:rss|atom|rdf)(?:\?|$)|[/?&=.](?:feeds?|rss2?|atom)(?:[/?&=]|\.(?:xml|php|json|aspx)|$)|/index\.xml$": ["feed"],
+    r"\.(?:rss|atom|rdf)(?:\?|$)|[/?&=.](?:feeds?|rss2?|atom)(?:[/?&=]|\.(?:xml|php|json|aspx)|$)|/index\.xml$": [
+        "feed"
+    ],
     r"\.(?:json|xml|txt|csv|md|ics|ya?ml|pdf|zip|gz|png|jpe?g)(?:\?|$)": [],
     "": ["content"],
 }
@@ -54,7 +56,9 @@ def _table(lines: list[tuple[int, str]]) -> list[_Row]:
         delimiter = max(",;\t", key=header.count)
         names = [name.lower() for name in _cells(header, delimiter)]
         if column := next(filter(_URL_HEADER.fullmatch, names), None):
-            rows = ((at, _cells(line, delimiter) if names[1:] else [line.strip('" \t')]) for at, line in lines[place + 1 :])
+            rows = (
+                (at, _cells(line, delimiter) if names[1:] else [line.strip('" \t')]) for at, line in lines[place + 1 :]
+            )
             return [_row(at, dict(zip(names, cells, strict=False)), column) for at, cells in rows]
     return []
 
@@ -70,7 +74,7 @@ def _row(line: int, cells: dict[str, str], column: str) -> _Row:
 
 
 def _lines(lines: list[tuple[int, str]], listed: Listed) -> Iterator[_Row]:
-    """Words after a URL are its tags, and `~` starts its name. Words before it, as in a pasted list, are its name too."""
+    """Words after a URL are its tags. Its name is a tag that starts with `~`, or else the words before it."""
     for at, line in lines:
         line = re.sub(r"^\s*(?:[-*•]|\d+[.)])\s+|\s#.*", "", line).strip()
         if kind := re.match(r'"?(query|exec|filter):', line):
@@ -82,7 +86,7 @@ def _lines(lines: list[tuple[int, str]], listed: Listed) -> Iterator[_Row]:
         before, url, after = line[: match.start()], match[0].rstrip(",;"), line[match.end() :].lstrip('">')
         if before.endswith("("):  # Markdown
             url = url.rpartition(")")[0] or url
-        name, tags = before.strip(" \t\"<[](,;:-"), []
+        name, tags = before.strip(' \t"<[](,;:-'), []
         for quoted, bare in _WORD.findall(after):
             word = re.sub(r"\\(.)", r"\1", quoted) or bare
             if word.startswith("~"):

@@ -1,6 +1,6 @@
 """The entries of a feed, a list page or a sitemap."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -39,7 +39,7 @@ class Item(Struct, frozen=True, gc=False):
     date: str
     text: str  # of a feed's entry only the start: the rest is cleaned from `written` when it is needed
     wanted: bool = True  # by the filter's include and exclude
-    has_id: bool = True  # whether the source vouches for `id`
+    id_by: Literal["user", "source", "link"] = "source"  # what vouches for `id`, the most trusted first
     written: Written | None = None
     group: str = ""  # where in the document its list is, if no selector said so
 

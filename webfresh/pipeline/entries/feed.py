@@ -28,4 +28,4 @@ def feed(
 def _item(entry: Written, url: str) -> Item:
     link = absolute(absolute(url, entry.base) or url, entry.link)
     title, date, start = title_of(entry), normal_date(entry.date), text_of(entry, start_only=True)
-    return Item(entry.id or link, title, link, date, start, has_id=bool(entry.id), written=entry)
+    return Item(entry.id or link, title, link, date, start, id_by="source" if entry.id else "link", written=entry)

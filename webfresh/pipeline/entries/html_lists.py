@@ -52,7 +52,7 @@ def _items(cards: list[tuple[str, Card]], ids: list[str]) -> list[Item]:
             card.href,
             card.date,
             card.rest,
-            has_id=bool(id_ or (card.href and sharing[card.href] == 1)),
+            id_by="user" if id_ else "source" if card.href and sharing[card.href] == 1 else "link",
             group=group,
         )
         for group, card, id_ in unique.values()

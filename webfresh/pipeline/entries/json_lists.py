@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from webfresh.errors import CheckError, NothingMatched
 from webfresh.model.entries import Item, Written
 from webfresh.pipeline.entries.cleaning import spaced, text_of
@@ -90,8 +92,8 @@ def _item(row: Any, given: dict[str, str], url: str, group: str) -> Item:
     text = spaced(f"{text_of(Written('', '', '', '', found['text'], ''))} {others}")
     link = absolute(url, found["link"])
     title = spaced(found["title"]) or one_line(text, 80) or link
-    identity = found["id"] or link
-    return Item(identity, title, link, normal_date(found["date"]), text, has_id=bool(identity), group=group)
+    item = Item(found["id"] or link, title, link, normal_date(found["date"]), text, group=group)
+    return replace(item, id_by="user") if given.get("id") else item
 
 
 def _fields(row: Any) -> dict[str, Any]:

@@ -159,22 +159,26 @@ def _widened(heads: list[Node]) -> list[tuple[Node, Node]]:
             ladder.append(parent)
         ladders.append(ladder)
     if len(heads) == 1 or all(ladder[-1].parent is None for ladder in ladders):
-        near = ladders[0][:6]
-        return [(next((each for each in near if each.tag in ("article", *_ROWS, *HEADINGS)), near[0]), heads[0])]
+        return [(_around(ladders[0][:5]), heads[0])]
     # An item that is alone in its row or section must not take all of that.
     height = median_low(map(len, ladders))
     members = {(top := ladder[:height][-1]).mem_id: (top, ladder[0]) for ladder in reversed(ladders)}
     return list(members.values())[::-1]
 
 
+def _around(ladder: list[Node]) -> Node:
+    """The element of an item that has no fellows to mark its bounds."""
+    records = (each for each in ladder if each.tag in ("article", *_ROWS))
+    cards = (each for each in ladder[2::-1] if len(each.css(", ".join(HEADINGS))) == 1)
+    return next(records, None) or next(cards, ladder[0])
+
+
 def _quality(card: Card) -> float:
     """How much it reads like an entry: about 0.1 for a menu's word, and 3 for a dated headline with a summary."""
     title, rest = len(card.title.encode()), len(card.text) - len(card.title)
-    quality = (
-        min(title / 40, 1) ** 1.5
-        + 0.8 * min(rest / 100, 1)
-        + {"heading": 0.6, "link": 0, "text": -0.3 * bool(card.href)}[card.source]
-    )
+    # Where the link has no words of its own, another link of the same item may be the better one.
+    telling = min(title / 40, 0.3 if card.href and card.source == "text" else 1)
+    quality = telling**1.5 + 0.8 * min(rest / 100, 1) + 0.6 * (card.source == "heading")
     quality += 0.6 * bool(_DATE.search(card.text, 0, 1000) or card.node.css_first("time"))
     if rest > 3000 or (card.node.tag == "p" and rest > 3 * title):  # a whole section, or a link in a sentence
         quality /= 3

@@ -61,10 +61,11 @@ class Matcher:
         self._pair("id link title date", lambda new, _: new.id and new.date)
         self._pair("id link title", lambda new, _: not is_repeated(new))
         self._pair("id title", is_alone)
+        self._pair("id", lambda new, old: items[new].id_by == "user" and is_alone(new, old))
         self._pair(
             "id link",
             lambda new, old: (
-                is_alone(new, old) and (items[new].has_id or new.date == old.date or new.text == old.text != 0)
+                is_alone(new, old) and (items[new].id_by != "link" or new.date == old.date or new.text == old.text != 0)
             ),
         )
 
