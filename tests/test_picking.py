@@ -21,6 +21,7 @@ PROSE = "Orders that reach us before noon on a working day leave the warehouse o
         ("<h2>1. Fees</h2><p>a</p><h2>2. Refunds</h2><p>TEXT</p>", 'h2:contains("Refunds") + p'),
         ("<table><tr><td>Tea<td>2<tr><td>Milk<td>TEXT</table>", 'td:contains("Milk") + td'),
         (f"<p>a</p><p>{PROSE}</p><p>TEXT</p>", 'p:contains("Orders that reach us before noon") + p'),
+        ("<p>a</p><div><div><h2>Fees</h2></div><p>TEXT</p></div>", 'div:has(> h2:contains("Fees")) + p'),
         ("<main><p>a</p><p>TEXT</p></main>", "main > p:nth-of-type(2)"),
         ('<script>"TEXT"</script><nav><p>TEXT</p></nav><p class="note">TEXT</p>', "p.note"),
         (f'<div>{PROSE * 3}<span class="price">TEXT</span></div>', "span.price"),

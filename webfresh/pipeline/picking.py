@@ -162,12 +162,17 @@ def _opening(_: Dom, node: LexborNode) -> str | None:
 
 def _label(dom: Dom, node: LexborNode) -> str | None:
     """A heading, or what serves as one, by its name or its words."""
-    text, first = node.text(), next(dom.children(node), None)
-    is_bold = first is not None and first.tag in ("b", "strong", *_LABELS) and first.text().strip() == text.strip()
-    is_row_label = node.tag == "td" and dom.previous(node) is None
-    if not (node.tag in _LABELS or is_bold or is_row_label) or len(text.strip()) > 100:
+    text, first = node.text().strip(), next(dom.children(node), None)
+    if len(text) > 100:
         return None
-    return _own_name(dom, node) or _with_words(node, text)
+    whole = first if first is not None and first.text().strip() == text else None
+    if whole is not None and whole.tag in _LABELS and (inner := _label(dom, whole)):
+        return f"{_tag(node)}:has(> {inner})"
+    is_bold = whole is not None and whole.tag in ("b", "strong")
+    is_row_label = node.tag == "td" and dom.previous(node) is None
+    if node.tag in _LABELS or is_bold or is_row_label:
+        return _own_name(dom, node) or _with_words(node, text)
+    return None
 
 
 def _with_words(node: LexborNode, text: str) -> str | None:

@@ -31,7 +31,10 @@ class Source:
         return self.root.xpath(path, namespaces=self._namespaces)
 
     def find(self, simple: str) -> list[Element]:
-        return list(self.xpath(css_to_xpath(simple, self._method)))
+        try:
+            return list(self.xpath(css_to_xpath(simple, self._method)))
+        except etree.XPathError as error:  # such as a prefix that nothing declares
+            raise selectors.Unsupported(f"{simple!r} is not understood: {error}") from None
 
     @staticmethod
     def parent(node: Element) -> Element:
