@@ -82,7 +82,7 @@ def _card(node: Node, head: Node | None) -> Card:
         title if len(title) <= _TITLE else one_line(title, _TITLE),
         href,
         text,
-        "link" if title == label else "text",
+        "link" if href and title else "text",
     )
 
 
