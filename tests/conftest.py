@@ -19,6 +19,7 @@ from server import Site
 
 import webfresh
 from webfresh.cli import main
+from webfresh.engine.processes import Processes
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -48,6 +49,13 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(autouse=True)
+def filters_in_this_process(request, monkeypatch):
+    """For speed, and so that patches reach them. The installed command always has its worker processes."""
+    if "worker_processes" not in request.keywords:
+        monkeypatch.setattr(Processes, "run", lambda _, task: task.function(task.job, *task.arguments))
 
 
 @pytest.fixture

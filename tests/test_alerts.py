@@ -95,10 +95,10 @@ def test_what_a_removed_channel_is_owed_is_kept_and_named_until_gc(wf, site, mon
     wf()
     wf.config()
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
-    assert re.findall(r"alerts are pending to (\w+)", wf().err) == ["slack", "webhook"]
+    assert re.findall(r"alerts are pending for (\w+)", wf().err) == ["slack", "webhook"]
     wf.config(report={"webhook": down})
     assert wf("--gc-database", "-y").out.splitlines()[1:-1] == [
-        "  1 alert pending to slack, which is no longer configured"
+        "  1 alert pending for slack, which is no longer configured"
     ]
     hook(site)
     assert ("pending" in wf().err, len(heard(site))) == (False, 1)

@@ -34,7 +34,7 @@ def test_json_has_exactly_one_line_for_each_job(wf, site):
     done = wf.process("--json")
     assert json.loads(done.out.splitlines()[1]) == {
         "index": 1, "name": "a", "location": site.origin + "/a", "status": "new", "not_modified": False,
-        "http_status": 200, "diff": None, "entries": None, "error": None, "notice": None,
+        "http_status": 200, "summary": None, "diff": None, "entries": None, "error": None, "notice": None,
     }  # fmt: skip
     assert (len(done.out.splitlines()), done.err, wf().out) == (2, "", "")
 

@@ -9,7 +9,7 @@ from conftest import changes
 from server import eventually
 
 import webfresh
-from webfresh.store import database
+from webfresh.store import locks
 
 PAGE = "<h1>{}</h1><p>{}</p>"
 
@@ -154,7 +154,7 @@ def foreign(path):
 
 
 def newer(path):
-    sqlite3.connect(path).executescript("PRAGMA user_version = 2").connection.close()
+    sqlite3.connect(path).executescript("PRAGMA user_version = 99").connection.close()
 
 
 def damaged(path):
@@ -188,7 +188,7 @@ def test_a_second_run_waits_then_gives_up_and_readers_never_wait(wf, site, monke
     eventually(lambda: site.requests)
     assert "waiting" in wf("--list").out
     with monkeypatch.context() as patch:
-        patch.setattr(database, "LOCK_WAIT", 0.1)
+        patch.setattr(locks, "LOCK_WAIT", 0.1)
         assert wf().status == 3
     threading.Timer(0.3, release.set).start()
     assert (wf.statuses(), first.wait()) == (["unchanged"], 0)
@@ -209,3 +209,15 @@ def test_a_signal_stops_promptly_and_keeps_what_is_finished(wf, site, number):
     site.put("/hung", "b")
     Path("second").touch()
     assert wf.statuses() == ["unchanged", "new", "new"]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("これは日本語のページです。価格と在庫をお知らせします。", "shift_jis"),
+        ("Это страница на русском языке, и цена изменилась.", "cp1251"),
+    ],
+)
+def test_an_undeclared_legacy_encoding_is_read(wf, site, text, encoding):
+    wf.jobs(site.put("/a", text.encode(encoding)))
+    assert wf("--test", 1).out == text + "\n"

@@ -1,9 +1,5 @@
 import random
 import re
-import threading
-import time
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import psutil
@@ -114,23 +110,27 @@ def test_the_dispatcher_does_each_item_once_within_its_limits(seed):
     rng = random.Random(seed)
     workers, per_host = rng.randint(1, 8), rng.randint(1, 4)
     limits = {"h0": HostLimit(1, 0.002), "h1": HostLimit(5)}
-    dispatcher = Dispatcher(workers, Hosts(per_host, limits), threading.Event())
+    dispatcher = Dispatcher(workers, Hosts(per_host, limits))
     items = [(f"h{int(rng.expovariate(0.5))}", number) for number in range(60)]
     for item in items:
         dispatcher.add(item[0], item)
-    active, done, again = Counter(), [], set(rng.sample(items, 8))
+    running, done, again = [], [], set(rng.sample(items, 8))
 
-    def start(item):
+    def start(item, host):
         if item[1] % 11 == 0:
-            return None
-        active[item[0]] += 1
-        assert active[item[0]] <= (limits[item[0]].concurrency if item[0] in limits else per_host)
-        assert active.total() <= workers
-        return executor.submit(time.sleep, rng.random() / 1000)
+            done.append(item)
+            return False
+        running.append((item, host))
+        active = sum(other[0] == item[0] for other, _ in running)
+        assert active <= (limits[item[0]].concurrency if item[0] in limits else per_host)
+        assert len(running) <= workers
+        return True
 
-    with ThreadPoolExecutor(workers) as executor:
-        for item, future in filter(None, dispatcher.run(start)):
-            active[item[0]] -= bool(future)
+    while dispatcher.count:
+        dispatcher.start_ready(start)
+        if running:
+            item, host = running.pop(rng.randrange(len(running)))
+            dispatcher.finish(host)
             if item in again:
                 again.remove(item)
                 dispatcher.add(item[0], item, after=rng.choice((0, 0.003)))

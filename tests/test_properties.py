@@ -16,7 +16,7 @@ from webfresh.cli.dates import parse_time
 from webfresh.config import keys
 from webfresh.config.load import read_jobs
 from webfresh.config.nodes import Source
-from webfresh.decide import Moment, decide
+from webfresh.decide import Occasion, decide
 from webfresh.fetch import conditional
 from webfresh.fetch.http import transport
 from webfresh.fetch.http.compression import decompressed
@@ -205,7 +205,7 @@ def test_deciding_tells_each_change_and_each_outage_once(max_tries, steps):
             seen = compare.examine(
                 job, Stored(state, baseline), Body(step.encode(), digest(step.encode()), 1), ResponseInfo()
             )
-        outcome = decide(job, state, seen, Moment(now, now, "", ""), Display())
+        outcome = decide(job, state, seen, Occasion(now, now, "", ""), Display())
         expected = ["recovered"] * (step != "fail" and failures >= max_tries)
         failures = failures + 1 if step == "fail" else 0
         expected += ["error"] * (failures == max_tries)
@@ -213,7 +213,7 @@ def test_deciding_tells_each_change_and_each_outage_once(max_tries, steps):
             expected.append("changed" if text else "new")
             assert text is None or outcome.change.hunks[0].lines == [f"-{text}", f"+{step}"]
             text, baseline = step, outcome.versions[-1].snapshot.content
-        assert [event.kind for event in outcome.events if not event.repeated] == expected
+        assert [event.kind for event in outcome.notified] == expected
         state = outcome.state
         assert state.digest == (digest(text.encode()) if text else "")
 

@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from webfresh.model.entries import Entry
     from webfresh.model.events import Event
     from webfresh.model.job import Job
-    from webfresh.model.results import Result
-    from webfresh.model.state import Standing, Version
+    from webfresh.model.results import Result, TimelineEntry
+    from webfresh.model.state import MinorChange, Standing, Version
     from webfresh.notify.channel import Message
 
 __all__ = [
     "BusyError", "ChannelDown", "CheckError", "ClusterError", "ConfigError", "DatabaseError", "DeliveryError",
-    "Entry", "Event", "History", "Job", "JobList", "Message", "MessageRefused", "NothingMatched", "Result",
-    "Standing", "Version", "WebfreshError", "__version__", "build", "load", "preview", "run",
+    "Entry", "Event", "History", "Job", "JobList", "Message", "MessageRefused", "MinorChange", "NothingMatched",
+    "Result", "Standing", "TimelineEntry", "Version", "WebfreshError", "__version__", "build", "load", "preview", "run",
 ]  # fmt: skip
 
 

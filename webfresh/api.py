@@ -4,22 +4,29 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
+
+from msgspec.structs import replace
 
 from webfresh.config import places
 from webfresh.config.load import JobList, make_jobs, read_jobs
 from webfresh.config.nodes import Source
 from webfresh.config.reader import unknown
+from webfresh.engine import stages
 from webfresh.engine.run import Run
-from webfresh.engine.worker import Worker, as_failure
-from webfresh.errors import CheckError, ConfigError
+from webfresh.engine.tasks import Download, Process, ReadLocal, Render, Task
+from webfresh.engine.terminal import Terminal
+from webfresh.engine.worker import Worker
+from webfresh.errors import ConfigError
 from webfresh.model.events import Event
 from webfresh.model.job import Job
-from webfresh.model.responses import Body
-from webfresh.model.state import Standing, Version
-from webfresh.pipeline import compare
+from webfresh.model.responses import Body, Fetched
+from webfresh.model.results import TimelineEntry
+from webfresh.model.state import MinorChange, Standing, Version
+from webfresh.store import timeline
 from webfresh.store.archive import Archive
+from webfresh.store.records import Record
 from webfresh.util.redaction import safe_url
 from webfresh.util.text import plural
 
@@ -75,33 +82,39 @@ def run(
     its events stay pending. Setting `stop`, from any thread, ends the run early and keeps what is done.
     """
     jobs = listed.jobs if only is None else select(listed, only)
+    terminal = Terminal(report)
     return Run(
         listed=listed,
         jobs=jobs,
+        terminal=terminal,
+        stop=stop or threading.Event(),
         force=force,
         headless=headless,
         cluster=cluster,
-        report=report,
-        stop=stop or threading.Event(),
     )
 
 
 def preview(job: Job, *, headless: bool = True, screenshot: Path | None = None) -> str:
     """Fetch a job and return its filtered text, without touching history or mirror."""
-    body = fetch(job, headless=headless, screenshot=screenshot)
-    try:
-        return compare.read(job, body).text
-    except CheckError as error:
-        raise CheckError(as_failure(job, error).message) from None
+    text: str = process(stages.text_of, job, fetch(job, headless=headless, screenshot=screenshot).body)
+    return text
 
 
-def fetch(job: Job, *, headless: bool = True, screenshot: Path | None = None) -> Body:
+def fetch(job: Job, *, headless: bool = True, screenshot: Path | None = None) -> Fetched:
+    """The job's body, afresh. Raises `CheckError`."""
+    task: Task = Download(job.url, job.request) if job.is_remote else ReadLocal(job)
+    if job.browser:
+        task = Render(job, screenshot=None if screenshot is None else os.fspath(screenshot))
     with contextlib.closing(Worker(1, headless=headless)) as worker:
-        try:
-            return worker.preview(job, None if screenshot is None else os.fspath(screenshot))
-        except CheckError as error:
-            error.args = (as_failure(job, error).message,)
-            raise
+        fetched: Fetched = worker.call(task, job)
+    return replace(fetched, body=fetched.body and fetched.body.loaded())
+
+
+def process(function: Callable[..., Any], job: Job, *arguments: Any) -> Any:
+    """`function(job, *arguments)`, in a worker process and under the job's timeout. Raises `CheckError`."""
+    size = sum(each.size for each in arguments if isinstance(each, Body))
+    with contextlib.closing(Worker(1)) as worker:
+        return worker.call(Process(function, job, arguments, size), job)
 
 
 def _no_such_job(name: str, listed: JobList) -> str:
@@ -121,7 +134,7 @@ class History:
 
     def __init__(self, listed: JobList) -> None:
         self._listed = listed
-        self._archive = Archive(listed.jobs, listed.databases, write=False)
+        self._archive = Archive(listed.jobs, listed.databases, "read")
 
     def __enter__(self) -> "History":
         return self
@@ -133,8 +146,20 @@ class History:
         self._archive.close()
 
     def standing(self, job: Job | str | int) -> Standing:
-        return self._archive.standing(select(self._listed, [job])[0], time.time())
+        return self._archive.standing(self._record(job), time.time())
 
     def versions(self, job: Job | str | int) -> list[Version]:
         """Oldest first."""
-        return self._archive.records[select(self._listed, [job])[0].index].versions()
+        return self._record(job).versions()
+
+    def minor_changes(self, job: Job | str | int) -> list[MinorChange]:
+        """The last few, oldest first."""
+        return self._record(job).minor_changes()
+
+    def changes(self, since: float = 0, only: Iterable[Job | str | int] | None = None) -> Iterator[TimelineEntry]:
+        """Every change to these jobs, or to all, newest first."""
+        indexes = None if only is None else {job.index for job in select(self._listed, only)}
+        return (entry for _, entry in timeline.changes(self._archive, since=since, only=indexes))
+
+    def _record(self, job: Job | str | int) -> Record:
+        return self._archive.records[(job if isinstance(job, Job) else select(self._listed, [job])[0]).index]

@@ -1,66 +1,85 @@
-"""From a job's state and an observation to what is stored and told. No I/O and no clock."""
+"""From a job's state and an observation to what is stored and reported. No I/O and no clock."""
 
 import os
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from webfresh import schedule
 from webfresh.model.changes import Change
 from webfresh.model.events import Event, EventKind
-from webfresh.model.job import Alerts, Condition, Job
+from webfresh.model.job import Alerts, Job
 from webfresh.model.responses import ResponseInfo
-from webfresh.model.results import Compared, Failure, Observation, Outcome, Unchanged
+from webfresh.model.results import Compared, Failure, Observation, Outcome
 from webfresh.model.settings import Display
 from webfresh.model.state import NewVersion, State
 from webfresh.util.redaction import safe_url
 from webfresh.util.text import one_line
 
 _GONE = "The server says that this is gone permanently. Remove the job, or give it a new URL."
+_FALSE_304 = "The server said 304 Not Modified, though the content had changed. From now on it is fetched whole."
+MINOR = "a minor change, outside the main content"
+
+Network = Literal["up", "down", "unknown"]
 
 
-class Moment(NamedTuple):
+class Occasion(NamedTuple):
     now: float
     slot: float
     request: str  # the job's fingerprints
     definition: str
+    network: Network = "up"
 
 
-def decide(job: Job, state: State, seen: Observation, at: Moment, display: Display) -> Outcome:
+def decide(job: Job, state: State, seen: Observation, at: Occasion, display: Display) -> Outcome:
     after = replace(state, checked=at.now, slot=at.slot, definition=at.definition, paused_until=0)
     if isinstance(seen, Failure):
-        return _failed(job, after, seen, at.now, display)
+        return _failed(job, after, seen, at, display)
     outcome = Outcome(after, "unchanged")
-    if state.error_told and display.error and not job.alerts.suppress_error_ended:
-        outcome.events.append(_event(job, "recovered", at.now, f"Works again. The error was: {state.error}"))
+    if state.error or state.ignored_error:
+        _recover(job, outcome, at.now, display)
     _note_response(job, outcome, seen.info, at)
-    if not isinstance(seen, Unchanged):
+    if isinstance(seen, Compared):
         _take_content(job, outcome, seen, at.now, display)
-    _apply_limits(job, outcome, at.now)
     if outcome.status == "unchanged" and display.unchanged:
-        outcome.events.append(_event(job, "unchanged", at.now))
+        outcome.report(event_for(job, "unchanged", at.now))
     if job.schedule.every == "auto":
         changed = isinstance(seen, Compared) and seen.snapshot is not None
         outcome.state = replace(outcome.state, pace=schedule.next_pace(job.schedule, state, changed))
     return outcome
 
 
-def _failed(job: Job, state: State, failure: Failure, now: float, display: Display) -> Outcome:
+def event_for(job: Job, kind: EventKind, now: float, message: str = "") -> Event:
+    job_file = os.path.splitext(os.path.basename(job.source))[0] if os.path.isabs(job.source) else ""
     alerts = job.alerts
-    if failure.retry_after:
-        state = replace(state, paused_until=now + failure.retry_after)
+    return Event(
+        kind, job.name, job.location, now, job.link, alerts.note, job.tags, message,
+        job_file=job_file, monospace=alerts.monospace, index=job.index,
+    )  # fmt: skip
+
+
+def _failed(job: Job, before: State, failure: Failure, at: Occasion, display: Display) -> Outcome:
+    alerts, paused_until = job.alerts, at.now + failure.retry_after if failure.retry_after else 0
+    state = replace(before, paused_until=paused_until, unreachable=failure.is_unreachable)
+    state = replace(state, was_empty=failure.cause == "empty", ignored_error="")
     if _is_ignored(alerts, failure):
-        return Outcome(state, "skipped", notice=f"ignored: {failure.message}")
-    outcome = Outcome(replace(state, failures=state.failures + 1, error=failure.message), "error")
-    if outcome.state.failures < alerts.max_tries or alerts.suppress_errors or not display.error:
+        return Outcome(replace(state, ignored_error=failure.message), "skipped", notice=f"ignored: {failure.message}")
+    state = replace(state, error=failure.message, failing_since=state.failing_since or at.now)
+    if at.network == "down":  # one notice speaks for all such jobs
+        return Outcome(state, "error")
+    state = replace(state, failures=state.failures + 1, excused=state.excused + (at.network == "unknown"))
+    outcome = Outcome(state, "error")
+    if state.failures < (alerts.max_tries or 1) or alerts.suppress_errors or not display.error:
         return outcome
-    outcome.state = replace(outcome.state, error_told=True)
-    if not (state.error_told and alerts.suppress_repeated_errors):
-        event = _event(job, "error", now, failure.message)
-        repeated = state.error_told and alerts.suppress_repeated_errors is None
-        outcome.events.append(replace(event, repeated=repeated))
+    event = event_for(job, "error", at.now, failure.message)
+    if not (state.error_printed and alerts.suppress_repeated_errors):
+        outcome.printed.append(event)
+    is_blip = alerts.max_tries is None and state.failures == 1 and failure.may_pass
+    if not is_blip and (not state.error_notified or alerts.suppress_repeated_errors is False):
+        outcome.notified.append(replace(event, is_reminder=state.error_notified))
+    outcome.state = replace(state, error_printed=True, error_notified=not is_blip)
     if failure.http_status == 410:
-        _tell_once(job, outcome, _GONE, now)
+        _give_notice(job, outcome, _GONE, at.now)
     return outcome
 
 
@@ -68,6 +87,7 @@ def _is_ignored(alerts: Alerts, failure: Failure) -> bool:
     status = str(failure.http_status)
     return {
         "connection": alerts.ignore_connection_errors,
+        "empty": alerts.ignore_connection_errors,
         "timeout": alerts.ignore_timeout_errors,
         "redirects": alerts.ignore_too_many_redirects,
         "incomplete": alerts.ignore_incomplete_reads,
@@ -77,107 +97,82 @@ def _is_ignored(alerts: Alerts, failure: Failure) -> bool:
     }[failure.cause]
 
 
-def _note_response(job: Job, outcome: Outcome, info: ResponseInfo, at: Moment) -> None:
+def _recover(job: Job, outcome: Outcome, now: float, display: Display) -> None:
+    state, is_wanted = outcome.state, display.error and not job.alerts.suppress_error_ended
+    event = event_for(job, "recovered", now, f"Works again. The error was: {state.error}")
+    if state.error_printed and is_wanted:
+        outcome.printed.append(event)
+    if state.error_notified:
+        outcome.notified.append(replace(event, silent=not is_wanted))
+    outcome.state = replace(
+        state, error="", ignored_error="", failing_since=0, failures=0, excused=0, unreachable=False, was_empty=False,
+        error_printed=False, error_notified=False, notice="" if state.notice == _GONE else state.notice,
+    )  # fmt: skip
+
+
+def _note_response(job: Job, outcome: Outcome, info: ResponseInfo, at: Occasion) -> None:
     state = outcome.state
     outcome.state = replace(
         state,
         request=at.request,
         validators=info.validators,
         fresh_until=at.now + min(max(info.fresh_for, state.ttl), schedule.DAY),
-        failures=0,
-        error="",
-        error_told=False,
-        notice="" if state.notice == _GONE else state.notice,
+        lacks_frames=state.lacks_frames and info.not_modified,
+        sends_false_304=state.sends_false_304 and state.request == at.request,
     )
     if info.moved_to:
-        _tell_once(
-            job,
-            outcome,
-            f"This has moved permanently, to {one_line(job.secrets.redact(safe_url(info.moved_to)))}",
-            at.now,
-        )
+        target = one_line(job.secrets.redact(safe_url(info.moved_to)))
+        _give_notice(job, outcome, f"This has moved permanently, to {target}", at.now)
 
 
-def _tell_once(job: Job, outcome: Outcome, notice: str, now: float) -> None:
-    # Some sites add a new session or signature to the query of every redirect.
-    gist = notice.partition("?")[0]
-    if outcome.state.notice != gist:
+def _give_notice(job: Job, outcome: Outcome, notice: str, now: float) -> None:
+    """Once only. Some sites add a new session or signature to the query of every redirect."""
+    if outcome.state.notice != (gist := notice.partition("?")[0]):
         outcome.state = replace(outcome.state, notice=gist)
         outcome.notice = notice
-        outcome.events.append(_event(job, "notice", now, notice))
+        outcome.report(event_for(job, "notice", now, notice))
 
 
 def _take_content(job: Job, outcome: Outcome, seen: Compared, now: float, display: Display) -> None:
-    before = outcome.state
-    state = replace(before, origin=seen.origin, imported_from="", imported_etag="", value=seen.value, ttl=seen.ttl)
-    if seen.ttl:
-        state = replace(state, fresh_until=max(state.fresh_until, now + min(seen.ttl, schedule.DAY)))
+    before, verdict = outcome.state, seen.verdict
+    state = replace(
+        before, origin=seen.origin, imported_from="", imported_etag="", ttl=seen.ttl, limits=job.limits,
+        value=seen.value, currency=seen.currency, alerted_value=verdict.value, alerted_currency=verdict.currency,
+        fresh_until=max(before.fresh_until, now + min(seen.ttl, schedule.DAY)),
+    )  # fmt: skip
     if seen.refiltered:
         outcome.versions.append(NewVersion("refiltered", seen.refiltered))
-        state = replace(state, digest=seen.refiltered.digest, alerted_value=seen.refiltered.value)
-    if state.alerted_value is None:
-        state = replace(state, alerted_value=seen.value if seen.previous_value is None else seen.previous_value)
-    outcome.state = state
-    if seen.snapshot is None:
-        return
-    outcome.versions.append(NewVersion("changed" if before.digest else "new", seen.snapshot, seen.change))
-    outcome.state = replace(state, digest=seen.snapshot.digest, changed=now)
-    if seen.change is None:
+        state = replace(state, digest=seen.refiltered.digest)
+    outcome.state = replace(state, digest=seen.snapshot.digest, changed=now) if seen.snapshot else state
+    reasons = "; ".join(verdict.reasons)
+    if seen.snapshot and seen.change:
+        held = _report_change(job, outcome, seen, seen.change, before.changed, display)
+        outcome.versions.append(NewVersion("changed" if before.digest else "new", seen.snapshot, seen.change, held))
+        if seen.info.claimed_unchanged and not seen.refiltered:
+            outcome.state = replace(outcome.state, sends_false_304=True)
+            outcome.notice = _FALSE_304
+            outcome.report(event_for(job, "notice", now, _FALSE_304))
+    elif seen.snapshot:
         outcome.status = "new"
-        reasons = _reasons(job.alerts.alert_if, seen.value, None) if job.alerts.alert_if else []
+        outcome.versions.append(NewVersion("new", seen.snapshot))
         if display.new or reasons:
-            outcome.events.append(_event(job, "new", now, "; ".join(reasons)))
-    else:
-        _judge_change(job, outcome, seen.change, seen.shifts, before.changed, display)
+            outcome.report(event_for(job, "new", now, reasons))
+    elif reasons:  # a limit was edited, and holds already
+        outcome.notice = reasons
+        outcome.report(event_for(job, "notice", now, reasons))
+    elif seen.minor:
+        outcome.notice = outcome.notice or MINOR
 
 
-def _judge_change(
-    job: Job, outcome: Outcome, change: Change, shifts: list[str], since: float, display: Display
-) -> None:
-    state, condition = outcome.state, job.alerts.alert_if
-    reasons = _reasons(condition, state.value, state.alerted_value) + shifts if condition else []
-    if condition and not reasons:
-        outcome.notice = "changed, but alert_if is not met"
-    elif not (change.hunks or shifts or display.empty_diff):
-        outcome.notice = "changed, but the diff is empty"
-    else:
-        outcome.status, outcome.change = "changed", change
-        outcome.state = replace(state, alerted_value=state.value)
-        message = "; ".join(reasons) or ("" if change.hunks else "The diff is empty.")
-        event = _event(job, "changed", state.changed, message)
-        outcome.events.append(replace(event, change=change, since=since))
-
-
-def _apply_limits(job: Job, outcome: Outcome, now: float) -> None:
-    """A limit that is edited so that it holds already would otherwise wait for the next change."""
-    condition, state = job.alerts.alert_if, outcome.state
-    limits = (condition.below, condition.above) if condition else (None, None)
-    if limits != state.limits:
-        outcome.state = replace(state, limits=limits)
-        if outcome.status == "unchanged" and (reasons := _reasons(Condition(*limits), state.value, None)):
-            outcome.notice = "; ".join(reasons)
-            outcome.events.append(_event(job, "notice", now, outcome.notice))
-
-
-def _reasons(condition: Condition, value: float | None, last: float | None) -> list[str]:
-    """Each part of `alert_if` that the figure meets, in words."""
-    reasons = []
-    if value is not None:
-        if condition.below is not None and value < condition.below:
-            reasons.append(f"{value:.15g} is below {condition.below:.15g}")
-        if condition.above is not None and value > condition.above:
-            reasons.append(f"{value:.15g} is above {condition.above:.15g}")
-        if (margin := condition.changed_by) and last is not None and value != last:
-            needed = abs(last) * margin.amount / 100 if margin.percent else margin.amount
-            if abs(value - last) >= needed * (1 - 1e-9):  # 0.3 - 0.2 must count as 0.1
-                reasons.append(f"{last:.15g} has become {value:.15g} since the last alert")
-    return reasons
-
-
-def _event(job: Job, kind: EventKind, now: float, message: str = "") -> Event:
-    job_file = os.path.splitext(os.path.basename(job.source))[0] if os.path.isabs(job.source) else ""
-    alerts = job.alerts
-    return Event(
-        kind, job.name, job.location, now, job.link, alerts.note, job.tags, message,
-        job_file=job_file, monospace=alerts.monospace,
-    )  # fmt: skip
+def _report_change(job: Job, outcome: Outcome, seen: Compared, change: Change, since: float, display: Display) -> str:
+    """Returns why the change is held back, if it is."""
+    state, reasons, is_empty = outcome.state, seen.verdict.reasons, not (change.hunks or change.picture)
+    if held := seen.verdict.held or ("the diff is empty" if is_empty and not (reasons or display.empty_diff) else ""):
+        outcome.notice = f"changed, but {held}"
+        return held
+    outcome.status, outcome.change = "changed", change
+    if state.value is not None:
+        outcome.state = replace(state, alerted_value=state.value, alerted_currency=state.currency)
+    event = event_for(job, "changed", state.changed, "; ".join(reasons) or "The diff is empty." * is_empty)
+    outcome.report(replace(event, change=change, since=since))
+    return ""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Cause = Literal["http", "connection", "timeout", "redirects", "incomplete", "other"]
+Cause = Literal["http", "connection", "timeout", "redirects", "incomplete", "empty", "other"]
 
 
 class WebfreshError(Exception):

@@ -10,7 +10,7 @@ from webfresh.model.state import Standing, State
 from webfresh.model.values import duration
 
 DAY = 86400
-_LONGEST_BACK_OFF = 6 * 3600
+_LONGEST_BACKOFF = 6 * 3600
 _CLOCK_CORRECTION = 3 * 3600  # as in cron, a longer step back is a new time, not a repeat of the old
 _NICKNAMES = {"hourly": "0 * * * *", "daily": "0 0 * * *", "weekly": "0 0 * * 0", "monthly": "0 0 1 * *"}
 
@@ -41,11 +41,11 @@ def next_check(schedule: Schedule, state: State, now: float) -> float:
     if isinstance(every, str) and schedule.is_cron:
         if state.slot > now + _CLOCK_CORRECTION:
             return 0
-        return _next_match(every, state.slot + _back_off(_cron_gap(every, state.slot), state.failures))
+        return _next_match(every, state.slot + _backoff(_cron_gap(every, state.slot), state))
     interval = _pace(schedule, state) if isinstance(every, str) else every
     if state.slot > now + interval + _slack(interval):
         return 0  # the clock was set far back
-    due = state.slot + interval + _back_off(interval, state.failures)
+    due = state.slot + interval + _backoff(interval, state)
     return max(due, min(state.fresh_until, state.slot + DAY)) if every == "auto" else due
 
 
@@ -68,16 +68,22 @@ def paused_until(moment: float, now: float) -> float:
 
 def standing(job: Job, state: State, host_pause: float, now: float) -> Standing:
     pause = paused_until(max(state.paused_until, host_pause), now)
-    health: Literal["error", "paused", "ok", "waiting"] = (
-        "error" if state.failures else "paused" if pause else "ok" if state.digest else "waiting"
-    )
+    health: Literal["error", "ignored", "paused", "ok", "waiting"] = "ok" if state.digest else "waiting"
+    notice = state.notice
+    if pause:
+        health, notice = "paused", "the server has asked to be left alone for a while"
+    elif state.ignored_error:
+        health, notice = "ignored", f"ignored: {state.ignored_error}"
     return Standing(
-        state=health if job.enabled else "disabled",
+        state="disabled" if not job.enabled else "error" if state.error else health,
         last_check=state.checked or None,
         last_change=state.changed or None,
         next_check=(max(next_check(job.schedule, state, now), pause) or None) if job.enabled else None,
         error=state.error or None,
         value=state.value,
+        currency=state.currency or None,
+        failing_since=state.failing_since or None,
+        notice=notice or None,
     )
 
 
@@ -100,11 +106,11 @@ def _slack(interval: float) -> float:
     return min(interval / 10, 120)
 
 
-def _back_off(interval: float, failures: int) -> float:
+def _backoff(interval: float, state: State) -> float:
     """The extra wait: it doubles the interval from the third failure in a row."""
-    if failures < 3:
+    if (failures := state.failures - state.excused) < 3:
         return 0
-    return max(min(interval * (1 << min(failures - 2, 20)), _LONGEST_BACK_OFF) - interval, 0)
+    return max(min(interval * (1 << min(failures - 2, 20)), _LONGEST_BACKOFF) - interval, 0)
 
 
 def _cron_gap(expression: str, after: float) -> float:

@@ -13,8 +13,9 @@ from webfresh.errors import BusyError, ConfigError, DatabaseError, WebfreshError
 
 _MODULES = {
     "run": "run",
-    "inspect": "list errors test test_differ diff dump_history test_reporter export_opml",
-    "edit": "add edit_jobs edit_config import_opml import_history",
+    "inspect": "list errors changes test test_differ diff dump_history test_reporter export_opml",
+    "edit": "add edit_jobs edit_config",
+    "imports": "import_opml import_history",
     "upkeep": "change_location delete_snapshot rollback_database clean_database gc_database",
     "setup": "install_browser print_timer schema features",
     "demo": "demo",
@@ -24,6 +25,7 @@ _MOST_PROBLEMS = 100
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    console.open_closed_streams()
     parser = build_parser()
     for flag in PEERS_FLAGS.keys() & {word.partition("=")[0] for word in argv}:
         parser.error(f"webfresh does not support {flag}; {PEERS_FLAGS[flag]}")
@@ -41,9 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader has gone, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        console.drop_unwritten()
         return 141
     except OSError as error:
+        console.drop_unwritten()
         console.complain(f"webfresh: {f'{error.filename}: ' * bool(error.filename)}{error.strerror or error}")
         return 1
     return status
@@ -65,7 +68,7 @@ def command() -> NoReturn:
     status = main()
     gc.freeze()
     if status >= 128:
-        # Stopped early: a thread may be deep in a filter, and Python would wait for it.
+        # Stopped early: a thread may be stuck in a name lookup, and Python would wait for it.
         sys.stderr.flush()
         os._exit(status)
     sys.exit(status)

@@ -111,7 +111,7 @@ def _running(parser: argparse.ArgumentParser) -> None:
 
 def _output(parser: argparse.ArgumentParser) -> None:
     add = _group(parser, "output")
-    add("--json", "a line of JSON for each job; also with --list and --errors")
+    add("--json", "a line of JSON for each job; also with --list, --errors and --changes")
     add("--metadata", "each job's etag, date, hash, checked and file, as YAML")
     add("--html", "keep a static site of all jobs in this folder", "DIR")
     add("--atom", "keep an Atom feed of the changes in this file", "FILE")
@@ -130,6 +130,7 @@ def _looking(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=_typed(values.regex),
     )
+    add("--changes", "every change since a date or a time ago (default: 1d), newest first", "SINCE", nargs="?")
     add("--errors", "the jobs whose last check failed")
     add(
         "--test",
@@ -156,7 +157,7 @@ def _editing(parser: argparse.ArgumentParser) -> None:
     add("--add", "fetch a URL, choose its filters, and append the job", "URL")
     add("--edit-jobs", "open the job file in your editor, and check it before saving", aliases="--edit")
     add("--edit-config", "the same for the config file")
-    add("--import-opml", "append a job for each feed in this file", "FILE")
+    add("--import-opml --import-urls", "append a job for each address in this OPML file or list of URLs", "FILE")
     add("--import-history", "read the history of webchanges or urlwatch", "DB")
 
 

@@ -24,7 +24,25 @@ class _Stderr(logging.Handler):
     """Looks the stream up each time, since a progress bar takes it over while it shows."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        sys.stderr.write(self.format(record) + "\n")
+        with contextlib.suppress(OSError):
+            sys.stderr.write(self.format(record) + "\n")
+
+
+def open_closed_streams() -> None:
+    """Else the next file to be opened would take the stream's number, and get its output."""
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_RDWR), number)
+            os.set_inheritable(number, True)
+            setattr(sys, name, open(number, "w" if number else "r", encoding="utf-8", closefd=False))  # noqa: SIM115
+
+
+def drop_unwritten() -> None:
+    """Python would try again at exit to write what stdout did not take, and say so."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def set_up(*, verbose: bool, log_file: str | None) -> None:
@@ -48,7 +66,8 @@ def set_up(*, verbose: bool, log_file: str | None) -> None:
 
 
 def complain(line: str) -> None:
-    print(printable(line), file=sys.stderr)
+    with contextlib.suppress(OSError):  # as when the disk that it is about is full
+        sys.stderr.write(printable(line) + "\n")
     for handler in log.handlers[1:]:
         handler.handle(log.makeRecord(log.name, logging.ERROR, "", 0, line, (), None))
 

@@ -17,8 +17,6 @@ from webfresh.config.nodes import Source
 from webfresh.errors import ConfigError
 from webfresh.model.job import Job
 from webfresh.model.values import words
-from webfresh.store.archive import Archive
-from webfresh.util.text import plural
 
 
 def _job_file(args: Namespace) -> str:
@@ -41,7 +39,7 @@ def do_add(args: Namespace) -> None:
 
     def examine(entry: dict[str, Any]) -> tuple[Job, dict[str, Any], str | None]:
         job = make_jobs([entry], loading.config_source(args), args.hooks, os.devnull, "--add").jobs[0]
-        suggested, feed = guess(job, api.fetch(job))
+        suggested, feed = guess(job, api.fetch(job).body)
         return (
             job,
             {key: value for key, value in ({"name": None, "url": None} | suggested | entry).items() if value},
@@ -70,25 +68,6 @@ def do_add(args: Namespace) -> None:
     editing.append_jobs(path, [entry], lambda source: loading.read(args, source))
     shown = entry | {"url": job.location} if "url" in entry else entry
     console.say(f"Added to {path}:\n{editing.dump(shown).rstrip()}")
-
-
-def do_import_opml(args: Namespace) -> None:
-    from webfresh.cli import imports
-
-    imports.do_import_opml(args)
-
-
-def do_import_history(args: Namespace) -> None:
-    from webfresh.compat.history import import_history
-
-    listed = loading.load(args)
-    with Archive(listed.jobs, listed.databases, write=True) as archive:
-        done = import_history(archive, args.value, listed.settings.database.max_snapshots)
-    print(f"Imported {plural(done.versions, 'version')} of {plural(done.jobs, 'job')} from {done.peer}.")
-    if done.kept:
-        print(f"Left alone: {plural(done.kept, 'job')} with history here already.")
-    if done.unmatched:
-        print(f"Not imported: the history of {plural(done.unmatched, 'job')} that the job file does not list.")
 
 
 def do_edit_jobs(args: Namespace) -> int:

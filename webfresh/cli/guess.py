@@ -19,8 +19,9 @@ _FEED_LINKS = (
 )
 
 
-def guess(job: Job, body: Body) -> tuple[dict[str, Any], str | None]:
+def guess(job: Job, body: Body | None) -> tuple[dict[str, Any], str | None]:
     """The keys to add to the job, and the feed that a page advertises."""
+    assert body
     document = Document(body.data or b"", job, body.content_type, body.url)
     if document.is_binary or job.comparison.filters or not (text := document.text.strip()):
         return {}, None

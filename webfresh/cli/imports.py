@@ -8,6 +8,7 @@ from webfresh.compat.url_lists import read_list
 from webfresh.config import editing
 from webfresh.config.nodes import Source
 from webfresh.errors import ConfigError
+from webfresh.store.archive import Archive
 from webfresh.util.text import plural
 from webfresh.util.urls import is_web
 
@@ -27,3 +28,16 @@ def do_import_opml(args: Namespace) -> None:
     added = [plural(feeds, "feed")] * (feeds > 0 or not others) + [plural(others, "page")] * (others > 0)
     there = f"; {len(jobs) - len(new):,} there already" * (len(new) < len(jobs))
     print(f"Added {' and '.join(added)} to {path}{there}{f'; {len(remarks):,} passed over' * bool(remarks)}.")
+
+
+def do_import_history(args: Namespace) -> None:
+    from webfresh.compat.history import import_history
+
+    listed = loading.load(args)
+    with Archive(listed.jobs, listed.databases, "exclusive") as archive:
+        done = import_history(archive, args.value, listed.settings.database.max_snapshots)
+    print(f"Imported {plural(done.versions, 'version')} of {plural(done.jobs, 'job')} from {done.tool}.")
+    if done.kept:
+        print(f"Left alone: {plural(done.kept, 'job')} with history here already.")
+    if done.unmatched:
+        print(f"Not imported: the history of {plural(done.unmatched, 'job')} that the job file does not list.")

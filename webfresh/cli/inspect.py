@@ -8,6 +8,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 from itertools import pairwise
 
+import msgspec
+
 from webfresh import api
 from webfresh.cli import console, loading
 from webfresh.cli.dates import parse_time
@@ -48,6 +50,28 @@ def do_errors(args: Namespace) -> int:
     return do_list(args, errors_only=True)
 
 
+def do_changes(args: Namespace) -> None:
+    listed = loading.load(args)
+    if args.value and not _is_time(args.value) and listed.find(args.value):
+        args.value, args.names = None, [args.value, *args.names]
+    since = parse_time(args.value or "1d", listed.style.tz)
+    paint, clock = text.Paint(console.color_mode()), Clock(listed.style.tz)
+    with api.History(listed) as history:
+        for entry in history.changes(since, loading.chosen(listed, args) if args.names or args.tags else None):
+            if args.json:
+                print(json.dumps(msgspec.to_builtins(entry) | {"time": iso(entry.time)}))
+            else:
+                held = paint(f" (no alert: {entry.held})", "\\") if entry.held else ""
+                print(f"{clock.brief(entry.time)}  {paint(entry.name, 'bold')}: {paint(entry.summary)}{held}")
+
+
+def _is_time(word: str) -> bool:
+    try:
+        return bool(parse_time(word))
+    except ConfigError:
+        return False
+
+
 def _as_data(job: Job, standing: Standing) -> dict[str, object]:
     times = {name: getattr(standing, name) for name in ("last_check", "last_change", "next_check")}
     return {
@@ -58,7 +82,7 @@ def _as_data(job: Job, standing: Standing) -> dict[str, object]:
 
 def _print_table(rows: list[tuple[Job, Standing]], clock: Clock) -> None:
     paint, width, now = text.Paint(console.color_mode()), len(str(rows[-1][0].index)), time.time()
-    colors = {"ok": "+", "error": "-", "paused": "changed"}
+    colors = {"ok": "+", "error": "-", "paused": "changed", "ignored": "changed"}
     lines = [paint(f"{'#':>{width}}  STATE     LAST CHANGE       NEXT CHECK        JOB", "bold")]
     for job, standing in rows:
         due = clock.brief(standing.next_check) if (standing.next_check or 0) > now else "next run" * job.enabled
@@ -66,8 +90,8 @@ def _print_table(rows: list[tuple[Job, Standing]], clock: Clock) -> None:
         state = paint(f"{standing.state:8}", colors.get(standing.state, "\\"))
         changed = clock.brief(standing.last_change) or "-"
         lines.append(f"{job.index:{width}}  {state}  {changed:16}  {due or '-':16}  {paint(job.name)}{where}")
-        if standing.error:
-            lines.append(paint(f"{'':{width + 48}}{standing.error}", "-"))
+        if remark := standing.error or standing.notice:
+            lines.append(paint(f"{'':{width + 48}}{remark}", "-" if standing.error else "\\"))
     print("\n".join(lines))
 
 
@@ -75,7 +99,7 @@ def print_metadata(listed: JobList, jobs: Sequence[Job]) -> None:
     import yaml
 
     entries = []
-    with Archive(listed.jobs, listed.databases, write=False) as archive:
+    with Archive(listed.jobs, listed.databases, "read") as archive:
         for job in jobs:
             state = archive.records[job.index].state
             etag, date = (state.validators.etag, state.validators.last_modified) if state.validators else ("", "")
@@ -123,11 +147,15 @@ def _history(args: Namespace) -> tuple[JobList, Job, list[Version]]:
 
 
 def do_dump_history(args: Namespace) -> None:
-    listed, _, versions = _history(args)
+    listed, job, versions = _history(args)
     paint, clock = text.Paint(console.color_mode()), Clock(listed.style.tz)
     for version in versions:
         print(paint(f"=== version {version.number}, {clock.show(version.time)}, {version.kind}", "bold"))
         print(printable(version.text.removesuffix("\n")))
+    with api.History(listed) as history:
+        for minor in history.minor_changes(job):
+            print(paint(f"=== a minor change, {clock.show(minor.time)}", "bold"))
+            print("\n".join(text.diff_lines(minor.change, paint)))
 
 
 def do_diff(args: Namespace) -> None:
@@ -166,7 +194,9 @@ def do_test_differ(args: Namespace) -> None:
     for old, new in pairs[-count:]:
         is_feed = new.change is not None and new.change.entries
         change = (
-            compare.narrow(job, new.change) if new.change and is_feed else compare.difference(job, old.text, new.text)
+            api.process(compare.narrow, job, new.change)
+            if new.change and is_feed
+            else api.process(compare.difference, job, old.text, new.text)
         )
         _print_change(listed, job, old, new, change)
 

@@ -43,7 +43,8 @@ def load(args: Namespace, names: list[str] | None = None) -> JobList:
     listed = make_jobs(jobs, config_source(args), args.hooks, database, "URL")
     # The site and the heartbeat in the config speak for the job file, not for a URL in passing.
     return _with_flags(
-        replace(listed, settings=replace(listed.settings, html=None, atom=None, heartbeat_url=None)), args
+        replace(listed, settings=replace(listed.settings, html=None, atom=None, heartbeat_url=None), is_ad_hoc=True),
+        args,
     )
 
 

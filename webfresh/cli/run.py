@@ -1,27 +1,29 @@
-"""The main action: check the jobs, and print what came of it."""
+"""The main action: check the jobs, once or with `--watch`, and print what came of it."""
 
 import contextlib
-import json
 import os
 import sys
 import time
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-import msgspec
-
-from webfresh import api
-from webfresh.cli import console, loading
+from webfresh.cli import console, loading, report_error
 from webfresh.cli.console import Stop
 from webfresh.cli.progress import Progress
 from webfresh.config import places
 from webfresh.config.load import JobList
+from webfresh.engine.run import Run
+from webfresh.engine.terminal import Terminal
 from webfresh.errors import BusyError, ConfigError, DeliveryError
 from webfresh.model.events import Event
-from webfresh.model.job import Job
-from webfresh.report import text
+from webfresh.model.results import Result
+from webfresh.model.settings import Style
 from webfresh.util.text import plural
+
+if TYPE_CHECKING:
+    from webfresh.engine.watch import Watch
 
 
 def do_run(args: Namespace) -> int:
@@ -29,58 +31,98 @@ def do_run(args: Namespace) -> int:
         raise ConfigError(
             "--screenshot goes with --test JOB" if args.screenshot else "give either --json or --metadata"
         )
-    listed = loading.load(args, args.names)
-    jobs = loading.chosen(listed, args)
-    for remark in ["there are no jobs in the job file"] * (not listed.jobs) + (
-        loading.remarks(listed, args) if sys.stderr.isatty() else []
-    ):
-        console.complain(f"webfresh: {remark}")
-    if any(job.browser for job in jobs):  # Playwright's driver starts a quarter faster with this
-        os.environ.setdefault("NODE_COMPILE_CACHE", os.path.join(places.cache_folder(), "driver"))
     with Stop().on_signals() as stop:
         if args.watch:
-            from webfresh.cli.watch import watch
-
-            return watch(args, listed, stop)
+            watch, on_result = start_watch(args, stop, lambda: _load(args))
+            for result in watch:
+                on_result(result)
+            return 0
         status = 0
         try:
-            status = check(args, listed, jobs, stop, force=args.force or bool(args.names))
+            status = _check(args, stop)
         except BusyError:
             if not stop.signal:
                 raise
         return 128 + stop.signal if stop.signal else status
 
 
-def check(args: Namespace, listed: JobList, jobs: Sequence[Job], stop: Stop, *, force: bool) -> int:
-    """One run. Returns its exit status."""
-    counts: Counter[str] = Counter()
-    began, progress = time.monotonic(), Progress(len(jobs), is_wanted=not args.json)
-    paint = text.Paint(console.color_mode(listed.style.stdout.color))
+def start_watch(args: Namespace, stop: Stop, load: Callable[[], JobList]) -> tuple["Watch", Callable[[Result], None]]:
+    """A watch that prints as the arguments say, and the function to give each of its results to."""
+    from webfresh.engine.watch import Selection, Watch
+
+    def select() -> Selection:
+        listed = load()
+        return Selection(
+            listed, {job.index for job in loading.chosen(listed, args)} if args.names or args.tags else None
+        )
+
+    def new_files() -> list[str]:
+        with contextlib.suppress(ConfigError):
+            return [os.path.abspath(path) for path in (*places.job_files(args.jobs), *filter(None, [usual_config()]))]
+        return []
+
+    def usual_config() -> str | None:
+        return None if args.config else places.usual_config()
+
+    if args.metadata:
+        raise ConfigError("--metadata goes with a single run")
+    terminal, write = _output(args, lambda: watch.selection.listed.style)
+    options = {"force": args.force, "headless": not args.no_headless, "cluster": args.cluster}
+    watch = Watch(select, new_files, terminal, report_error, stop, **options)
+    return watch, lambda result: None if result.status == "skipped" else write(result)
+
+
+def _load(args: Namespace) -> JobList:
+    listed = loading.load(args, args.names)
+    remarks = loading.remarks(listed, args) if sys.stderr.isatty() else []
+    for remark in ["there are no jobs in the job file"] * (not listed.jobs) + remarks:
+        console.complain(f"webfresh: {remark}")
+    if any(job.browser for job in listed.jobs):  # Playwright's driver starts a quarter faster with this
+        os.environ.setdefault("NODE_COMPILE_CACHE", os.path.join(places.cache_folder(), "driver"))
+    return listed
+
+
+def _output(
+    args: Namespace, style: Callable[[], Style], before: Callable[[], None] = lambda: None
+) -> tuple[Terminal, Callable[[Result], None]]:
+    """What takes the report, and what takes each result."""
 
     def report(events: list[Event]) -> None:
-        progress.close()
-        print(text.render(events, listed.style, paint), end="", flush=True)
+        from webfresh.report import text
 
-    prints_data = args.json or args.metadata
-    run = api.run(
-        listed,
-        jobs,
-        force=force,
-        headless=not args.no_headless,
-        cluster=args.cluster,
-        report=None if prints_data else report,
-        stop=stop,
-    )
+        before()
+        print(text.render(events, style(), text.Paint(console.color_mode(style().stdout.color))), end="", flush=True)
+
+    def name_error(result: Result) -> None:
+        if result.error:
+            console.complain(f"ERROR: {result.name}: {result.error}")
+
+    if args.json:
+        from webfresh.cli.lines import JsonLines
+
+        lines = JsonLines()
+        return lines.terminal, lines.write
+    return (Terminal(None), name_error) if args.metadata else (Terminal(report), lambda _: None)
+
+
+def _check(args: Namespace, stop: Stop) -> int:
+    """One run. Returns its exit status."""
+    listed = _load(args)
+    jobs = loading.chosen(listed, args)
+    counts: Counter[str] = Counter()
+    began, progress = time.monotonic(), Progress(len(jobs), is_wanted=not args.json)
+    terminal, write = _output(args, lambda: listed.style, progress.close)
+    run = Run(
+        listed=listed, jobs=jobs, terminal=terminal, stop=stop, force=args.force or bool(args.names),
+        headless=not args.no_headless, cluster=args.cluster,
+    )  # fmt: skip
     problems = []
     with contextlib.closing(progress), contextlib.closing(iter(run)) as results:
         try:
             for result in results:
                 counts[result.status] += 1
                 progress.advance()
-                if args.json and not (args.watch and result.status == "skipped"):
-                    print(json.dumps(msgspec.to_builtins(result)), flush=True)
-                elif args.metadata and result.error:
-                    console.complain(f"ERROR: {result.name}: {result.error}")
+                write(result)
         except DeliveryError as error:
             problems = str(error).split("\n")
     if args.metadata:
@@ -92,7 +134,7 @@ def check(args: Namespace, listed: JobList, jobs: Sequence[Job], stop: Stop, *, 
     if sys.stderr.isatty() and not args.json:
         for name in run.stranded:
             console.complain(
-                f"webfresh: alerts are pending to {name}; configure it again, or drop them with --gc-database"
+                f"webfresh: alerts are pending for {name}; configure it again, or drop them with --gc-database"
             )
         print(_summary(counts, time.monotonic() - began, run.held_back), file=sys.stderr)
     return 1 if counts["error"] or problems else 0

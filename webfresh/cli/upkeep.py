@@ -8,11 +8,13 @@ from webfresh.cli.dates import parse_time
 from webfresh.config import editing
 from webfresh.config.load import JobList
 from webfresh.config.nodes import Source
+from webfresh.engine.terminal import UNWRITTEN
 from webfresh.errors import ConfigError
 from webfresh.notify.channel import stranded
 from webfresh.report.times import Clock
 from webfresh.store import outbox, upkeep
-from webfresh.store.archive import Archive, Record
+from webfresh.store.archive import Archive
+from webfresh.store.records import Record
 from webfresh.util.text import plural
 
 
@@ -39,7 +41,7 @@ def do_gc_database(args: Namespace) -> int:
 def _remove(
     args: Namespace, listed: JobList, plan: Callable[[Iterable[Record]], list[upkeep.Cut]], *, orphans: bool = False
 ) -> int:
-    with Archive(listed.jobs, listed.databases, write=True) as archive:
+    with Archive(listed.jobs, listed.databases, "exclusive") as archive:
         cuts = plan(archive.records[job.index] for job in loading.chosen(listed, args))
         lines = [
             f"{plural(len(cut.numbers), 'version')} of {cut.record.job.name} ({_span(cut.numbers)})" for cut in cuts
@@ -47,10 +49,11 @@ def _remove(
         lines += [
             f"all history of {location}, which is no longer listed" for _, _, location in archive.orphans if orphans
         ]
-        gone = stranded(listed.channels, outbox.addressees(archive.databases)) if orphans else {}
+        outbox.adopt(archive.databases)
+        gone = stranded(listed.channels, outbox.channels(archive.databases) - {UNWRITTEN}) if orphans else {}
         pending = {key: outbox.pending(archive.databases, key) for key in gone}
         lines += [
-            f"{plural(len(pending[key]), 'alert')} pending to {name}, which is no longer configured"
+            f"{plural(len(pending[key]), 'alert')} pending for {name}, which is no longer configured"
             for key, name in gone.items()
         ]
         if not lines:
@@ -85,7 +88,7 @@ def do_change_location(args: Namespace) -> int:
     )
     if not _confirmed(args):
         return 1
-    with Archive(listed.jobs, listed.databases, write=True) as archive:
+    with Archive(listed.jobs, listed.databases, "exclusive") as archive:
         editing.save(Source(job.source, job.source), data)
         upkeep.relocate(archive.records[job.index], location)
     print("Changed.")

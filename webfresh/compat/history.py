@@ -12,14 +12,15 @@ from webfresh.errors import ConfigError
 from webfresh.model.changes import Change
 from webfresh.model.state import NewVersion, Snapshot, State
 from webfresh.pipeline.diff.lines import hunks
-from webfresh.store.archive import Archive, Record
-from webfresh.store.database import connect
-from webfresh.store.journal import add_version
+from webfresh.store.archive import Archive
+from webfresh.store.journal import add_history
+from webfresh.store.locks import connect
+from webfresh.store.records import Record
 from webfresh.util.text import decode, digest, encode, pack
 
 
 class Imported(NamedTuple):
-    peer: str
+    tool: str
     jobs: int
     versions: int
     kept: int  # jobs that had history here already
@@ -34,11 +35,11 @@ class _Row(NamedTuple):
 
 
 def import_history(archive: Archive, path: str, keep: int) -> Imported:
-    peer, histories = _read(path)
+    tool, histories = _read(path)
     jobs = versions = kept = 0
     matched = set()
     for database in archive.databases:
-        with database.transaction() as connection:
+        with database.transaction():
             for record in archive.records.values():
                 guid = hashlib.sha1(
                     encode(record.job.written_link or record.job.written), usedforsecurity=False
@@ -47,9 +48,9 @@ def import_history(archive: Archive, path: str, keep: int) -> Imported:
                     matched.add(guid)
                     if record.state.digest:
                         kept += 1
-                    elif count := _write(connection, record, peer, histories[guid], keep):
+                    elif count := _write(record, tool, histories[guid], keep):
                         jobs, versions = jobs + 1, versions + count
-    return Imported(peer, jobs, versions, kept, len(histories) - len(matched))
+    return Imported(tool, jobs, versions, kept, len(histories) - len(matched))
 
 
 def _read(path: str) -> tuple[str, dict[str, list[_Row]]]:
@@ -57,7 +58,7 @@ def _read(path: str) -> tuple[str, dict[str, list[_Row]]]:
         raise ConfigError(f"{path}: no such file")
     histories: dict[str, list[_Row]] = {}
     try:
-        with contextlib.closing(connect(os.path.abspath(path), "ro")) as connection:
+        with contextlib.closing(connect(os.path.abspath(path), "mode=ro")) as connection:
             tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
             if "webchanges" in tables:
                 for guid, time, blob in connection.execute(
@@ -90,13 +91,15 @@ def _texts(record: Record, rows: list[_Row]) -> list[tuple[float, str]]:
     return texts
 
 
-def _write(connection: sqlite3.Connection, record: Record, peer: str, rows: list[_Row], keep: int) -> int:
-    etag = next((row.etag for row in reversed(rows) if not row.failed), "")
-    count, before = 0, None
+def _write(record: Record, tool: str, rows: list[_Row], keep: int) -> int:
+    versions: list[tuple[float, NewVersion]] = []
+    before: str | None = None
     for time, text in _texts(record, rows)[-keep:]:
         snapshot = Snapshot(digest(encode(text)), pack(encode(text)))
         change = None if before is None else Change(hunks(before, text))
-        count, before = (add_version(connection, record.row, time, NewVersion("imported", snapshot, change)), text)
-        state = State(snapshot.digest, imported_from=peer, imported_etag=etag, changed=time)
-        connection.execute("UPDATE jobs SET state = ? WHERE id = ?", (msgspec.msgpack.encode(state), record.row))
-    return count
+        before = text
+        versions.append((time, NewVersion("imported", snapshot, change)))
+    if versions:
+        etag = next((row.etag for row in reversed(rows) if not row.failed), "")
+        add_history(record, versions, State(snapshot.digest, imported_from=tool, imported_etag=etag, changed=time))
+    return len(versions)

@@ -30,6 +30,7 @@ class JobList(Struct, frozen=True):
     style: Style = Style()
     channels: tuple[Channel, ...] = ()
     files: tuple[str, ...] = ()  # all that were read
+    is_ad_hoc: bool = False  # URLs given in passing, whose runs share a database and never wait for each other
 
     def __repr__(self) -> str:
         return f"<JobList of {len(self.jobs)}>"

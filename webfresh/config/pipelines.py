@@ -10,7 +10,7 @@ from webfresh.config.nodes import Node, Pairs
 from webfresh.config.reader import INVALID, Field, Reader, Rule, fields_of, items, text, unknown
 from webfresh.model import values
 from webfresh.model.browser import Step
-from webfresh.model.job import Call
+from webfresh.model.job import Call, Condition
 from webfresh.model.values import Duration, Secret, Selector, normal
 from webfresh.pipeline import diff, filters
 from webfresh.pipeline.entries import FILTERS as ENTRY_FILTERS
@@ -74,7 +74,7 @@ def _filter(reader: Reader, name: str, key: Node, value: Node) -> Any:
     plugin = plugin or (None if function else reader.plugins.installed("filters", name))
     if plugin:
         options = _options(reader, name, value, plugin.function, 1, others=plugin.takes_any_option)
-        return options if options is INVALID else Call(name, plugin.function, options, plugin.version)
+        return options if options is INVALID else Call(name, plugin, options, plugin.version)
     if function is None:
         return reader.complain(key, unknown("filter", name, [*filters.BUILT_IN, *reader.plugins.names("filters")]))
     options = _options(reader, name, value, function, 1)
@@ -158,4 +158,17 @@ def _action(reader: Reader, item: Node) -> Any:
     return Step(kinds[0], **found)
 
 
-ROLES: dict[str, Rule] = {"filters": _filters, "differ": differ, "steps": _steps}
+def _conditions(reader: Reader, node: Node) -> Any:
+    """What `all` holds: a list of conditions, or a mapping of which each key is one."""
+    parts = (
+        [Node(Pairs([pair]), node.source, node.line) for pair in node.value]
+        if isinstance(node.value, Pairs)
+        else items(node)
+    )
+    found = [reader.read(part, Condition) for part in parts]
+    if not found or Condition() in found:
+        raise ValueError("expected conditions, such as `below: 35`")
+    return INVALID if INVALID in found else tuple(found)
+
+
+ROLES: dict[str, Rule] = {"filters": _filters, "differ": differ, "steps": _steps, "conditions": _conditions}

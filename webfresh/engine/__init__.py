@@ -1,1 +1,1 @@
-"""A run: which jobs are due, in which pool and when each is checked, and what follows."""
+"""Takes jobs through the stages: schedule, fetch, process, decide and commit, deliver."""

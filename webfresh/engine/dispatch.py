@@ -3,12 +3,9 @@
 import heapq
 import itertools
 import math
-import queue
-import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
@@ -16,21 +13,17 @@ from msgspec import Struct
 from webfresh.model.settings import HostLimit
 
 Item = TypeVar("Item")
-_TICK = 0.1
 
 
 class Host(Struct, eq=False):
     limit: float
     delay: float
-    waiting: deque[tuple[Any, float]] | None = None  # each item with the gap that it asks for
     active: int = 0
     last_used: float = -math.inf
-    is_ranked: bool = False
-    wakes: float = 0
 
 
 class Hosts:
-    """Every host's limits and last use, which outlast one pool. The host "" is this machine."""
+    """Every host's limits and last use, which the pools share. The host "" is this machine."""
 
     def __init__(self, per_host: int, limits: Mapping[str, HostLimit]) -> None:
         self._per_host, self._limits = per_host, limits
@@ -48,111 +41,107 @@ class Hosts:
         return self._known[name]
 
 
+class _Queue(Struct, eq=False):
+    host: Host
+    waiting: deque[tuple[Any, float]]  # each item with the gap that it asks for
+    is_ranked: bool = False
+    wakes: float = 0
+
+
 class Dispatcher(Generic[Item]):
-    def __init__(self, workers: int, hosts: Hosts, stop: threading.Event) -> None:
-        self._workers, self._hosts, self._stop = workers, hosts, stop
+    """One pool's queues. It never blocks: call `start_ready` whenever something has happened."""
+
+    def __init__(self, workers: int, hosts: Hosts) -> None:
+        self._workers, self._hosts = workers, hosts
         self._order = itertools.count()
+        self._queues: dict[Host, _Queue] = {}
         # A host that has just been served, or has waited out its delay, goes first: its connection
         # is warm. The others go longest queue first, so that a crowded one is not left for last.
-        self._warm: deque[Host] = deque()
-        self._ranked: list[tuple[float, int, Host]] = []
-        self._unranked: list[Host] = []
+        self._warm: deque[_Queue] = deque()
+        self._ranked: list[tuple[float, int, _Queue]] = []
+        self._unranked: list[_Queue] = []
         self._timers: list[tuple[float, int, Host, tuple[Item, float] | None]] = []
-        self._running: dict[Future[Any], tuple[Host, Item]] = {}
-        self._finished: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
-        self._count = 0
-        self.starved = 0.0  # seconds for which work waited only for a worker
+        self.running = 0
+        self.count = 0  # of the items that wait or run
 
     def add(self, host_name: str, item: Item, *, gap: float = 0, after: float = 0) -> None:
         """`gap` is the least time since the host's last use, and `after` the least time from now."""
         host = self._hosts[host_name]
-        self._count += 1
+        self.count += 1
         if after:
             heapq.heappush(self._timers, (time.monotonic() + after, next(self._order), host, (item, gap)))
         else:
             self._enqueue(host, (item, gap))
 
-    def run(self, start: Callable[[Item], Future[Any] | None]) -> Iterator[tuple[Item, Future[Any] | None] | None]:
-        """Yields each item when it is done, or at once if `start` declines it; and None now and then."""
-        while self._count and not self._stop.is_set():
-            now = time.monotonic()
-            self._wake(now)
-            if len(self._running) < self._workers and (host := self._next_host(now)):
-                assert host.waiting
-                item, _ = host.waiting.popleft()
-                if future := start(item):
-                    self._running[future] = host, item
-                    host.active, host.last_used = host.active + 1, now
-                    future.add_done_callback(self._finished.put)
-                self._rank_later(host)
-                if not future:
-                    self._count -= 1
-                    yield item, None
+    def start_ready(self, start: Callable[[Item, Host], bool]) -> None:
+        """`start` may decline an item. For each that it takes, call `finish` later."""
+        now = time.monotonic()
+        self._wake(now)
+        while self.running < self._workers and (queue := self._next_queue(now)):
+            host, (item, _) = queue.host, queue.waiting.popleft()
+            if not queue.waiting:
+                del self._queues[host]
+            if start(item, host):
+                self.running += 1
+                host.active, host.last_used = host.active + 1, now
             else:
-                yield self._await_one(now)
+                self.count -= 1
+            self._rank_later(queue)
+
+    def finish(self, host: Host) -> None:
+        self.running, self.count = self.running - 1, self.count - 1
+        host.active, host.last_used = host.active - 1, time.monotonic()
+        self.offer(host)
+
+    def offer(self, host: Host) -> None:
+        """The host has room again."""
+        if queue := self._queues.get(host):
+            self._warm.append(queue)
 
     @property
-    def is_busy(self) -> bool:
-        return bool(self._running)
+    def next_timer(self) -> float:
+        return self._timers[0][0] if self._timers else math.inf
 
-    def abandon(self) -> list[Item]:
-        """Give what still runs a moment to wind up, and return it."""
-        for future in self._running:
-            future.cancel()
-        wait(self._running, timeout=1)
-        return [item for _, item in self._running.values()]
-
-    def _await_one(self, now: float) -> tuple[Item, Future[Any]] | None:
-        try:
-            future = self._finished.get(timeout=min(_TICK, max(self._timers[0][0] - now, 0)) if self._timers else _TICK)
-        except queue.Empty:
-            future = None
-        if self._ranked and len(self._running) == self._workers:
-            self.starved += time.monotonic() - now
-        if future is None or self._stop.is_set():  # what was broken off is no result
-            return None
-        host, item = self._running.pop(future)
-        host.active, host.last_used = host.active - 1, time.monotonic()
-        self._count -= 1
-        if host.waiting:
-            self._warm.append(host)
-        return item, future
+    @property
+    def is_starved(self) -> bool:
+        """Whether work waits only for a worker."""
+        return bool(self._ranked) and self.running == self._workers
 
     def _enqueue(self, host: Host, entry: tuple[Item, float]) -> None:
-        if host.waiting is None:
-            host.waiting = deque()
-        host.waiting.append(entry)
-        self._rank_later(host)
+        if host not in self._queues:
+            self._queues[host] = _Queue(host, deque())
+        self._queues[host].waiting.append(entry)
+        self._rank_later(self._queues[host])
 
-    def _rank_later(self, host: Host) -> None:
-        if not host.waiting:
-            host.waiting = None
-        elif not host.is_ranked and host.active < host.limit:
-            host.is_ranked = True
-            self._unranked.append(host)
+    def _rank_later(self, queue: _Queue) -> None:
+        if queue.waiting and not queue.is_ranked and queue.host.active < queue.host.limit:
+            queue.is_ranked = True
+            self._unranked.append(queue)
 
     def _wake(self, now: float) -> None:
         while self._timers and self._timers[0][0] <= now:
             _, _, host, entry = heapq.heappop(self._timers)
             if entry:
                 self._enqueue(host, entry)
-            self._warm.appendleft(host)
+            if queue := self._queues.get(host):
+                self._warm.appendleft(queue)
 
-    def _next_host(self, now: float) -> Host | None:
-        for host in self._unranked:
-            heapq.heappush(self._ranked, (-len(host.waiting or ()) / (host.active + 1), next(self._order), host))
+    def _next_queue(self, now: float) -> _Queue | None:
+        for queue in self._unranked:
+            heapq.heappush(self._ranked, (-len(queue.waiting) / (queue.host.active + 1), next(self._order), queue))
         self._unranked.clear()
         while self._warm or self._ranked:
             if self._warm:
-                host = self._warm.popleft()
+                queue = self._warm.popleft()
             else:
-                host = heapq.heappop(self._ranked)[2]
-                host.is_ranked = False
-            if host.waiting and host.active < host.limit:
-                ready = host.last_used + max(host.delay, host.waiting[0][1])
+                queue = heapq.heappop(self._ranked)[2]
+                queue.is_ranked = False
+            host = queue.host
+            if queue.waiting and host.active < host.limit:
+                ready = host.last_used + max(host.delay, queue.waiting[0][1])
                 if ready <= now:
-                    return host
-                if host.wakes != ready:
-                    host.wakes = ready
+                    return queue
+                if queue.wakes != ready:
+                    queue.wakes = ready
                     heapq.heappush(self._timers, (ready, next(self._order), host, None))
         return None

@@ -7,8 +7,9 @@ from webfresh import mirror
 from webfresh.config.load import JobList
 from webfresh.errors import CheckError
 from webfresh.report.times import Clock
+from webfresh.store import timeline
 from webfresh.store.archive import Archive
-from webfresh.util.text import encode, fingerprint
+from webfresh.util.text import encode
 
 
 def publish(listed: JobList, archive: Archive, *, is_healthy: bool) -> list[str]:
@@ -34,25 +35,16 @@ def _site(folder: str, listed: JobList, archive: Archive) -> None:
     from webfresh.report.site import Site, Watched
 
     now = time.time()
-    spans = {
-        (database, row): span
-        for database in archive.databases
-        for row, *span in database.query("SELECT job, count(*), max(number) FROM versions GROUP BY job")
-    }
-    site = Site(folder, Clock(listed.style.tz), mirror.write)
-    watched = []
-    for job in listed.jobs:
-        record = archive.records[job.index]
-        watched.append(
+    stamps = timeline.stamps(archive)
+    records = [archive.records[job.index] for job in listed.jobs]
+    Site(folder, Clock(listed.style.tz), mirror.write).update(
+        [
             Watched(
-                job,
-                _key(archive, job.index),
-                archive.standing(job, now),
-                spans.get((record.database, record.row)),
-                record.versions,
+                each.job, archive.id_of(each), archive.standing(each, now), stamps.get(each.job.index), each.versions
             )
-        )
-    site.update(watched)
+            for each in records
+        ]
+    )
 
 
 def _atom(path: str, listed: JobList, archive: Archive) -> None:
@@ -60,16 +52,11 @@ def _atom(path: str, listed: JobList, archive: Archive) -> None:
 
     latest = sorted(archive.records.values(), key=lambda record: -record.state.changed)[: atom.ENTRIES]
     changes = [
-        atom.Item(record.job, _key(archive, record.job.index), version)
+        atom.Item(record.job, archive.id_of(record), version)
         for record in latest
         for version in record.versions(with_text=False, last=atom.ENTRIES)
     ]
-    mirror.write(path, encode(atom.render(changes, f"{archive.databases[0].token} {os.path.basename(path)}")))
-
-
-def _key(archive: Archive, index: int) -> str:
-    """Names a job's page and entries, whatever is edited in the job."""
-    record = archive.records[index]
-    database = record.database
-    copies = [each for each in archive.databases if each.token == database.token]
-    return f"{fingerprint(database.token, copies.index(database))[:6]}-{record.row}"
+    mirror.write(
+        path,
+        encode(atom.render(changes, f"{archive.databases[0].token} {os.path.basename(path)}", Clock(listed.style.tz))),
+    )

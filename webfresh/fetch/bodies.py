@@ -1,18 +1,22 @@
-"""Collects a body within its size limit: in memory, or in a file beside its mirror."""
+"""Collects a body within its size limit: in memory, or if it is large, on disk."""
 
 import hashlib
 import io
 import itertools
 import os
 from collections.abc import Iterable, Iterator
+from typing import IO
+
+from msgspec.structs import replace
 
 from webfresh import mirror
 from webfresh.errors import CheckError
-from webfresh.model.responses import LARGE, Body, Staged, Staging
+from webfresh.model.responses import LARGE, Body, Spool, Staged, Staging
 from webfresh.util.text import digest, human_size
 
 CHUNK = 1 << 18
-_HELD = 1 << 20  # a mirror's body past this goes to disk as it comes
+_HELD_FOR_MIRROR = 1 << 20  # past these, a body goes to disk as it comes
+_HELD = 16_000_000
 
 
 def collect(
@@ -21,8 +25,9 @@ def collect(
     held, pieces = io.BytesIO(), limited(chunks, limit)
     for piece in pieces:
         held.write(piece)
-        if staging and held.tell() > _HELD:
-            return _to_disk(itertools.chain([held.getvalue()], pieces), staging, content_type, url)
+        if held.tell() > (_HELD_FOR_MIRROR if staging else _HELD):
+            whole = itertools.chain([held.getvalue()], pieces)
+            return replace(_staged(whole, staging) if staging else _spooled(whole), content_type=content_type, url=url)
     data = held.getvalue()
     return Body(data, digest(data), len(data), content_type, url)
 
@@ -39,20 +44,33 @@ def too_large(limit: int) -> CheckError:
     return CheckError(f"the body is larger than max_size ({human_size(limit)})")
 
 
-def _to_disk(pieces: Iterable[bytes], staging: Staging, content_type: str, url: str) -> Body:
-    sha256 = hashlib.sha256()
+def _spooled(pieces: Iterable[bytes]) -> Body:
+    import tempfile
+
+    try:
+        spool = Spool(tempfile.TemporaryFile())  # noqa: SIM115
+        return replace(_written(pieces, spool.file), spool=spool)
+    except OSError as error:
+        raise mirror.cannot_write("a temporary file", error) from None
+
+
+def _staged(pieces: Iterable[bytes], staging: Staging) -> Body:
     try:
         with mirror.open_staging(staging.path, staging.target) as file:
-            for piece in pieces:
-                sha256.update(piece)
-                file.write(piece)
-            size = file.tell()
-            file.flush()
+            body = _written(pieces, file)
             os.fsync(file.fileno())
-        data = None
-        if size <= LARGE // 4:  # several downloads run at once, and each is held several times over
+        if body.size <= LARGE // 4:  # several downloads run at once, and each is held several times over
             with open(staging.path, "rb") as file:
-                data = file.read()
+                body = replace(body, data=file.read())
     except OSError as error:
         raise mirror.cannot_write(staging.target, error) from None
-    return Body(data, sha256.hexdigest(), size, content_type, url, Staged(staging.path, sha256.hexdigest()))
+    return replace(body, staged=Staged(staging.path, body.digest))
+
+
+def _written(pieces: Iterable[bytes], file: IO[bytes]) -> Body:
+    sha256 = hashlib.sha256()
+    for piece in pieces:
+        sha256.update(piece)
+        file.write(piece)
+    file.flush()
+    return Body(None, sha256.hexdigest(), file.tell())

@@ -45,7 +45,7 @@ class RenderRecord(Struct, frozen=True, omit_defaults=True):
     obstacle: str = ""  # why the rendering cannot be replayed
     awaited: list[str] = []  # the names of the scripts and data that came
     day: str = ""
-    earned: bool = False
+    verified: bool = False
     is_restless: bool = False  # it has been seen to go on after it looked finished
 
 

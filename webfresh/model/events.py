@@ -10,8 +10,6 @@ EventKind = Literal["new", "changed", "unchanged", "error", "recovered", "notice
 
 
 class Event(Struct, frozen=True, omit_defaults=True):
-    """Something to tell the user."""
-
     kind: EventKind
     name: str
     location: str
@@ -24,4 +22,7 @@ class Event(Struct, frozen=True, omit_defaults=True):
     since: float = 0  # when the version before was recorded
     job_file: str = ""  # its name, without folder or ending
     monospace: bool = False
-    repeated: bool = False  # an error that has been told before
+    index: int = 0  # the job's
+    silent: bool = False  # a recovery that is not sent, and only withdraws an error that is still pending
+    repeated: bool = False
+    is_reminder: bool = False  # an error that the channels have been notified of before

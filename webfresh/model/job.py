@@ -1,16 +1,19 @@
 """A job, as a few small groups. Each field of a group is the job-file key of the same name."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webfresh.model.browser import Browser
 from webfresh.model.request import Request
 from webfresh.model.values import Count, Duration, Labels, Positive, Regex, Role
+from webfresh.util.fingerprints import fingerprint_of
 from webfresh.util.redaction import Secrets
-from webfresh.util.text import fingerprint
 from webfresh.util.urls import login_of
+
+NO_LIMITS = (None, None)
 
 
 class Call(Struct, frozen=True):
@@ -54,19 +57,29 @@ class Margin(Struct, frozen=True):
 
 
 class Condition(Struct, frozen=True):
+    """It is met if any of its keys is."""
+
     below: float | None = None
     above: float | None = None
     changed_by: Annotated[Margin | None, Role("margin")] = None
     added: Regex | None = None
     removed: Regex | None = None
+    present: Regex | None = None
+    absent: Regex | None = None
+    all: Annotated[tuple["Condition", ...], Role("conditions")] = ()
+
+    def parts(self) -> Iterator["Condition"]:
+        yield self
+        for inner in self.all:
+            yield from inner.parts()
 
     @property
     def numeric(self) -> bool:
-        return (self.below, self.above, self.changed_by) != (None, None, None)
+        return any((each.below, each.above, each.changed_by) != (None, None, None) for each in self.parts())
 
     @property
-    def textual(self) -> bool:
-        return (self.added, self.removed) != (None, None)
+    def limits(self) -> tuple[float | None, ...]:
+        return tuple(limit for each in self.parts() for limit in (each.below, each.above))
 
 
 class Alerts(Struct, frozen=True):
@@ -74,7 +87,7 @@ class Alerts(Struct, frozen=True):
     notify: Labels | None = None
     note: str = ""
     monospace: bool = False
-    max_tries: Count = 1
+    max_tries: Count | None = None
     suppress_errors: bool = False
     suppress_repeated_errors: bool | None = None
     suppress_error_ended: bool = False
@@ -128,6 +141,10 @@ class Job(Struct, frozen=True, kw_only=True):
         return self.file is not None and not self.comparison.filters and self.browser is None
 
     @property
+    def limits(self) -> tuple[float | None, ...]:
+        return self.alerts.alert_if.limits if self.alerts.alert_if else NO_LIMITS
+
+    @property
     def timeout(self) -> float:
         return self.request.seconds
 
@@ -138,20 +155,32 @@ class Job(Struct, frozen=True, kw_only=True):
     def has_tag(self, tags: Iterable[str]) -> bool:
         return not set(map(str.casefold, self.tags)).isdisjoint(map(str.casefold, tags))
 
+    def fetches_like(self, other: "Job") -> bool:
+        """Whether one fetch can serve both. A mirror's wider limits, and how a body is read, play no part."""
+        mine, theirs = (
+            replace(job.request, encoding=None, max_size=None, empty_as_transient=False, timeout=None)
+            for job in (self, other)
+        )
+        is_as_patient = self.timeout == other.timeout or self.streams or other.streams
+        is_same_page = self.browser is None or (
+            (self.comparison.allow_empty, self.max_size) == (other.comparison.allow_empty, other.max_size)
+        )
+        return (self.url, mine, self.browser) == (other.url, theirs, other.browser) and is_as_patient and is_same_page
+
     def request_fingerprint(self) -> str:
         """Changes with whatever could make the server answer differently."""
         request = self.request
-        return fingerprint(
+        return fingerprint_of(
             self.url or self.command, request.method, request.headers, request.cookies, request.data,
             request.no_redirects, request.initialization_url, request.client_cert,
-            self.browser,
+            self.browser, request.cookie_file,
         )  # fmt: skip
 
     def filter_fingerprint(self) -> str:
         """Changes with whatever could make another text from the same body."""
         how = self.comparison
-        return fingerprint(
-            [(step.name, step.options, step.source) for step in how.filters], self.request.encoding,
+        return fingerprint_of(
+            [(call.name, call.options, call.source) for call in how.filters], self.request.encoding,
             how.ignore_lines, how.ignore_text, how.ignore_whitespace, how.ignore_order, how.allow_empty,
-            sorted({placeholder.rstrip("}").partition(":")[0] for _, placeholder in self.secrets.pairs}),
+            self.secrets.names(),
         )  # fmt: skip

@@ -1,6 +1,10 @@
 """What a fetch gives."""
 
+import weakref
+from typing import IO
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webfresh.model.browser import RenderRecord
 from webfresh.model.validators import Validators
@@ -22,13 +26,31 @@ class Staged(Struct, frozen=True):
     digest: str
 
 
+class Spool:
+    """A large body, in a file without a name until its turn to be filtered."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+        weakref.finalize(self, file.close)
+
+    def read(self) -> bytes:
+        import mmap
+
+        with mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:  # several jobs may read at once
+            return mapped[:]
+
+
 class Body(Struct, frozen=True):
-    data: bytes | None  # None if it was too large to hold
+    data: bytes | None  # None if it is too large to hold
     digest: str
     size: int
     content_type: str = ""
     url: str = ""
     staged: Staged | None = None
+    spool: Spool | None = None
+
+    def loaded(self) -> "Body":
+        return replace(self, data=self.spool.read(), spool=None) if self.spool else self
 
 
 class ResponseInfo(Struct, frozen=True):
@@ -42,3 +64,11 @@ class ResponseInfo(Struct, frozen=True):
     page: RenderRecord | None = None
     doubt: str = ""  # why a change in this body would not be believed
     claimed_unchanged: bool = False  # the server said 304 just before it sent this body
+
+
+class Fetched(Struct, frozen=True):
+    info: ResponseInfo
+    body: Body | None  # None on a 304, or if it was not wanted
+    url: str = ""  # the last of its redirects
+    headers: dict[str, str] = {}
+    got_cookie: bool = False

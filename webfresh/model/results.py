@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from webfresh.errors import Cause
+from webfresh.errors import Cause, CheckError
 from webfresh.model.changes import Change
 from webfresh.model.entries import Entry
 from webfresh.model.events import Event
@@ -12,6 +12,15 @@ from webfresh.model.responses import ResponseInfo, Staged
 from webfresh.model.state import NewVersion, Origin, Snapshot, State
 
 Status = Literal["new", "changed", "unchanged", "error", "skipped"]
+
+
+class Verdict(Struct, frozen=True):
+    """What `alert_if` makes of a version."""
+
+    reasons: list[str] = []  # each condition that is met, in words
+    held: str = ""  # if none is, why the change raises no alert
+    value: float | None = None  # what `changed_by` measures from next, unless there is an alert
+    currency: str = ""
 
 
 class Compared(Struct, frozen=True, kw_only=True):
@@ -23,10 +32,12 @@ class Compared(Struct, frozen=True, kw_only=True):
     refiltered: Snapshot | None = None  # the baseline as today's filters make it, if that differs
     snapshot: Snapshot | None = None  # None if nothing changed
     change: Change | None = None
+    minor: Change | None = None
     value: float | None = None
-    previous_value: float | None = None
-    shifts: list[str] = []  # how alert_if's patterns are met
+    currency: str = ""
+    verdict: Verdict = Verdict()
     memory: bytes | None = None
+    aside: bytes | None = None  # packed
     ttl: float = 0
     mirror: bytes | Staged | None = None
 
@@ -41,22 +52,54 @@ class Failure(Struct, frozen=True):
     message: str
     cause: Cause = "other"
     http_status: int | None = None
-    transient: bool = False
+    transient: bool = False  # worth a retry within this check
     retry_after: float | None = None
+    traceback: str = ""
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        """Its texts may still hold secrets."""
+        trace = ""
+        if unexpected := error.__cause__ if isinstance(error, CheckError) else error:
+            import traceback
+
+            trace = "".join(traceback.format_exception(unexpected))
+        if isinstance(error, CheckError):
+            return cls(str(error), error.cause, error.http_status, error.transient, error.retry_after, trace)
+        said = (
+            "it ran out of memory" if isinstance(error, MemoryError) else f"unexpected {type(error).__name__}: {error}"
+        )
+        return cls(said, traceback=trace)
+
+    @property
+    def is_unreachable(self) -> bool:
+        return self.cause in ("connection", "timeout") and self.http_status is None
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether the next check may well succeed with nothing fixed."""
+        if self.cause == "http":
+            return self.transient or self.http_status in (408, 429) or (self.http_status or 0) >= 500
+        return self.cause in ("connection", "timeout", "incomplete", "empty")
 
 
 Observation = Compared | Unchanged | Failure
 
 
 class Outcome(Struct):
-    """What to store and tell after a check."""
+    """What to store and report after a check."""
 
     state: State
     status: Status
     versions: list[NewVersion] = []
-    events: list[Event] = []
+    printed: list[Event] = []  # for stdout
+    notified: list[Event] = []  # for the channels
     change: Change | None = None
     notice: str = ""
+
+    def report(self, event: Event) -> None:
+        self.printed.append(event)
+        self.notified.append(event)
 
 
 class Result(Struct, frozen=True, kw_only=True):
@@ -68,7 +111,22 @@ class Result(Struct, frozen=True, kw_only=True):
     status: Status
     not_modified: bool = False
     http_status: int | None = None
+    summary: str | None = None
     diff: str | None = None
     entries: list[Entry] | None = None
     error: str | None = None
     notice: str | None = None
+
+
+class TimelineEntry(Struct, frozen=True, kw_only=True):
+    """A change to one job, among those to all. `--changes --json` prints these fields."""
+
+    id: str  # the job's, which outlasts edits to it
+    index: int
+    name: str
+    location: str
+    version: int
+    time: float
+    summary: str
+    held: str | None  # why it raised no alert
+    unread: bool

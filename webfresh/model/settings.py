@@ -73,3 +73,7 @@ class Settings(Struct, frozen=True):
     html: FilePath | None = None
     atom: FilePath | None = None
     heartbeat_url: WebAddress | None = None
+
+    @property
+    def pools(self) -> tuple[object, ...]:
+        return self.max_workers, self.max_per_host, self.hosts

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from webfresh.model.changes import Change
+from webfresh.model.job import NO_LIMITS
 from webfresh.model.validators import Validators
 
 VersionKind = Literal["new", "changed", "refiltered", "imported"]
@@ -16,7 +17,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     digest: str = ""
     content_type: str = ""
     url: str = ""  # the base of relative links
-    recipe: str = ""
+    filters: str = ""  # their fingerprint
     toolchain: str = ""
 
 
@@ -27,13 +28,18 @@ class State(Struct, frozen=True, omit_defaults=True):
     origin: Origin = Origin()
     imported_from: str = ""
     imported_etag: str = ""  # of the body that the other tool made the baseline from
-    request: str = ""  # the fingerprint of the request that earned the validators
+    lacks_frames: bool = False  # the baseline is from format 1, which left a page's frames out
+    request: str = ""  # the fingerprint of the request that the validators belong to
     validators: Validators | None = None
+    sends_false_304: bool = False
     mirror_digest: str = ""
     mirror_stamp: str = ""
+
     value: float | None = None
+    currency: str = ""
     alerted_value: float | None = None
-    limits: tuple[float | None, float | None] = (None, None)  # alert_if's below and above, as last applied
+    alerted_currency: str = ""
+    limits: tuple[float | None, ...] = NO_LIMITS  # alert_if's below and above, as last applied
 
     checked: float = 0
     changed: float = 0
@@ -44,10 +50,16 @@ class State(Struct, frozen=True, omit_defaults=True):
     fresh_until: float = 0
     paused_until: float = 0
 
-    failures: int = 0
     error: str = ""
-    error_told: bool = False
-    notice: str = ""  # the last one told
+    ignored_error: str = ""
+    failing_since: float = 0
+    failures: int = 0  # in a row
+    excused: int = 0  # those of them that may have been the network's fault, and so cause no backoff
+    unreachable: bool = False
+    was_empty: bool = False  # the last check failed for an empty body
+    error_printed: bool = False
+    error_notified: bool = False
+    notice: str = ""  # the last one given
 
 
 class Stored(Struct, frozen=True):
@@ -56,7 +68,9 @@ class Stored(Struct, frozen=True):
     state: State = State()
     baseline: bytes | None = None
     raw: bytes | None = None
-    memory: bytes | None = None  # of a feed's entries
+    memory: bytes | None = None  # of the entries seen
+    aside: bytes | None = None  # the text that the filters set aside
+    image: bytes | None = None  # the baseline's, if its looks are watched
     recent: tuple[str, ...] = ()  # digests of the versions that count as unchanged
 
 
@@ -64,12 +78,14 @@ class Snapshot(Struct, frozen=True):
     digest: str
     content: bytes  # packed UTF-8
     value: float | None = None
+    image: bytes | None = None
 
 
 class NewVersion(Struct, frozen=True):
     kind: VersionKind
     snapshot: Snapshot
     change: Change | None = None
+    held: str = ""  # why the change raised no alert
 
 
 class Version(Struct, frozen=True):
@@ -83,12 +99,22 @@ class Version(Struct, frozen=True):
     change: Change | None = None
 
 
+class MinorChange(Struct, frozen=True):
+    """A change only in what the filters set aside."""
+
+    time: float
+    change: Change
+
+
 class Standing(Struct, frozen=True, kw_only=True):
     """How a job stands between runs. Times are in seconds since 1970, and None for never."""
 
-    state: Literal["ok", "error", "paused", "waiting", "disabled"]
+    state: Literal["ok", "error", "ignored", "paused", "waiting", "disabled"]
     last_check: float | None
     last_change: float | None
     next_check: float | None  # None if it is due at every run
     error: str | None
     value: float | None
+    currency: str | None = None
+    failing_since: float | None = None
+    notice: str | None = None  # why it is paused, the error that is ignored, or that it has moved

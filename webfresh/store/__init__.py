@@ -1,1 +1,1 @@
-"""History in SQLite. Only the thread that dispatches a run touches it."""
+"""History in SQLite. All SQL is in this package."""

@@ -1,139 +1,94 @@
 """The history of a job list: a `Record` for each job, in one database or several."""
 
-import contextlib
-import os
-import sqlite3
 import threading
-import zlib
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
 
-import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
 from webfresh import schedule
-from webfresh.model.browser import RenderRecord
-from webfresh.model.changes import Change
 from webfresh.model.job import Job
-from webfresh.model.state import Standing, State, Stored, Version
-from webfresh.store import identity
-from webfresh.store.database import Database
-from webfresh.store.identity import Identity, Traits
-from webfresh.util.text import fingerprint, pack, unpack, zstd
+from webfresh.model.state import Standing
+from webfresh.store import matching
+from webfresh.store.database import Access, Database
+from webfresh.store.records import Record
+from webfresh.util.text import fingerprint
 from webfresh.util.urls import host_of
-
-Kept = TypeVar("Kept")
-_decode_state = msgspec.msgpack.Decoder(State).decode
-_NEW = State()
-
-
-def freeze(value: object) -> bytes:
-    return pack(msgspec.msgpack.encode(value))
-
-
-def thaw(database: Database, data: bytes, kind: type[Kept]) -> Kept:
-    try:
-        return msgspec.msgpack.decode(unpack(data), type=kind)
-    except (msgspec.DecodeError, zstd.ZstdError) as error:
-        raise database.damaged(error) from None
-
-
-class Record(Struct, gc=False):
-    """A job and its row. The state stays encoded, since a list may be very long."""
-
-    job: Job
-    database: Database
-    row: int | None
-    traits: str
-    encoded: bytes | None = None
-
-    @property
-    def recipe(self) -> str:
-        return Traits(*self.traits.split(",")).recipe
-
-    @property
-    def request(self) -> str:
-        return Traits(*self.traits.split(",")).request
-
-    @property
-    def state(self) -> State:
-        try:
-            return _decode_state(self.encoded) if self.encoded else _NEW
-        except msgspec.DecodeError as error:
-            raise self.database.damaged(error) from None
-
-    def stored(self, state: State) -> Stored:
-        if not state.digest:
-            return Stored(state)
-        (baseline, raw, memory), *_ = self.database.query(
-            "SELECT content, raw, memory FROM versions LEFT JOIN bodies USING (job)"
-            " WHERE job = ? ORDER BY number DESC LIMIT 1",
-            self.row,
-        ) or [(None, None, None)]
-        recent: tuple[str, ...] = ()
-        if (count := self.job.comparison.compared_versions) > 1:
-            rows = self.database.query(
-                "SELECT digest FROM versions WHERE job = ? ORDER BY number DESC LIMIT ?", self.row, count
-            )
-            recent = tuple(digest for (digest,) in rows)
-        return Stored(state, baseline, raw, memory, recent)
-
-    def page(self) -> RenderRecord | None:
-        rows = self.database.query("SELECT page FROM pages WHERE job = ?", self.row)
-        return thaw(self.database, rows[0][0], RenderRecord) if rows else None
-
-    def versions(self, *, with_text: bool = True, last: int = -1) -> list[Version]:
-        """Oldest first."""
-        rows = self.database.query(
-            f"SELECT number, time, kind, value, change, {'content' if with_text else 'NULL'} FROM versions"
-            " WHERE job = ? ORDER BY number DESC LIMIT ?",
-            self.row,
-            last,
-        )
-        try:
-            return [
-                Version(
-                    number,
-                    time,
-                    kind,
-                    unpack(text).decode() if text else "",
-                    value,
-                    change and thaw(self.database, change, Change),
-                )
-                for number, time, kind, value, change, text in reversed(rows)
-            ]
-        except zstd.ZstdError as error:
-            raise self.database.damaged(error) from None
 
 
 class Archive:
     """`databases` gives the path for each source of jobs."""
 
     def __init__(
-        self, jobs: Sequence[Job], databases: Mapping[str, str], *, write: bool, stop: threading.Event | None = None
+        self, jobs: Sequence[Job], databases: Mapping[str, str], access: Access, stop: threading.Event | None = None
     ) -> None:
-        self.records: dict[int, Record] = {}  # by the job's index
-        self.databases: list[Database] = []
-        self.orphans: list[tuple[Database, int, str]] = []  # rows whose job is gone, with its location
-        with contextlib.ExitStack() as stack:
-            for path in sorted(set(databases.values())):  # in one order, so that two runs cannot deadlock
-                database = stack.enter_context(contextlib.closing(Database(path, write=write, stop=stop)))
-                self.databases.append(database)
-                sources = {source: _relative(source, path) for source, each in databases.items() if each == path}
-                self._attach([job for job in jobs if job.source in sources], database, sources, write)
-            self._pauses: dict[str, float] = dict(
-                sorted(
-                    (row for each in self.databases for row in each.query("SELECT * FROM paused_hosts")),
-                    key=lambda row: row[1],
-                )
-            )
-            self.close = stack.pop_all().close
+        self._access, self._stop = access, stop
+        self._open: dict[str, Database] = {}
+        try:
+            self.attach(jobs, databases)
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> "Archive":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def close(self) -> None:
+        for database in self._open.values():
+            database.close()
+
+    def attach(self, jobs: Sequence[Job], databases: Mapping[str, str]) -> None:
+        """Take an edited job list. Records that were handed out before stay usable."""
+        paths = sorted(set(databases.values()))  # in one order, so that two runs cannot deadlock
+        records: list[Record] = []
+        orphans: list[tuple[Database, int, str]] = []
+        for path in paths:
+            if path not in self._open:
+                self._open[path] = Database(path, self._access, self._stop)
+            sources = {source for source, each in databases.items() if each == path}
+            found, gone = matching.attach([job for job in jobs if job.source in sources], sources, self._open[path])
+            records += found
+            orphans += [(self._open[path], row, location) for row, location in gone.items()]
+        self.databases = [self._open[path] for path in paths]
+        self.records = {record.job.index: record for record in records}
+        self.orphans = orphans  # rows whose job is gone, with its location
+        self._indexes: dict[Database, dict[int | None, int]] = {}
+        self._read_pauses()
+
+    def id_of(self, record: Record) -> str:
+        """Names a job, whatever is edited in it and wherever its folder is moved."""
+        return f"{self._prefix(record.database)}-{record.row}"
+
+    def find(self, id: str) -> Record | None:
+        prefix, _, row = id.rpartition("-")
+        owners = [database for database in self.databases if self._prefix(database) == prefix]
+        return self.at(owners[0], int(row)) if owners and row.isascii() and row.isdecimal() and len(row) < 18 else None
+
+    def at(self, database: Database, row: int | None) -> Record | None:
+        """The record of the listed job that has this row."""
+        indexes, records = self._indexes, self.records
+        if database not in indexes:
+            indexes[database] = {each.row: index for index, each in records.items() if each.database is database}
+        return records.get(indexes[database].get(row, 0))
+
+    def refresh(self, record: Record | None = None) -> bool:
+        """Take in what others have committed, for one job or all. False if a job's row has been removed.
+
+        A check that is under way keeps the record that it began with.
+        """
+        only, values = (" WHERE id = ?", (record.row,)) if record else ("", ())
+        found = 0
+        for database in [record.database] if record else self.databases:
+            for row, encoded in database.query(f"SELECT id, state FROM jobs{only}", *values):
+                if known := self.at(database, row):
+                    found += 1
+                    if known.encoded != encoded:
+                        self.records[known.job.index] = replace(known, encoded=encoded)
+        if not record:
+            self._read_pauses()
+        return found == (1 if record else len(self.records))
 
     def host_pause(self, host: str) -> float:
         return self._pauses.get(fingerprint(host), 0) if self._pauses else 0
@@ -145,70 +100,24 @@ class Archive:
             connection.execute("DELETE FROM paused_hosts WHERE until < ?", (until - 2 * schedule.DAY,))
             connection.execute("REPLACE INTO paused_hosts VALUES (?, ?)", (name, until))
 
-    def standing(self, job: Job, now: float) -> Standing:
-        return schedule.standing(job, self.records[job.index].state, self.host_pause(host_of(job.url)), now)
+    def standing(self, record: Record, now: float) -> Standing:
+        return schedule.standing(record.job, record.state, self.host_pause(host_of(record.job.url)), now)
 
-    def _attach(self, jobs: list[Job], database: Database, sources: dict[str, str], write: bool) -> None:
-        table = database.query("SELECT id, location, given_id, source, traits, absent, state FROM jobs")
-        rows = {row[0]: Identity(*row[1:5]) for row in table}
-        absent, states = {row[0] for row in table if row[5]}, {row[0]: row[6] for row in table}
-        del table
-        # Another job file that still exists goes on using its rows, so a job gets a copy of one.
-        elsewhere = {
-            source for source in {row.source for row in rows.values()} - set(sources.values())
-            if os.path.isfile(os.path.join(os.path.dirname(database.path), source))
-        }  # fmt: skip
-        wanted = [Identity(job.location, job.id, sources[job.source], _traits(job)) for job in jobs]
-        found = identity.match(wanted, rows, lambda row: row not in absent and rows[row].source not in elsewhere)
-        unclaimed = [row for row in rows.keys() - set(found) if rows[row].source not in elsewhere]
-        self.orphans += [(database, row, rows[row].location) for row in sorted(unclaimed)]
-        records = [
-            Record(job, database, row, own.traits, states.get(row))
-            for job, own, row in zip(jobs, wanted, found, strict=True)
-        ]
-        self.records |= {record.job.index: record for record in records}
-        if not write:
-            return
-        with database.transaction() as connection:
-            for record, own in zip(records, wanted, strict=True):
-                if record.row is None or rows[record.row].source in elsewhere:
-                    record.row = _insert(connection, own, record)
-                elif rows[record.row] != own or record.row in absent:
-                    connection.execute(
-                        "UPDATE jobs SET location = ?, given_id = ?, source = ?, traits = ?, absent = 0 WHERE id = ?",
-                        (*own, record.row),
-                    )
-            listed = set(sources.values())
-            gone: Iterable[Any] = ((row,) for row in unclaimed if row not in absent and rows[row].source in listed)
-            connection.executemany("UPDATE jobs SET absent = 1 WHERE id = ?", gone)
+    def last_run(self) -> float:
+        return float(max((each.query("SELECT last_run FROM about")[0][0] for each in self.databases), default=0))
 
+    def note_run(self, now: float) -> None:
+        for database in self.databases:
+            database.query("UPDATE about SET last_run = ?", now)
 
-def _insert(connection: sqlite3.Connection, own: Identity, record: Record) -> int | None:
-    row = connection.execute(
-        "INSERT INTO jobs (location, given_id, source, traits, state) VALUES (?, ?, ?, ?, ?)", (*own, record.encoded)
-    ).lastrowid
-    if record.row is not None:
-        for table, columns in (
-            ("bodies", "memory, raw"),
-            ("versions", "number, time, kind, digest, value, change, content"),
-        ):
-            connection.execute(f"INSERT INTO {table} SELECT ?, {columns} FROM {table} WHERE job = ?", (row, record.row))
-    return row
+    def outage(self) -> int:
+        """How far the report of a network outage has come; 0 if there is none."""
+        return int(self.databases[0].query("SELECT outage FROM about")[0][0]) if self.databases else 0
 
+    def _prefix(self, database: Database) -> str:
+        copies = [each for each in self.databases if each.token == database.token]
+        return fingerprint(database.token, copies.index(database) if database in copies else 0)[:6]
 
-def _traits(job: Job) -> str:
-    name = "" if job.name == job.location else job.name
-    condition = job.alerts.alert_if
-    rest = ascii((job.tags, job.alerts.notify, condition)) if job.tags or job.alerts.notify or condition else ""
-    short = [
-        f"{zlib.crc32(ascii(text).encode()):x}" if text else ""
-        for text in (name, os.path.basename(job.file or ""), rest)
-    ]
-    return ",".join(Traits(job.filter_fingerprint(), short[0], job.request_fingerprint(), *short[1:]))
-
-
-def _relative(source: str, database: str) -> str:
-    """So that a folder can be moved with its history."""
-    with contextlib.suppress(ValueError):  # on another drive
-        return os.path.relpath(source, os.path.dirname(database)) if os.path.isabs(source) else source
-    return source
+    def _read_pauses(self) -> None:
+        rows = (row for each in self.databases for row in each.query("SELECT host, until FROM paused_hosts"))
+        self._pauses: dict[str, float] = dict(sorted(rows, key=lambda row: row[1]))

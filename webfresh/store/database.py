@@ -1,88 +1,52 @@
-"""Opens a history database, refuses what is not one, and keeps two runs apart."""
+"""Opens a history database, brings it up to today's format, and refuses what is not one."""
 
 import contextlib
 import os
 import sqlite3
 import threading
-import time
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
-from urllib.parse import quote
+from typing import Any, Literal, TypeVar
 
-from webfresh.errors import BusyError, DatabaseError
+import msgspec
 
-APPLICATION_ID = int.from_bytes(b"WFsh")
-FORMAT = 1
-LOCK_WAIT = 60
+from webfresh.errors import DatabaseError
+from webfresh.store import locks
+from webfresh.store.migrations import APPLICATION_ID, FORMAT, migrate
+from webfresh.util.text import pack, unpack, zstd
+
+Kept = TypeVar("Kept")
+# "read" never waits or creates. "exclusive" holds the run lock. "shared" writes beside other processes.
+Access = Literal["read", "exclusive", "shared"]
 _CHECKED_UP_TO = 32_000_000  # a larger file would take too long to scan at each run
 
-# Small columns stand before large ones, so that SQLite reads them without the overflow pages.
-# The switch to WAL has no journal, since a kill would leave one that a read-only look cannot roll back.
-_SCHEMA = f"""
-PRAGMA journal_mode = OFF;
-PRAGMA journal_mode = WAL;
-BEGIN;
-CREATE TABLE jobs (
-    id INTEGER PRIMARY KEY,
-    location TEXT NOT NULL,
-    given_id TEXT NOT NULL,
-    source TEXT NOT NULL,
-    traits TEXT NOT NULL,
-    absent INTEGER NOT NULL DEFAULT 0,
-    state BLOB
-);
-CREATE TABLE bodies (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, memory BLOB, raw BLOB);
-CREATE TABLE pages (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, page BLOB NOT NULL);
-CREATE TABLE versions (
-    job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
-    number INTEGER NOT NULL,
-    time REAL NOT NULL,
-    kind TEXT NOT NULL,
-    digest TEXT NOT NULL,
-    value REAL,
-    change BLOB,
-    content BLOB NOT NULL,
-    UNIQUE (job, number)
-);
-CREATE TABLE outbox (
-    id INTEGER PRIMARY KEY,
-    channel TEXT NOT NULL,
-    run INTEGER NOT NULL,
-    position INTEGER NOT NULL,
-    tries INTEGER NOT NULL DEFAULT 0,
-    event BLOB NOT NULL
-);
-CREATE TABLE paused_hosts (host TEXT PRIMARY KEY, until REAL NOT NULL);
-CREATE TABLE about (token TEXT NOT NULL);
-INSERT INTO about VALUES (lower(hex(randomblob(8))));
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+
+def freeze(value: object) -> bytes:
+    return pack(msgspec.msgpack.encode(value))
 
 
 class Database:
-    """With `write`, this holds the run lock until it is closed. Without, it never waits or creates."""
+    """One connection, which any thread may use."""
 
-    def __init__(self, path: str, *, write: bool, stop: threading.Event | None = None) -> None:
-        self.path = path
+    def __init__(self, path: str, access: Access, stop: threading.Event | None = None) -> None:
+        self.path, self.is_writable = path, access != "read"
+        self.owner = 0  # the number of this process's lock
+        self._mutex = threading.RLock()
         with contextlib.ExitStack() as stack, self.errors():
-            self._is_ours(scan=False)  # before a lock file appears beside what is not ours
-            if write:
-                stack.callback(self._lock(stop or threading.Event()).close)
-            exists = self._is_ours(scan=write)
-            if write:
-                _create_private(path)
-            self._connection = stack.enter_context(
-                contextlib.closing(connect(path, "rw") if write or exists else connect("", "memory"))
-            )
-            self._connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")
-            if not exists:
-                self._connection.executescript(_SCHEMA)
-            if not write:
-                self._connection.executescript("PRAGMA query_only = ON; BEGIN;")  # one steady view
-            self.close = stack.pop_all().close
+            if self.is_writable:
+                self._open_to_write(stack, access, stop or threading.Event())
+            else:
+                self._open_to_read(stack)
+            self._resources = stack.pop_all()
+
+    def close(self) -> None:
+        with self._mutex:
+            self._resources.close()
+
+    @property
+    def writer(self) -> str:
+        """Differs between processes that write at once, and comes again in later runs."""
+        return f"{self.path}{self.owner or ''}"
 
     @cached_property
     def token(self) -> str:
@@ -92,27 +56,127 @@ class Database:
 
     def query(self, sql: str, *values: object) -> list[Any]:
         try:
-            return self._connection.execute(sql, values).fetchall()
+            with self._mutex:
+                return self._connection.execute(sql, values).fetchall()
         except sqlite3.Error as error:
             raise self._explain(error) from None
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self.errors(), self._connection:
-            self._connection.execute("BEGIN IMMEDIATE")
-            yield self._connection
+        """One that is begun inside another is part of that."""
+        with self._mutex, self.errors():
+            if self._connection.in_transaction:
+                yield self._connection
+                return
+            with self._connection:
+                self._connection.execute("BEGIN IMMEDIATE")
+                yield self._connection
+
+    def thaw(self, data: bytes, kind: type[Kept]) -> Kept:
+        with self.errors():
+            return msgspec.msgpack.decode(unpack(data), type=kind)
+
+    def be_impatient(self) -> None:
+        """For a process that has other things to do while the database is busy."""
+        self.query("PRAGMA busy_timeout = 3000")
+
+    def edition(self) -> int:
+        """Changes when another process commits. Raises if the file is no longer where it was."""
+        if _inode(self.path) != self._inode:
+            with contextlib.suppress(DatabaseError):  # else the log would stay behind, for whatever takes its place
+                self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+            self.expect(self.path)
+            raise DatabaseError(f"the database {self.path} has been replaced")
+        version: int = self.query("PRAGMA data_version")[0][0]
+        return version
 
     @contextlib.contextmanager
     def errors(self) -> Iterator[None]:
         try:
             yield
+        except (msgspec.DecodeError, zstd.ZstdError) as error:
+            raise self.damaged(error) from None
         except (sqlite3.Error, OSError) as error:
             raise self._explain(error) from None
+
+    @staticmethod
+    def expect(path: str) -> None:
+        if not os.path.exists(path):
+            raise DatabaseError(f"the database {path} is missing; put it back, or start webfresh again for a new one")
 
     def damaged(self, how: object) -> DatabaseError:
         return DatabaseError(
             f"{self.path} is damaged ({how}); restore it from a backup, or move it away to start afresh"
         )
+
+    def _open_to_write(self, stack: contextlib.ExitStack, access: Access, stop: threading.Event) -> None:
+        if os.path.exists(self.path) and not _can_write(self.path):
+            raise DatabaseError(f"cannot use the database {self.path}: it or its folder is read-only")
+        for companion in (f"{self.path}-wal", f"{self.path}-shm"):  # they keep the mode that the database once had
+            if os.path.exists(companion) and not os.access(companion, os.W_OK):
+                os.chmod(companion, 0o600)
+        version = self._format(scan=True)  # before a lock file appears beside what is not ours
+        with contextlib.ExitStack() as briefly:
+            if access == "exclusive" or version != FORMAT:
+                (stack if access == "exclusive" else briefly).callback(locks.run_lock(self.path, stop).close)
+            if access == "shared":
+                self.owner, lock = locks.any_lock(self.path)
+                stack.callback(lock.close)
+            locks.create_private(self.path)
+            self._connection = stack.enter_context(contextlib.closing(locks.connect(self.path, "mode=rw")))
+            self._inode = _inode(self.path)
+            self._connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")
+            if version != FORMAT:
+                self._upgrade()
+
+    def _open_to_read(self, stack: contextlib.ExitStack) -> None:
+        version = self._format(scan=False)
+        self._connection = stack.enter_context(
+            contextlib.closing(self._reader() if version == FORMAT else locks.connect("", "mode=rwc"))
+        )
+        if version != FORMAT:  # it is upgraded in a temporary copy
+            if version:
+                with contextlib.closing(self._reader()) as original:
+                    original.backup(self._connection)
+            self._upgrade()
+        self._connection.executescript("PRAGMA query_only = ON; BEGIN;")  # one steady view
+
+    def _reader(self) -> sqlite3.Connection:
+        # Where SQLite cannot write, it would fail to make its log, or leave one that nobody can write.
+        is_frozen = not _can_write(self.path) and not os.path.exists(f"{self.path}-wal")
+        return locks.connect(self.path, "immutable=1" if is_frozen else "mode=ro")
+
+    def _upgrade(self) -> None:
+        if not self.query("PRAGMA user_version")[0][0]:
+            # No journal for the switch, since a kill would leave one that a reader cannot roll back.
+            self._connection.executescript("PRAGMA journal_mode = OFF; PRAGMA journal_mode = WAL;")
+        with self.transaction() as connection:
+            migrate(connection, connection.execute("PRAGMA user_version").fetchone()[0])
+
+    def _format(self, *, scan: bool) -> int:
+        """0 if there is nothing yet. Raises if there is something else."""
+        if not os.path.exists(self.path) or not (size := os.path.getsize(self.path)):
+            return 0
+        with contextlib.closing(self._reader()) as connection:
+            application, version, tables = connection.execute(
+                "SELECT *, (SELECT group_concat(name) FROM sqlite_master)"
+                " FROM pragma_application_id, pragma_user_version"
+            ).fetchone()
+            if not application and not tables:
+                return 0
+            if application != APPLICATION_ID:
+                is_importable = {"webchanges", "CacheEntry"} & set((tables or "").split(","))
+                hint = "read it with --import-history" if is_importable else "choose another with --database"
+                raise DatabaseError(f"{self.path} is not a webfresh database; {hint}")
+            if version > FORMAT:
+                raise DatabaseError(
+                    f"{self.path} is from a newer webfresh (format {version}, not {FORMAT}); upgrade to use it"
+                )
+            if scan and size <= _CHECKED_UP_TO:
+                (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+                if verdict != "ok":
+                    raise self.damaged(verdict.rpartition("\n")[2])
+        return int(version)
 
     def _explain(self, error: Exception) -> DatabaseError:
         code = getattr(error, "sqlite_errorname", "")
@@ -124,59 +188,13 @@ class Database:
             return self.damaged(error)
         return DatabaseError(f"cannot use the database {self.path}: {getattr(error, 'strerror', None) or error}")
 
-    def _is_ours(self, *, scan: bool) -> bool:
-        """False if there is nothing yet. Raises if there is something else."""
-        if not os.path.exists(self.path) or not (size := os.path.getsize(self.path)):
-            return False
-        with contextlib.closing(connect(self.path, "ro")) as connection:
-            application, version, tables = connection.execute(
-                "SELECT *, (SELECT group_concat(name) FROM sqlite_master)"
-                " FROM pragma_application_id, pragma_user_version"
-            ).fetchone()
-            if not application and not tables:
-                return False
-            if application != APPLICATION_ID:
-                is_peers = {"webchanges", "CacheEntry"} & set((tables or "").split(","))
-                hint = "read it with --import-history" if is_peers else "choose another with --database"
-                raise DatabaseError(f"{self.path} is not a webfresh database; {hint}")
-            if version != FORMAT:
-                raise DatabaseError(
-                    f"{self.path} is from a newer webfresh (format {version}, not {FORMAT}); upgrade to use it"
-                )
-            if (
-                scan
-                and size <= _CHECKED_UP_TO
-                and (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok"
-            ):
-                raise self.damaged(verdict.rpartition("\n")[2])
-        return True
 
-    def _lock(self, stop: threading.Event) -> sqlite3.Connection:
-        """SQLite's own lock on an empty file: it works on every system, and dies with its process."""
-        path = os.path.realpath(self.path) + ".lock"
-        _create_private(path)
-        lock = connect(path, "rw", timeout=0)
-        end = time.monotonic() + LOCK_WAIT
-        while True:
-            try:
-                lock.executescript("PRAGMA journal_mode = OFF; BEGIN IMMEDIATE;")
-                return lock
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorname != "SQLITE_BUSY":
-                    raise
-            if stop.wait(0.02) or time.monotonic() > end:
-                lock.close()
-                raise BusyError(f"another run is still using {self.path}")
+def _can_write(path: str) -> bool:
+    return os.access(path, os.W_OK) and os.access(os.path.dirname(os.path.realpath(path)), os.W_OK)
 
 
-def connect(path: str, mode: str, timeout: float = 30) -> sqlite3.Connection:
-    uri = f"file:{quote(os.fsencode(path.replace(os.sep, '/')))}?mode={mode}"
-    return sqlite3.connect(uri, uri=True, timeout=timeout, isolation_level=None, check_same_thread=False)
-
-
-def _create_private(path: str) -> None:
-    # Never opened if it exists: to close any handle on a file drops this process's locks on it.
-    if not os.path.exists(path):
-        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-        with contextlib.suppress(FileExistsError):
-            os.close(os.open(os.path.realpath(path), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+def _inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None

@@ -4,22 +4,31 @@ An explicit id decides. Otherwise a job takes the row for its location that is m
 that it can be renamed, moved or edited, and can share its URL with others.
 """
 
+import os
+import zlib
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import NamedTuple
+
+from webfresh.model.job import Job
+from webfresh.util.fingerprints import fingerprint_of
 
 
 class Traits(NamedTuple):
     """Fingerprints of a job. They are stored between commas, in this order."""
 
-    recipe: str
+    filters: str
     name: str
     request: str
     mirror: str
     rest: str
 
+    @property
+    def definition(self) -> str:
+        return self.filters + self.request
 
-_NAME, _RECIPE = map(Traits._fields.index, ("name", "recipe"))
+
+_NAME, _FILTERS = map(Traits._fields.index, ("name", "filters"))
 # Each choice of traits that may agree, the most telling first.
 _LIKENESSES = [chosen for size in range(5, -1, -1) for chosen in combinations(range(5), size)]
 
@@ -29,6 +38,19 @@ class Identity(NamedTuple):
     given_id: str
     source: str
     traits: str
+
+
+def traits_of(job: Job) -> str:
+    name, alerts = "" if job.name == job.location else job.name, job.alerts
+    rest = (
+        fingerprint_of(job.tags, alerts.notify, alerts.alert_if) if job.tags or alerts.notify or alerts.alert_if else ""
+    )
+    mirror = checksum(os.path.basename(job.file)) if job.file else ""
+    return ",".join(Traits(job.filter_fingerprint(), checksum(name), job.request_fingerprint(), mirror, rest[:8]))
+
+
+def checksum(text: str) -> str:
+    return f"{zlib.crc32(ascii(text).encode()):x}" if text else ""
 
 
 def match(jobs: Sequence[Identity], rows: dict[int, Identity], is_current: Callable[[int], bool]) -> list[int | None]:
@@ -66,7 +88,7 @@ def _pair(
         alike: dict[tuple[str, ...], list[int]] = {}
         for row, identity in reversed(rows.items()):
             traits = identity.traits.split(",")
-            if is_current(row) or _RECIPE in chosen or (_NAME in chosen and traits[_NAME]):
+            if is_current(row) or _FILTERS in chosen or (_NAME in chosen and traits[_NAME]):
                 alike.setdefault(tuple(traits[at] for at in chosen), []).append(row)
         for place, identity in list(jobs.items()):
             traits = identity.traits.split(",")

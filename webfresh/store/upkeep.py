@@ -6,7 +6,9 @@ from typing import NamedTuple
 import msgspec
 
 from webfresh.model.state import State
-from webfresh.store.archive import Archive, Record
+from webfresh.store.archive import Archive
+from webfresh.store.journal import surplus
+from webfresh.store.records import Record
 
 
 class Cut(NamedTuple):
@@ -31,11 +33,7 @@ def newer_than(records: Iterable[Record], moment: float) -> list[Cut]:
 
 
 def all_but(records: Iterable[Record], keep: int) -> list[Cut]:
-    return [
-        Cut(record, numbers, False)
-        for record in records
-        if (numbers := _numbers(record)[: -max(keep, record.job.comparison.compared_versions)])
-    ]
+    return [Cut(record, numbers, False) for record in records if (numbers := surplus(record, keep))]
 
 
 def carry_out(archive: Archive, cuts: list[Cut], *, orphans: bool = False) -> None:
@@ -70,3 +68,8 @@ def _rewind(record: Record) -> None:
 def relocate(record: Record, location: str) -> None:
     with record.database.transaction() as connection:
         connection.execute("UPDATE jobs SET location = ? WHERE id = ?", (location, record.row))
+
+
+def forget(record: Record) -> None:
+    """All of a job's history."""
+    record.database.query("DELETE FROM jobs WHERE id = ?", record.row)

@@ -10,7 +10,11 @@ from msgspec import Struct
 
 # A shorter value is part of ordinary text too often to be replaced in it.
 SHORTEST = 6
-SENSITIVE_NAME = re.compile(r"auth(?!or(?!iz))|token|secret|passw|pwd|api[-_]?key|signature|session|^sig$|sid$", re.I)
+_CREDENTIAL = r"auth(?!or(?!iz))|token(?![-_]?id$|iz)|secret(?!ar)|passw|pwd|api[-_]?key|signature|^sig$"
+_SESSION = r"session|sessid$|(?<![a-z])sid$"
+SENSITIVE_NAME = re.compile(f"{_CREDENTIAL}|{_SESSION}", re.I)
+_CREDENTIAL_NAME = re.compile(_CREDENTIAL, re.I)
+_RANDOM = re.compile(r"[0-9A-Za-z]{12}|[0-9][A-Za-z]+[0-9]+[A-Za-z]|[a-z][A-Z]+[a-z]+[A-Z]")
 _USERINFO = re.compile(r"(?<=://)([^/?#:]*)(:[^/?#]*)?@")
 _PARAMETER = re.compile(r"(?<=[?&;])([^=&;#?]+)=([^&;#]+)")
 
@@ -30,6 +34,9 @@ class Secrets(Struct, frozen=True):
                 for number, form in enumerate(_echoes(value), 1):
                     pairs.setdefault(form, f"${{{name}:{number}}}")
         return cls(tuple(sorted(pairs.items(), key=lambda pair: -len(pair[0]))))
+
+    def names(self) -> list[str]:
+        return sorted({placeholder[2:-1].partition(":")[0] for _, placeholder in self.pairs}) if self.pairs else []
 
     def redact(self, text: str) -> str:
         for value, placeholder in self.pairs:
@@ -96,4 +103,7 @@ def safe_url(url: str) -> str:
 def _is_token(name: str, value: str) -> bool:
     if value.startswith("${"):
         return False
-    return bool(SENSITIVE_NAME.search(name)) or (name.lower() == "key" and len(value) >= 16)
+    if not SENSITIVE_NAME.search(name):
+        return name.lower() == "key" and len(value) >= 16
+    # A session may be a parliament's or a school's, and then it says which page is meant.
+    return bool(_CREDENTIAL_NAME.search(name) or (len(value) >= 8 and _RANDOM.search(value)))

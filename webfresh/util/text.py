@@ -29,15 +29,28 @@ codecs.register_error("webfresh.stray", _as_windows_1252)
 
 
 def decode(data: bytes, content_type: str = "", encoding: str | None = None) -> str:
-    """The text of a body, with `\\n` for line ends. It is UTF-8 unless something declares otherwise."""
+    """The text of a body, with `\\n` for line ends."""
     text = None
     if not encoding:
-        from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding, read_bom, to_unicode
+        from w3lib.encoding import (
+            html_body_declared_encoding,
+            html_to_unicode,
+            http_content_type_encoding,
+            read_bom,
+            to_unicode,
+        )
 
         if content_type.endswith("json"):
             content_type += "; charset=utf-8"  # RFC 8259; a <meta> inside a string says nothing
         declared = read_bom(data)[0] or http_content_type_encoding(content_type) or html_body_declared_encoding(data)
         text = to_unicode(data, encoding := declared or "utf-8")  # knows more of GBK and EUC-JP than Python does
+        # The library would guess at the first stray byte, and so read a whole page anew.
+        if (
+            not declared
+            and (strays := text.count("\ufffd")) > 8
+            and 2 * strays > len(text) - len(text.encode("ascii", "ignore"))
+        ):
+            encoding, text = html_to_unicode(None, data)
     if text is None or "\ufffd" in text:
         text = storable(data.decode(encoding, "webfresh.stray"))
     text = text.removeprefix("\ufeff")

@@ -52,7 +52,7 @@ def located(copy: Copy | None, address: str) -> Copy | None:
     return replace(copy, is_local=True) if is_secure else None
 
 
-def hidden(job: Job, copy: Copy | None) -> Copy | None:
+def redacted(job: Job, copy: Copy | None) -> Copy | None:
     """The copy without the job's secrets, or None if it could not be made whole again."""
     if copy is None or not job.secrets.pairs:
         return copy

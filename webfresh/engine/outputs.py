@@ -1,0 +1,173 @@
+"""What follows a commit: stdout, the channels, the site and the heartbeat. None of them waits for another."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+from webfresh import schedule
+from webfresh.config.load import JobList
+from webfresh.engine.terminal import UNWRITTEN, Terminal
+from webfresh.errors import DatabaseError
+from webfresh.model.job import Schedule
+from webfresh.model.state import State
+from webfresh.notify.channel import STDOUT, Channel, inherited, stranded
+from webfresh.store import outbox
+from webfresh.store.archive import Archive
+
+FIRST_RETRY = 5  # seconds, doubled after each failure
+_LONGEST_RETRY = 900
+_PUBLISHING = "the site"
+
+
+class _Lane:
+    """One output's thread, and when it may next try."""
+
+    def __init__(self) -> None:
+        self.thread: threading.Thread | None = None
+        self.problems: list[str] = []
+        self.failures = 0  # in a row
+        self.is_wanted = False
+        self.not_before = 0.0
+
+    @property
+    def is_running(self) -> bool:
+        return self.thread is not None and self.thread.is_alive()
+
+    def start(self, work: Callable[[], list[str]], complain: Callable[[str], object]) -> None:
+        def run() -> None:
+            try:
+                self.problems = work()
+            except (DatabaseError, OSError) as error:
+                self.problems = [getattr(error, "strerror", None) or str(error)]
+            self.failures = self.failures + 1 if self.problems else 0
+            if self.problems:
+                self.is_wanted = True
+                self.not_before = time.monotonic() + min(FIRST_RETRY * 2 ** min(self.failures - 1, 10), _LONGEST_RETRY)
+            for problem in self.problems:
+                complain(problem)
+
+        self.is_wanted, self.thread = False, threading.Thread(target=run, name="webfresh-delivery", daemon=True)
+        self.thread.start()
+
+
+class Outputs:
+    def __init__(self, listed: JobList, archive: Archive, terminal: Terminal, stop: threading.Event) -> None:
+        self.listed, self._archive, self._terminal, self._stop = listed, archive, terminal, stop
+        self._lanes: dict[str, _Lane] = {}
+        self._digests: dict[str, float] = {}  # when each is next due
+
+    def finish_run(self) -> list[str]:
+        """Deliver and publish once, and wait for it. Returns what went wrong, or raises what `report` did."""
+        self._archive.note_run(time.time())
+        outbox.adopt(self._archive.databases)
+        lanes = [] if self._stop.is_set() else [self._lane(channel.key) for channel in self.listed.channels]
+        for channel, lane in zip(self.listed.channels, lanes, strict=False):
+            lane.start(partial(self._deliver, channel, counts_tries=True), lambda _: None)
+        is_printed = False
+        try:
+            self.print_pending()
+            is_printed = True
+        finally:
+            for lane in lanes:
+                while lane.thread and lane.is_running and not self._stop.is_set():
+                    lane.thread.join(0.1)
+            problems = [problem for lane in lanes for problem in lane.problems]
+            problems += self._publish(is_healthy=is_printed and not problems)
+        return [] if self._stop.is_set() else problems
+
+    def want(self, *, alerts: bool) -> None:
+        """For a watch: something has been committed."""
+        if alerts:
+            outbox.adopt(self._archive.databases)
+        for name in (STDOUT, *(channel.key for channel in self.listed.channels)) if alerts else ():
+            self._lane(name).is_wanted = True
+        self._lane(_PUBLISHING).is_wanted = True
+
+    def advance(self, complain: Callable[[str], object]) -> None:
+        """For a watch: start what is wanted and can be."""
+        ready = partial(self._ready, time.monotonic())
+        if lane := ready(STDOUT):
+            lane.start(self.print_pending, lambda problem: complain(f"stdout: {problem}"))
+        for channel in self.listed.channels:
+            if time.time() >= self._digests.get(channel.key, math.inf):
+                self._lane(channel.key).is_wanted, self._digests[channel.key] = True, math.inf
+            if lane := ready(channel.key):
+                # Quick retries must not use up the benefit of the doubt, which is counted in runs.
+                lane.start(partial(self._deliver, channel, counts_tries=lane.failures > 3), complain)
+        if lane := ready(_PUBLISHING):
+            lane.start(partial(self._publish_in_turn, lane), complain)
+
+    def wind_up(self) -> None:
+        """For a watch that ends: print what is left, unless stdout is stuck."""
+        lane = self._lane(STDOUT)
+        for _ in range(2):
+            if not lane.is_running:
+                lane.start(self.print_pending, lambda _: None)
+            if lane.thread:
+                lane.thread.join(1)
+
+    def print_pending(self) -> list[str]:
+        terminal = self._terminal
+        entries = outbox.pending(self._archive.databases, *terminal.keys)
+        if terminal.report and (entries or terminal.key == UNWRITTEN):
+            terminal.report([entry.event for entry in entries])
+            outbox.settle(entries)
+        return []
+
+    def stranded(self) -> list[str]:
+        keys = outbox.channels(self._archive.databases) - {UNWRITTEN}
+        return sorted({*stranded(self.listed.channels, keys).values()})
+
+    def _lane(self, name: str) -> _Lane:
+        return self._lanes.setdefault(name, _Lane())
+
+    def _ready(self, now: float, name: str) -> _Lane | None:
+        lane = self._lanes.get(name)
+        return lane if lane and lane.is_wanted and now >= lane.not_before and not lane.is_running else None
+
+    def _deliver(self, channel: Channel, *, counts_tries: bool) -> list[str]:
+        databases, now, slot = self._archive.databases, time.time(), None
+        if every := channel.section.every:
+            last = State(slot=outbox.digest_slot(databases[0], channel.key, now))
+            if (slot := schedule.slot(Schedule(every), last, now)) is None:
+                self._digests[channel.key] = schedule.next_check(Schedule(every), last, now)
+                return []
+        if entries := outbox.pending(databases, *inherited(channel, self.listed.channels, outbox.channels(databases))):
+            from webfresh.notify.delivery import Courier, without_blips
+
+            entries = without_blips(entries)
+            if every:
+                from webfresh.engine.digests import merged
+
+                entries = merged(entries, self._archive)
+            courier = Courier(channel, entries, self.listed.style, self._stop)
+            if problem := courier.deliver(counts_tries=counts_tries):
+                return [problem]
+        if slot:
+            outbox.note_digest(databases[0], channel.key, slot)
+            self._digests[channel.key] = schedule.next_check(Schedule(every), State(slot=slot), now)
+        return []
+
+    def _publish_in_turn(self, lane: _Lane) -> list[str]:
+        """A large site may take a tenth of a watch's time at most."""
+        began = time.monotonic()
+        is_healthy = not any(each.problems for each in list(self._lanes.values()) if each is not lane)
+        if self._publishes:
+            self._archive.note_run(time.time())
+        problems = self._publish(is_healthy=is_healthy)
+        lane.not_before = began + max(10 * (time.monotonic() - began), 1)
+        return problems
+
+    @property
+    def _publishes(self) -> bool:
+        settings = self.listed.settings
+        return bool(settings.html or settings.atom or settings.heartbeat_url)
+
+    def _publish(self, *, is_healthy: bool) -> list[str]:
+        if not self._publishes or self._stop.is_set():
+            return []
+        from webfresh.engine.publish import publish
+
+        return publish(self.listed, self._archive, is_healthy=is_healthy)

@@ -1,0 +1,24 @@
+"""stdout, as a run sees it: one more channel of the outbox."""
+
+from collections.abc import Callable
+
+from webfresh.model.events import Event
+from webfresh.notify.channel import STDOUT
+
+UNWRITTEN = "stdout.json"  # the outbox key of events whose line of JSON could not be written in time
+
+
+class Terminal:
+    """`report` takes the pending events, and raises if it cannot. Without one, nothing is kept."""
+
+    def __init__(self, report: Callable[[list[Event]], None] | None, *, is_json: bool = False) -> None:
+        self.report = report
+        self.key = self.usual_key = STDOUT if report and not is_json else None  # under which new events are kept
+        self.keys = () if report is None else (UNWRITTEN,) if is_json else (STDOUT, UNWRITTEN)  # those that it takes
+
+    def fall_behind(self) -> None:
+        """Keep the events of the result in hand, and of those that follow."""
+        self.key = UNWRITTEN
+
+    def catch_up(self) -> None:
+        self.key = self.usual_key

@@ -1,0 +1,39 @@
+"""What several changes to one job come to."""
+
+from msgspec.structs import replace
+
+from webfresh.model.changes import Change, Hunk
+from webfresh.model.entries import Entry
+from webfresh.model.job import Job
+from webfresh.model.state import Snapshot
+from webfresh.pipeline.compare import difference, narrow
+from webfresh.pipeline.diff.summary import described
+from webfresh.pipeline.entries.listing import lines
+from webfresh.util.text import unpack
+
+
+def net_change(job: Job, old: Snapshot, new: Snapshot, changes: list[Change]) -> Change | None:
+    """The changes lead from one snapshot to the other. None if they undo each other."""
+    before, after = unpack(old.content).decode(), unpack(new.content).decode()
+    if not any(change.entries for change in changes):
+        change = difference(job, before, after) if old.digest != new.digest else Change()
+        return change if change.hunks else None
+    if not (entries := _net_entries([entry for change in changes for entry in change.entries])):
+        return None
+    marked = [("-" if entry.removed else "+") + line for entry in entries for line in lines(entry)]
+    return described(narrow(job, Change([Hunk(0, 0, marked)], ranges=False, entries=entries)), before, after, job)
+
+
+def _net_entries(entries: list[Entry]) -> list[Entry]:
+    """A new entry that is then updated is new, and one that is removed and comes back is no news."""
+    net: dict[object, Entry] = {}
+    for entry in entries:
+        key = (entry.id, entry.link)
+        earlier = net.get(key)
+        if earlier and not (earlier.removed or entry.removed or entry.updated):  # feeds repeat ids
+            net[key, len(net)] = entry
+        elif earlier and earlier.removed:
+            del net[key]
+        else:
+            net[key] = replace(entry, updated=entry.updated and (earlier is None or earlier.updated))
+    return list(net.values())

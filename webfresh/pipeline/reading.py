@@ -1,0 +1,72 @@
+"""A body through a job's filters, to the text that is compared."""
+
+import re
+
+from msgspec import Struct
+
+from webfresh.errors import CheckError
+from webfresh.model.content import Content, Text
+from webfresh.model.job import Job
+from webfresh.model.responses import LARGE, Body
+from webfresh.model.state import Snapshot, Stored
+from webfresh.pipeline import filters
+from webfresh.pipeline.figures import Figure, figure_of
+from webfresh.pipeline.filters.document import Document
+from webfresh.pipeline.noise import without_noise
+from webfresh.util import stage
+from webfresh.util.text import digest, encode, pack, unpack
+
+
+class Reading(Struct, frozen=True):
+    content: Content  # as the filters gave it, which is what a mirror holds
+    text: str  # without secrets and noise: what is compared, stored and shown
+    digest: str
+    figure: Figure | None = None
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.digest, pack(encode(self.text)), self.figure.value if self.figure else None)
+
+
+def read(job: Job, body: Body) -> Reading:
+    how = job.comparison
+    document = Document(body.data or b"", job, body.content_type, body.url)
+    if not how.filters and (body.data is None or body.size > LARGE or document.is_binary):
+        summary = _by_hash(body.size, body.digest)
+        return Reading(Text(summary), summary, digest(encode(summary)))
+    content = filters.apply(how.filters, document, allow_empty=how.allow_empty)
+    if how.ignore_lines or how.ignore_text:
+        stage.enter("ignore_lines" if how.ignore_lines and not how.ignore_text else "ignore_text")
+    text = without_noise(how, job.secrets.redact(content.text))
+    figure = figure_in(job, text)
+    data = encode(" ".join(text.split()) if how.ignore_whitespace else text)
+    if len(data) > LARGE:
+        text = _by_hash(len(data), digest(data))
+    return Reading(content, text, digest(data), figure)
+
+
+def stored_body(job: Job, stored: Stored) -> Body | None:
+    """The body that the baseline was made from, if it was small enough to keep."""
+    if stored.raw is None:
+        return None
+    origin, data = stored.state.origin, job.secrets.expand_bytes(unpack(stored.raw))
+    return Body(data, origin.digest, len(data), origin.content_type, job.secrets.expand(origin.url))
+
+
+def figure_in(job: Job, text: str) -> Figure | None:
+    """The figure that `alert_if` tests and the job's page charts."""
+    condition, calls = job.alerts.alert_if, job.comparison.filters
+    if calls and calls[-1].name in ("number", "price"):
+        return figure_of(text)
+    if not (condition and condition.numeric and text.strip()):
+        return None
+    from webfresh.pipeline.filters import numbers
+
+    try:
+        value = numbers.read(text, "." if re.fullmatch(r"\s*-?[0-9]+\.[0-9]+\s*", text) else None, only=True)
+    except CheckError as error:
+        raise CheckError(f"alert_if needs one number, but {error}; end the filters with css and number") from None
+    return Figure(float(value), "", True)
+
+
+def _by_hash(size: int, sha256: str) -> str:
+    return f"{size:,} bytes, SHA-256 {sha256}\n"

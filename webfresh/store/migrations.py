@@ -1,0 +1,118 @@
+"""The schema, as numbered steps. A new database takes all of them, and an old one those that it lacks.
+
+A released step is never edited.
+"""
+
+import sqlite3
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from webfresh.util.text import pack, unpack
+
+APPLICATION_ID = int.from_bytes(b"WFsh")
+
+# Small columns stand before large ones, so that SQLite reads them without the overflow pages.
+_FORMAT_1 = f"""
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY,
+    location TEXT NOT NULL,
+    given_id TEXT NOT NULL,
+    source TEXT NOT NULL,
+    traits TEXT NOT NULL,
+    absent INTEGER NOT NULL DEFAULT 0,
+    state BLOB
+);
+CREATE TABLE bodies (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, memory BLOB, raw BLOB);
+CREATE TABLE pages (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, page BLOB NOT NULL);
+CREATE TABLE versions (
+    job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    time REAL NOT NULL,
+    kind TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    value REAL,
+    change BLOB,
+    content BLOB NOT NULL,
+    UNIQUE (job, number)
+);
+CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY,
+    channel TEXT NOT NULL,
+    run INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    tries INTEGER NOT NULL DEFAULT 0,
+    event BLOB NOT NULL
+);
+CREATE TABLE paused_hosts (host TEXT PRIMARY KEY, until REAL NOT NULL);
+CREATE TABLE about (token TEXT NOT NULL);
+INSERT INTO about VALUES (lower(hex(randomblob(8))));
+PRAGMA application_id = {APPLICATION_ID}
+"""
+
+# A job's fingerprints can be renewed only with the job at hand: see format1.py.
+_FORMAT_2 = """
+ALTER TABLE jobs ADD fingerprints INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE jobs ADD parent INTEGER REFERENCES jobs ON DELETE CASCADE;
+CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL;
+UPDATE jobs SET state = upgraded_state(state) WHERE state IS NOT NULL;
+UPDATE pages SET page = upgraded_page(page);
+ALTER TABLE bodies ADD aside BLOB;
+ALTER TABLE versions ADD image BLOB;
+CREATE TABLE timeline (
+    job INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    time REAL NOT NULL,
+    unread INTEGER NOT NULL,
+    summary TEXT NOT NULL,
+    held TEXT NOT NULL,
+    PRIMARY KEY (job, number),
+    FOREIGN KEY (job, number) REFERENCES versions (job, number) ON DELETE CASCADE
+) WITHOUT ROWID;
+CREATE INDEX timeline_by_time ON timeline (time);
+CREATE INDEX timeline_unread ON timeline (job) WHERE unread;
+INSERT INTO timeline SELECT job, number, time, 0, '', '' FROM versions WHERE change IS NOT NULL;
+CREATE TABLE minor_changes (job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE, time REAL NOT NULL, change BLOB);
+CREATE INDEX minor_changes_by_job ON minor_changes (job);
+ALTER TABLE outbox ADD owner INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE outbox ADD job INTEGER;
+ALTER TABLE outbox ADD version INTEGER;
+CREATE INDEX outbox_by_owner ON outbox (owner, channel);
+CREATE INDEX outbox_by_job ON outbox (job, version);
+CREATE TABLE digests (channel TEXT PRIMARY KEY, slot REAL NOT NULL);
+ALTER TABLE about ADD outage INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE about ADD last_run REAL NOT NULL DEFAULT 0
+"""
+
+_STEPS = (_FORMAT_1, _FORMAT_2)
+FORMAT = len(_STEPS)
+
+
+def migrate(connection: sqlite3.Connection, version: int) -> None:
+    """Call it inside a transaction, so that a kill leaves the old format whole."""
+    functions: dict[str, Callable[[bytes], bytes]] = {"upgraded_state": _state, "upgraded_page": _page}
+    for name, function in functions.items():
+        connection.create_function(name, 1, function)
+    for step in _STEPS[version:]:
+        for statement in step.split(";"):  # executescript would commit first
+            connection.execute(statement)
+    connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def _state(data: bytes) -> bytes:
+    state = msgspec.msgpack.decode(data)
+    _rename(state.get("origin", {}), "recipe", "filters")
+    _rename(state, "error_told", "error_printed", "error_notified")
+    return msgspec.msgpack.encode(state)
+
+
+def _page(data: bytes) -> bytes:
+    page = msgspec.msgpack.decode(unpack(data))
+    _rename(page, "earned", "verified")
+    return pack(msgspec.msgpack.encode(page))
+
+
+def _rename(fields: dict[str, Any], old: str, *new: str) -> None:
+    if old in fields:
+        fields.update(dict.fromkeys(new, fields.pop(old)))

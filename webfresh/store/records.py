@@ -1,0 +1,101 @@
+"""One job's row, and what is stored under it."""
+
+import msgspec
+from msgspec import Struct
+
+from webfresh.model.browser import RenderRecord
+from webfresh.model.changes import Change
+from webfresh.model.job import Job
+from webfresh.model.state import MinorChange, Snapshot, State, Stored, Version
+from webfresh.store.database import Database
+from webfresh.store.identity import Traits
+from webfresh.util.text import unpack
+
+_decode_state = msgspec.msgpack.Decoder(State).decode
+_NEW = State()
+
+
+class Record(Struct, gc=False):
+    """A job and its row. The state stays encoded, since a list may be very long."""
+
+    job: Job
+    database: Database
+    row: int | None  # None for a job that has never run, unless the database is open for writing
+    traits: str
+    encoded: bytes | None = None
+    parent: "Record | None" = None  # of a page that `each` watches
+
+    @property
+    def filter_fingerprint(self) -> str:
+        return Traits(*self.traits.split(",")).filters
+
+    @property
+    def request_fingerprint(self) -> str:
+        return Traits(*self.traits.split(",")).request
+
+    @property
+    def definition(self) -> str:
+        return Traits(*self.traits.split(",")).definition
+
+    @property
+    def state(self) -> State:
+        try:
+            return _decode_state(self.encoded) if self.encoded else _NEW
+        except msgspec.DecodeError as error:
+            raise self.database.damaged(error) from None
+
+    def has_raw_body(self) -> bool:
+        return bool(self.database.query("SELECT 1 FROM bodies WHERE job = ? AND length(raw)", self.row))
+
+    def stored(self) -> Stored:
+        if not (state := self.state).digest:
+            return Stored(state)
+        rows = self.database.query(
+            "SELECT content, raw, memory, aside, image FROM versions LEFT JOIN bodies USING (job)"
+            " WHERE job = ? ORDER BY number DESC LIMIT 1",
+            self.row,
+        )
+        stored = Stored(state, *(rows[0] if rows else ()))
+        if (count := self.job.comparison.compared_versions) == 1:
+            return stored
+        rows = self.database.query(
+            "SELECT digest FROM versions WHERE job = ? ORDER BY number DESC LIMIT ?", self.row, count
+        )
+        return msgspec.structs.replace(stored, recent=tuple(digest for (digest,) in rows))
+
+    def last_rendering(self) -> RenderRecord | None:
+        rows = self.database.query("SELECT page FROM pages WHERE job = ?", self.row)
+        return self.database.thaw(rows[0][0], RenderRecord) if rows else None
+
+    def versions(self, *, with_text: bool = True, last: int = -1, until: int | None = None) -> list[Version]:
+        """The `last` so many up to number `until`, oldest first."""
+        rows = self.database.query(
+            f"SELECT number, time, kind, value, change, {'content' if with_text else 'NULL'} FROM versions"
+            " WHERE job = ? AND number <= ? ORDER BY number DESC LIMIT ?",
+            self.row, 1 << 62 if until is None else until, last,
+        )  # fmt: skip
+        thaw = self.database.thaw
+        with self.database.errors():
+            return [
+                Version(
+                    number, time, kind, unpack(text).decode() if text else "", value, change and thaw(change, Change)
+                )
+                for number, time, kind, value, change, text in reversed(rows)
+            ]
+
+    def version(self, number: int, *, with_text: bool = True) -> Version | None:
+        found = self.versions(with_text=with_text, last=1, until=number)
+        return found[0] if found and found[0].number == number else None
+
+    def snapshot(self, number: int) -> Snapshot | None:
+        query = "SELECT digest, content, value, image FROM versions WHERE job = ? AND number = ?"
+        return next((Snapshot(*row) for row in self.database.query(query, self.row, number)), None)
+
+    def was_refiltered(self, first: int, last: int) -> bool:
+        query = "SELECT 1 FROM versions WHERE job = ? AND number BETWEEN ? AND ? AND kind = 'refiltered'"
+        return bool(self.database.query(query, self.row, first, last))
+
+    def minor_changes(self) -> list[MinorChange]:
+        """Oldest first."""
+        rows = self.database.query("SELECT time, change FROM minor_changes WHERE job = ? ORDER BY rowid", self.row)
+        return [MinorChange(time, self.database.thaw(change, Change)) for time, change in rows]

@@ -1,0 +1,94 @@
+"""The changes to all jobs, newest first, from an index."""
+
+import heapq
+import itertools
+from collections.abc import Collection, Iterator
+
+from webfresh.model.results import TimelineEntry
+from webfresh.store.archive import Archive
+from webfresh.store.database import Database
+from webfresh.store.records import Record
+
+_PAGE = 500
+
+
+def changes(
+    archive: Archive, *, since: float = 0, before: float = float("inf"), only: Collection[int] | None = None
+) -> Iterator[tuple[Record, TimelineEntry]]:
+    """Lazily. `only` holds the indexes of the jobs that are wanted, unless that is all."""
+    each = (_changes(archive, database, since, before, only) for database in archive.databases)
+    return heapq.merge(*each, key=lambda pair: -pair[1].time)
+
+
+def count(archive: Archive, since: float) -> int:
+    query = "SELECT count(*) FROM timeline JOIN jobs ON id = job WHERE time >= ? AND NOT absent"
+    return sum(database.query(query, since)[0][0] for database in archive.databases)
+
+
+def unread(archive: Archive) -> dict[int, int]:
+    """How many changes are unread, by the job's index."""
+    counts: dict[int, int] = {}
+    query = "SELECT coalesce(parent, job), count(*) FROM timeline JOIN jobs ON id = job WHERE unread GROUP BY 1"
+    for database in archive.databases:
+        for row, number in database.query(query):
+            if record := archive.at(database, row):
+                counts[record.job.index] = number
+    return counts
+
+
+def mark_read(archive: Archive, record: Record | None = None, *, until: float = float("inf")) -> None:
+    """One job's changes, with those of its pages, or those of all jobs."""
+    only = " AND job IN (SELECT id FROM jobs WHERE id = ?2 OR parent = ?2)" * bool(record)
+    for database in [record.database] if record else archive.databases:
+        database.query(
+            f"UPDATE timeline SET unread = 0 WHERE unread AND time <= ?1{only}",
+            until,
+            *[record and record.row] * bool(record),
+        )
+
+
+def stamps(archive: Archive) -> dict[int, tuple[object, ...]]:
+    """For each job's index, something that changes when its history does."""
+    query = "SELECT job, count(*), max(number), max(time) FROM versions GROUP BY job"
+    return {
+        record.job.index: tuple(stamp)
+        for database in archive.databases
+        for row, *stamp in database.query(query)
+        if (record := archive.at(database, row))
+    }
+
+
+def _changes(
+    archive: Archive, database: Database, since: float, before: float, only: Collection[int] | None
+) -> Iterator[tuple[Record, TimelineEntry]]:
+    condition = ""
+    if only is not None and len(only) < _PAGE:  # else the index by time is the shorter way
+        records = (archive.records[index] for index in only)
+        rows = ",".join(str(record.row or 0) for record in records if record.database is database)
+        condition = f" AND job IN (SELECT id FROM jobs WHERE id IN ({rows}) OR parent IN ({rows}))"
+    query = (
+        "SELECT time, job, number, unread, summary, held FROM timeline"
+        f" WHERE time >= ? AND (time, job, number) < (?, ?, ?){condition}"
+        " ORDER BY time DESC, job DESC, number DESC LIMIT ?"
+    )
+    place = (before, 0, 0)
+    for size in itertools.chain([60], itertools.repeat(_PAGE)):
+        page = database.query(query, since, *place, size)
+        for time, row, number, is_unread, summary, held in page:
+            if (record := archive.at(database, row)) and (only is None or record.job.index in only):
+                job = record.job
+                yield record, TimelineEntry(
+                    id=archive.id_of(record), index=job.index, name=job.name, location=job.location, version=number,
+                    time=time, summary=summary or _summary(record, number), held=held or None, unread=bool(is_unread),
+                )  # fmt: skip
+        if len(page) < size:
+            return
+        place = page[-1][:3]
+
+
+def _summary(record: Record, number: int) -> str:
+    """For a change that was imported, or stored by format 1."""
+    from webfresh.pipeline.diff.summary import summary_of
+
+    version = record.version(number, with_text=False)
+    return summary_of(version.change) if version and version.change else ""
