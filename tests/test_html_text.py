@@ -1,4 +1,7 @@
+import pytest
 from conftest import filtered
+
+from webfresh.errors import CheckError
 
 
 def test_a_title_that_was_selected_is_text():
@@ -33,3 +36,40 @@ def test_a_library_upgrade_is_no_change(wf, site, monkeypatch):
     monkeypatch.setattr(html_text, "_reshape", lambda markdown, *_: [markdown.upper()])
     site.put("/a.html", "<p>text</p><!-- 2 -->")
     assert wf.statuses() == ["unchanged"]
+
+
+def test_an_attribute_in_a_sample_of_code_is_text():
+    page = "<code>href=\"#top\"</code> or &lt;a href='#end'> <a class='[&>b]:x' href=\"#up\">up</a>"
+    assert filtered(page, "html2text") == "`href=\"#top\"` or <a href='#end'> up"
+
+
+def test_a_title_in_the_body_is_not_text():
+    page = "<html><body><svg><title>Icon</title></svg><title>Terms</title><p>Text</body></html>"
+    assert filtered(page, "html2text") == filtered(page.replace("<title>Terms</title>", ""), "html2text")
+
+
+def test_a_script_in_a_comment_hides_nothing():
+    assert filtered("<!-- <script> --><p>a<script>'<p>x'</SCRIPT><p>b<style>p{}</style>", "html2text") == "a\nb"
+
+
+@pytest.mark.parametrize("name", ["html2text", "content"])
+class TestBothReadings:
+    def test_each_match_has_a_line(self, name):
+        page = "<ul><li><a href='http://a.test/1'>one</a><li><a href='http://a.test/2'><span>t</span>\n<span>u</span></a></ul>"
+        first, second = filtered(page, {"css": "li a"}, name).split("\n")
+        assert (first, second) == ("[one](http://a.test/1)", "[t u](http://a.test/2)")
+
+    def test_a_match_with_no_text_is_an_error(self, name):
+        page = "<html><head><meta name=version content=1.1></head><body>App</body></html>"
+        with pytest.raises(CheckError, match="the match has no text"):
+            filtered(page, {"css": "meta"}, name)
+        assert filtered(page, {"css": "meta"}, name, allow_empty=True) == ""
+
+    @pytest.mark.parametrize("key", [0, 0x5A, 0xFF])
+    def test_an_obfuscated_address_is_decoded(self, name, key):
+        code = bytes([key, *(byte ^ key for byte in b"zoe@a.test")]).hex()
+        page = (
+            f'<p><a href="/cdn-cgi/l/email-protection" class="__cf_email__" data-cfemail="{code}">[email&#160;protected]</a>'
+            f'<p><a href="/cdn-cgi/l/email-protection#{code}">Ask <span data-cfemail="{code}">[email protected]</span></a>'
+        )
+        assert filtered(page, name) == "zoe@a.test\n[Ask zoe@a.test](mailto:zoe@a.test)"

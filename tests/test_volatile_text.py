@@ -13,6 +13,8 @@ from webfresh.util.tracking import without_tracking
         ("/(S(lit3py55t21z5v55vlm25s55))/p.aspx", "/p.aspx"),
         ("/t?sid=9f86d081884c7d659a2feaa0c55ad015&t=4", "/t?t=4"),
         ("/a.pdf?X-Amz-Date=20260101T000000Z&X-Amz-Signature=ab&versionId=3", "/a.pdf?versionId=3"),
+        ("/out?u=https%3A%2F%2Fb.test%2F%3Futm_id%3D1&h=AT1HHsOqfor0bA-hEoAzFyEBW9Yda", "https://b.test/"),
+        ("/out?p=7d8f3a5b8f45a1b48f716564&u=a1aHR0cHM6Ly9iLnRlc3QvYQ", "https://b.test/a"),
         ("/a?_=1767225600000#xtor=RSS-1", "/a"),
     ],
 )
@@ -23,7 +25,7 @@ def test_tracking_is_removed(url, clean):
 @pytest.mark.parametrize(
     "url",
     ["/?sid=7", "/?session=2026", "/?s=annual%20report%20for%202026", "/?v=dQw4w9WgXcQ", "/?ref=main", "/a?", "/?a&&b=#",
-     "/?session=2026-regular-session-1", "/?id=9f86d081884c7d659a2feaa0c55ad015", "/#utm_source"],
+     "/?session=2026-regular-session-1", "/?id=9f86d081884c7d659a2feaa0c55ad015", "/#utm_source", "/view?url=https://b.test/&p=2"],
 )  # fmt: skip
 def test_other_parameters_stay(url):
     assert without_tracking(url) == url

@@ -35,11 +35,14 @@ _WORDS = (
     r"|(?:avant-)?hier(?= à|[ ,]*[0-9]|$)|(?:ante)?ayer|ontem|ieri|gisteren|zojuist|i ?går|eilen|wczoraj|včera|tegnap"
     r"|вчера|только что|вчора"
 )
-_HINT = re.compile(
-    r"ago|vor |il y a|hace |há |faz |p[řr]ed |acum |πριν| fa\b|atrás|geleden|s[ei]d[ae]n|sitten|temu|urmă|ezelőtt"
-    r"|önce|назад|тому|just now|yesterday|last [wmy]|gerade eben|gestern|instant|hier|ayer|ontem|ieri|gisteren|zojuist"
-    r"|går|eilen|wczoraj|včera|tegnap|вч[ео]ра|только что"
+# The pattern is slow, so it runs only on lines with one of these.
+_HINTS = frozenset(
+    "ago vor hace há faz před pred acum πριν fa atrás geleden sedan siden sitten temu urmă ezelőtt önce назад тому"
+    " yesterday eben gestern vorgestern instant hier ayer anteayer ontem ieri gisteren zojuist går igår eilen wczoraj"
+    " včera tegnap вчера вчора только il_y just_now".encode().split()
 )
+_WORDS_ONLY = bytes(byte if byte > 127 or chr(byte).isalpha() or byte == ord("_") else 32 for byte in range(256))
+_LAST = re.compile(rb"last (?:week|month|year)")
 _LIMIT = re.compile(r"\b(?:than|least|most|up to|als|mindestens|de|di|dan|än|end|enn|niż|более|менее)\s$", re.I)
 _BREAK = re.compile(r"[.!?:;]\s|[\n|·•()\[\]<>—–]| - ")
 _SHORT = 7  # other words in the phrase; a longer one is prose, where "30 days ago" was written by someone
@@ -48,9 +51,13 @@ _REACH = 120
 
 def without_relative_times(text: str) -> str:
     """The text with a mark in place of each relative time."""
-    return "\n".join(
-        _pattern().sub(_replacement, line) if _HINT.search(line.lower()) else line for line in text.split("\n")
-    )
+    return "\n".join(_pattern().sub(_replacement, line) if _has_hint(line) else line for line in text.split("\n"))
+
+
+def _has_hint(line: str) -> bool:
+    words = line.replace("\xa0", " ").lower().encode(errors="replace").translate(_WORDS_ONLY)
+    pairs = words.replace(b"il y ", b"il_y ").replace(b"just now", b"just_now")
+    return not _HINTS.isdisjoint(pairs.split()) or (b"last " in words and bool(_LAST.search(words)))
 
 
 @cache

@@ -1,12 +1,14 @@
 """Parameters that say who follows a link, or when, and not where it leads."""
 
 import re
+from base64 import urlsafe_b64decode
+from urllib.parse import unquote
 
 _ALWAYS = re.compile(
     # campaigns and click ids
     r"(?:utm|mtm|itm|hsa|pf_rd|pd_rd|wt)[_.].*|(?:pk|piwik|matomo)_(?:campaign|kwd|keyword|source|medium|content|cid)"
     r"|at_(?:campaign|medium|custom[0-9]|link_\w+|format)|ns_(?:campaign|mchannel|source|linkname|fee)"
-    r"|(?:[gdy]|fb|ms|tw|tt|ys)clid|msclkid|[gw]braid|gclsrc|gad_\w+|srsltid|igsh(?:id)?|li_fat_id|mibextid"
+    r"|(?:[gdy]|fb|ms|tw|tt|ys)clid|msclkid|msockid|[gw]braid|gclsrc|gad_\w+|srsltid|igsh(?:id)?|li_fat_id|mibextid"
     r"|_ga|_gl|mc_[ce]id|_hs(?:enc|mi)|__hs(?:tc|sc|fp)|hsctatracking|mkt_tok|vero_(?:id|conv)|oly_(?:anon|enc)_id"
     r"|_openstat|xtor|s_cid|s_kwcid|ef_id|icid|int_?cmp|cmpid|ocid|ncid|spm|trk|trkinfo|tracking_?id|click_?id"
     r"|irclickid|cjevent|ref_|ref_src|ref_url|__cft__.*|__tn__|__xts__.*|adobe_mc|_branch_match_id|__cf_chl_\w+"
@@ -22,16 +24,32 @@ _SWITCH = re.compile(r"[a-zA-Z][0-9]+(?=[a-zA-Z])")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _IF_TIME = re.compile(r"_|cb|cache_?bust(?:er)?|nocache|rand(?:om)?|rnd|expires", re.I)
 _TIME = re.compile(r"[0-9]{10}|[0-9]{13}|0\.[0-9]{8,}")
+# A link that passes through a click counter names its destination, plainly or in Base64, and is signed anew each time.
+_DESTINATION = re.compile(
+    r"(?:^|&)(?:u|ur[li]|q|to|target|dest(?:ination)?|link|src)=(?:(https?(?::|%3[aA])[^&]*)|\w{0,2}(aHR0c[\w-]*))"
+)
+_LONGEST = 4096  # which also bounds how often such links can nest
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*|/\(S\([a-z0-9]{24}\)\)", re.I)
 
 
 def without_tracking(url: str) -> str:
-    """The URL less its tracking and session parameters. All else stays as it was written."""
+    """The URL less its tracking and session parameters. A signed click counter gives way to its destination."""
     if "=" not in url and "(" not in url:
         return url
     address, hash_sign, fragment = url.partition("#")
     path, question_mark, query = address.partition("?")
+    if destination := _destination(query):
+        return without_tracking(destination)
     return _PATH_SESSION.sub("", path) + _kept(question_mark, query) + _kept(hash_sign, fragment)
+
+
+def _destination(query: str) -> str:
+    match = _DESTINATION.search(query) if len(query) < _LONGEST else None
+    if not match or not any(_is_random(each.partition("=")[2]) for each in query.replace(match[0], "").split("&")):
+        return ""
+    if match[1]:
+        return unquote(match[1])
+    return urlsafe_b64decode(match[2] + "==").decode(errors="replace") if len(match[2]) % 4 != 1 else ""
 
 
 def _kept(mark: str, parameters: str) -> str:

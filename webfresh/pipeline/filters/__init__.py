@@ -25,6 +25,7 @@ _MODULES = {
     "filters.select": "css xpath element_by_id element_by_class element_by_style element_by_tag",
     "filters.markup": "beautify absolute_links format_xml pretty_xml",
     "filters.html_text": "html2text",
+    "filters.content": "content",
     "filters.lines": "keep_lines_containing delete_lines_containing grep grepi between strip striplines sort reverse"
     " remove_repeated remove_duplicate_lines re_sub re_findall",
     "filters.data": "format_json jsontoyaml jq csv2text",

@@ -5,16 +5,22 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from webfresh.errors import CheckError, NothingMatched
+from webfresh.errors import CheckError
 from webfresh.model.values import Count
+from webfresh.pipeline.filters import fragments
+from webfresh.pipeline.filters.addresses import with_plain_addresses
 from webfresh.pipeline.filters.document import Document
 
 _TAG = re.compile(r"<[^<>]*>")
 _PLAIN_EMPHASIS = re.compile(r"<(i|em)(?:\s[^<>]*)?>(\s*+)([^<]++)</\1>", re.I)
 _INTERNAL_LINK = re.compile(r"""href=(?:"#[^"<>]*"|'#[^'<>]*')""")
+_OPEN_LINK = re.compile(r"""<[aA]\s(?:[^>"']|"[^"]*"|'[^']*')*+""")
+_LONGEST_TAG = 4096
+_UNSEEN = re.compile(
+    r"<(?:(?P<code>script|style)(?=[\s>])[^<>]*+(?<!/)>[^<]*+(?:<(?!/(?i:(?P=code)))[^<]*+)*+"
+    r"|(?P<title>title)\b[^<>]*+>[^<]*+</title>|(?P<svg>svg)\b|/svg>|!--(?s:.*?)(?:-->|\Z))"
+)
 _LIST_ITEM = re.compile(r" *(?:\*|[0-9]+\.) ")
-_FIRST_TAG = re.compile(r"\s*<([?\w]+)")
-_WRAPPERS = {"td": "<table><tr>", "th": "<table><tr>", **dict.fromkeys(("tr", "tbody", "thead", "tfoot"), "<table>")}
 
 
 def html2text(
@@ -36,7 +42,7 @@ def html2text(
     separator: str = "",
     strip: bool = False,
 ) -> str:
-    source = document.text
+    source = with_plain_addresses(document.text)
     if method in ("strip_tags", "re"):
         text = "\n".join(line.rstrip() for line in strip_tags(source).splitlines() if line.strip())
     elif method == "bs4":
@@ -65,13 +71,12 @@ def html2text(
             strip_tags=["svg", "mark", "ins"] + ["a"] * ignore_links + ["b", "strong", "i", "em"] * ignore_emphasis,
         )
         converted = html_to_markdown.convert(
-            _prepare(_as_page(source, document), not ignore_emphasis, skip_internal_links), options
+            _prepare(fragments.as_page(source, document), not ignore_emphasis, skip_internal_links), options
         )
         if any(each.kind == html_to_markdown.WarningKind.DEPTH_LIMIT_EXCEEDED for each in converted.warnings):
             raise CheckError("the page's tags are nested more than 1,024 deep; `html2text: re` can read it")
         text = "\n".join(_reshape(converted.content or "", single_line_break, ul_item_mark, pad_tables, ignore_tables))
-    if not text.strip() and re.search(r"<(html|body|script)\b", source, re.I):
-        raise NothingMatched("the page has no text; it may need use_browser: true")
+    fragments.require_text(text, source, document)
     return text
 
 
@@ -87,19 +92,34 @@ def _text_nodes(source: str, is_xml: bool, separator: str, strip: bool) -> str:
     return separator.join(filter(None, map(str.strip, nodes)) if strip else nodes)
 
 
-def _as_page(source: str, document: Document) -> str:
-    """A selector may hand over XML, or parts that HTML allows only inside a table or a head."""
-    first = match[1].lower() if (match := _FIRST_TAG.match(source)) else ""
-    is_part = isinstance(document.content, str) or first in ("?xml", "rss", "feed")
-    if is_part and not re.search(r"<(?:html|head)\b", source, re.I):
-        source = re.sub(r"(?i)(</?)title\b", r"\1p", source.replace("<![CDATA[", "").replace("]]>", ""))
-    return _WRAPPERS.get(first, "") + source
-
-
 def _prepare(source: str, underscores: bool, skip_internal_links: bool) -> str:
+    source = _without_unseen(source)
     if skip_internal_links:
-        source = _INTERNAL_LINK.sub("", source)
+        source = _INTERNAL_LINK.sub(_unless_text, source)
     return _PLAIN_EMPHASIS.sub(_underscore, source) if underscores else source
+
+
+def _without_unseen(source: str) -> str:
+    """Scripts and styles are emptied, as the library reads them slowly. The title goes, even if it is in the body."""
+    in_svg = False
+
+    def shown(match: re.Match[str]) -> str:
+        nonlocal in_svg
+        if match["code"]:
+            return f"<{match['code']}>"
+        if match["title"]:
+            return match[0] if in_svg else ""
+        if not match[0].startswith("<!"):
+            in_svg = bool(match["svg"])
+        return match[0]
+
+    return _UNSEEN.sub(shown, source)
+
+
+def _unless_text(match: re.Match[str]) -> str:
+    """Drops an attribute, but not the same characters in a sample of code."""
+    tag = match.string.rfind("<", max(match.start() - _LONGEST_TAG, 0), match.start())
+    return "" if tag >= 0 and _OPEN_LINK.fullmatch(match.string, tag, match.start()) else match[0]
 
 
 def _underscore(match: re.Match[str]) -> str:

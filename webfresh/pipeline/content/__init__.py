@@ -1,0 +1,1 @@
+"""The `content` filter: a page's subject as Markdown, and the text around it apart."""

@@ -1,0 +1,62 @@
+"""What a block holds: how much text, how much of it in links, and whether it has facts of its own."""
+
+import re
+
+from selectolax.lexbor import LexborNode as Node
+
+_FILE = re.compile(r"\.(?:pdf|docx?|xlsx?|od[ts]|pptx?|csv|zip|gz|xz|exe|dmg|msi)(?:$|[?#])", re.I)
+_PRICE = re.compile(r"[$€£¥₹] ?[0-9]|[0-9] ?(?:[€£₽]|kr\b|zł|EUR|USD|CHF)|[0-9][.,][0-9]{2}(?![0-9.])")
+_ACCEPT = re.compile(
+    r"\b(?:accept(?:er|eren|ar)?|agree|allow|reject|decline|got it|ok|akzeptieren|zustimmen|ace[ip]tar|accett[ao]"
+    r"|autoriser|akkoord|akceptuję|принять)\b",
+    re.I,
+)
+_LABEL = 25  # characters; the links of a menu are shorter on average, and those of a listing longer
+FRAME = "[data-webfresh-frame]"
+
+
+def size(node: Node) -> int:
+    return len(node.text(strip=True))
+
+
+def unlinked(node: Node) -> int:
+    return size(node) - sum(map(size, node.css("a, button, select")))
+
+
+def is_links(node: Node, share: float, count: int) -> bool:
+    links = node.css("a, button, select")
+    return len(links) >= count and sum(map(size, links)) >= share * size(node)
+
+
+def has_labels(node: Node) -> bool:
+    links = node.css("a")
+    return sum(map(size, links)) <= _LABEL * len(links)
+
+
+def has_files(node: Node, share: float = 0) -> bool:
+    links = node.css("a")
+    return sum(bool(_FILE.search(link.attrs.get("href") or "")) for link in links) > share * len(links)
+
+
+def asks_consent(node: Node) -> bool:
+    buttons = node.css("button, [role=button], [type=submit], [type=button], a[class], a[href='#']")
+    labels = (each.text().strip() or each.attrs.get("value") or "" for each in buttons)
+    return any(len(label) < 50 and _ACCEPT.search(label) for label in labels)
+
+
+def has_facts(node: Node) -> bool:
+    return bool(node.css_first("table") or _PRICE.search(node.text()) or has_files(node))
+
+
+def has_details(node: Node) -> bool:
+    """Whether a block beside the subject holds its particulars: a table, documents, or a price with its button."""
+    if node.css_first(f"table, dl, time:not(li time, article time), {FRAME}") or has_files(node, 0.3):
+        return True
+    is_offer = node.css_first("button, [type=submit], [class*=price i], [itemprop=price]") and _PRICE.search(
+        node.text()
+    )
+    return bool(is_offer) and unlinked(node) > 0 and not is_links(node, 0.3, 4)
+
+
+def is_substantial(node: Node) -> bool:
+    return bool(node.css_first("[role=alert], [role=status], [class*=alert i], [class*=notice i]")) or has_details(node)

@@ -1,0 +1,67 @@
+"""What a class, an id or a heading says that an element is. Names are hints: `layout` checks each."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+Kind = Literal[
+    "consent_box", "consent", "advert", "counter", "teasers", "edge", "social", "navigation", "menu", "tags", "sidebar",
+    "banner",
+]  # fmt: skip
+
+_TEASED = r"(?:posts?|articles?|stories|story|products?|content|news|items?|links?|videos?|reads?|pages|list|topics)"
+# In order of precedence. Each is searched in a name's lowercase words, which are joined by spaces.
+_KINDS: dict[Kind, str] = {
+    "consent_box": r"(?:cookies?|consent|gdpr|cmp) ?(?:banner|bar|consent|popup|modal|dialog|overlay|layer|law info)"
+    r"|onetrust (?:consent|banner|pc)|cookiebot dialog|didomi|usercentrics|truste consent"
+    r"|osano cm|cky consent|cc window",
+    "consent": r"cookies?|cookienotice|consent|gdpr",
+    "advert": r"^ads?$|ads? ?(?:slot|unit|container|wrapper|banner|box|space|placeholder)|adsbygoogle|advertisement"
+    r"|^advert$|dfp|gpt ad|taboola|outbrain|werbung",
+    "counter": r"(?:comments?|shares?|likes?|views?|reactions?|claps?|followers?)"
+    r" ?(?:count|counter|number|num|total|link)|(?:num|count) (?:comments|shares|likes|views)"
+    r"|comments$|(?:post|page) ?views|(?:cart|basket) (?:count|counter)",
+    "teasers": r"related(?! (?:doc|file|download|publication|case|event))|relatedposts|"
+    rf"recommendations?|(?:recommended|popular|trending|similar|suggested|more) {_TEASED}"
+    r"|most ?(?:read|popular|viewed|shared)|^trending|up ?sells?|cross ?sells?|recently viewed"
+    r"|also (?:like|bought|viewed)|recirc\w*|read next",
+    "edge": r"(?:^|site |global |main |page )(?:header|footer)(?: wrap| wrapper| container)?$"
+    r"|masthead|colophon|top ?bar",
+    "social": r"social|sharing|sharedaddy|share(?! (?:price|class|capital|value|issue))",
+    "navigation": r"nav|navbar|navigation|(?:sub|top|main|side|global|mega) ?(?:nav|menu)|breadcrumbs?|pagination|pager"
+    r"|toc|table of contents|(?:language|locale|lang) (?:select|selector|switcher|picker)",
+    "menu": r"menu|(?<!card )(?<!item )(?<!panel )footer",
+    "tags": r"tag ?cloud|(?:tags|topics)$",
+    "sidebar": r"side ?bar|widget area|(?:left|right) rail",
+    "banner": r"banner|promo|promotion|announcement ?bar|newsletter|popup|modal",
+}
+_PATTERN = re.compile("|".join(rf"\b(?P<{kind}>{words})\b" for kind, words in _KINDS.items()))
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# A state (has-sidebar), a post's tags (tag-social), or a utility class (top-[var(--nav)]).
+_NOT_A_NAME = re.compile(r"(?:^|[-_])(?:has|with|without|no|is)[-_A-Z]|^(?:tag|category)-(?!cloud)|[:\[]")
+
+TEASER_HEADING = re.compile(
+    r"(?:(?:related|recommended|similar|popular|suggested) (?:articles|posts|stories|products|items|content|videos)"
+    r"|related|most (?:read|popular|viewed|shared)|trending(?: \w+)?|recommended for you|read next"
+    r"|you (?:may|might) also (?:like|enjoy|be interested in)|customers (?:who .{0,30})?also (?:bought|viewed)"
+    r"|recently viewed(?: \w+)?|meistgelesen\w*(?: artikel)?|ähnliche (?:artikel|beiträge|produkte)|mehr zum thema"
+    r"|das könnte .{3,20} interessieren|[àa] lire aussi|sur le même sujet|les plus lus|vous aimerez aussi"
+    r"|(?:articles|produits) similaires|lo más (?:leído|visto)|te puede interesar|mais lidas|leia também"
+    r"|(?:artículos|productos|noticias) relacionad[oa]s"
+    r"|leggi anche|i più letti|(?:articoli|prodotti) correlati|lees ook|meest gelezen|читайте также)\W*",
+    re.I,
+)
+
+
+@lru_cache(maxsize=8192)
+def kind_of(names: str) -> Kind | None:
+    found = {kind for name in names.split() for kind in _kinds(name)}
+    return next((kind for kind in _KINDS if kind in found), None) if found else None
+
+
+@lru_cache(maxsize=16384)
+def _kinds(name: str) -> tuple[str | None, ...]:
+    if _NOT_A_NAME.search(name):
+        return ()
+    words = " ".join(_WORD.findall(name.partition("--")[0])).lower()
+    return tuple(match.lastgroup for match in _PATTERN.finditer(words))

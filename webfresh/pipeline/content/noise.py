@@ -1,0 +1,52 @@
+"""What changes in a text while its subject does not."""
+
+import re
+import unicodedata
+
+from webfresh.util.relative_times import without_relative_times
+
+# Soft hyphens, zero-width characters, direction marks and variation selectors.
+_INVISIBLE = re.compile("[\xad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
+_COUNTED = (
+    r"comments?|shares?|recommendations|empfehlungen|likes?|views?|reactions?|claps|followers|retweets|kommentare?|aufrufe|commentaires?|vues|partages"
+    r"|coment[aá]rios?|visualizaciones|comment[io]|visualizzazioni|reacties?|komentarz[ey]?|комментари\w+|просмотр\w*"
+)
+_FIGURE = r"[0-9][0-9.,]{0,12} ?[km]?"
+_COUNT = rf"(?:{_FIGURE}|no|leave a|add a) (?:{_COUNTED})|(?:{_COUNTED})(?:: {_FIGURE}| \({_FIGURE}\))"
+# A counter stands alone: as a line, or between separators. It may be a link.
+_COUNTER = re.compile(
+    rf"(?:^(?:\* |## )?(?:, )?| ?[·•|] | [–—-] )(?:\[(?:{_COUNT})\]\(\S*\)|{_COUNT})(?=$| ?[·•|–—-] )", re.I
+)
+_MAY_COUNT = re.compile(r"[0-9][kKmM]? |[:(] ?[0-9]|omment")
+_MOST_BYLINE = 400  # characters, with link targets
+_STAMP = re.compile(
+    r"(?:(?:this )?page (?:was )?(?:generated|rendered|loaded|served|created in)|generated in|(?:current|server) time)"
+    r"\D{0,20}[0-9].{0,60}|(?:© ?|copyright ){1,2}[12][0-9]{3}.{0,80}|skip to (?:main )?(?:content|navigation)",
+    re.I,
+)
+
+
+def normalised(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return without_relative_times(text)
+
+
+def without_counters(text: str) -> tuple[str, list[str]]:
+    """The text less its counters and its stamps of when it was served; and those."""
+    kept, taken = [], []
+    for line in text.split("\n"):
+        if _STAMP.fullmatch(line):
+            taken.append(line)
+            continue
+        if (
+            len(line) < _MOST_BYLINE
+            and line[:1] != "|"
+            and _MAY_COUNT.search(line)
+            and (found := _COUNTER.findall(line))
+        ):
+            taken += found
+            line = _COUNTER.sub("", line).lstrip("·•| ")
+        if line:
+            kept.append(line)
+    return "\n".join(kept), taken

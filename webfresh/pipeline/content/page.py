@@ -1,0 +1,73 @@
+"""From a page's source to its subject and the rest."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborNode as Node
+
+from webfresh.model.content import Text
+from webfresh.pipeline.content import noise
+from webfresh.pipeline.content.layout import Layout
+from webfresh.pipeline.content.markdown import IsAside, Writer, lines
+
+_TAG = re.compile(r"<[a-zA-Z!?]")
+_TEMPLATE = re.compile(r"<(/?)template\b([^<>]*)>", re.I)
+_UNSEEN = "script, style, template, title, noembed, datalist, svg desc, path"
+_MOST_WARNING = 500  # characters of a <noscript> that only asks for JavaScript
+
+
+def read(source: str, url: str, *, is_selection: bool) -> Text:
+    page = _parse(source)
+    title = [each.text() for each in page.css("head > title")]
+    if (base := page.css_first("head > base[href^=http]")) is not None:
+        url = base.attrs["href"] or url
+    for node in reversed(page.css(_UNSEEN)):
+        node.decompose()
+    for node in reversed(page.css("noscript")):
+        if len(text := node.text(strip=True)) < _MOST_WARNING and "javascript" in text.lower():
+            node.decompose()
+    if (body := page.body) is None:  # a frameset
+        return Text("", "")
+    layout = Layout(body, is_selection=is_selection)
+    result = _written(body, url, layout.is_aside, title)
+    if result.aside and all(line.startswith("#") for line in result.text.splitlines()):
+        # With nothing else to show, the page is an index, and its links are the subject.
+        return _written(body, url, layout.is_aside_of_index if result.text else lambda *_: False, title)
+    return result
+
+
+def _written(body: Node, url: str, is_aside: IsAside, title: list[str]) -> Text:
+    writer = Writer(url, is_aside)
+    text, counters = noise.without_counters(noise.normalised(writer.text(body)))
+    aside = lines("\0".join([*title, *(node.text(separator="\0") for node in writer.aside), *_media(body)]))
+    return Text(text, "\n".join([noise.normalised("\n".join(aside)), *counters]).strip())
+
+
+def _media(body: Node) -> Iterator[str]:
+    """Sites rename their images as they please, so a new address is a minor change."""
+    for node in body.css("img[src], embed[src], video[src], audio[src], source[src]"):
+        if not (address := node.attrs["src"] or "").startswith(("data:", "blob:")):
+            yield address.partition("?")[0].partition(";")[0].rpartition("/")[2]
+
+
+def _parse(source: str) -> LexborHTMLParser:
+    if not _TAG.search(source):
+        source = f"<pre>{source}"
+    # An <iframe> that is left open inside <noscript> would swallow the page. An <embed> holds nothing.
+    return LexborHTMLParser(_with_shadow_roots(source).replace("<iframe", "<embed"))
+
+
+def _with_shadow_roots(source: str) -> str:
+    """The parser keeps a template's content out of the tree. That of a shadow root is on show."""
+    if "shadowrootmode" not in source:
+        return source
+    open_tags: list[str] = []
+
+    def renamed(match: re.Match[str]) -> str:
+        if match[1]:
+            return f"</{open_tags.pop()}>" if open_tags else match[0]
+        open_tags.append("shadow-root" if "shadowrootmode" in match[2] else "template")
+        return f"<{open_tags[-1]}{match[2]}>"
+
+    return _TEMPLATE.sub(renamed, source)
