@@ -143,7 +143,7 @@ def test_the_subject_is_kept_wherever_it_stands(page):
         ("<p>Posted 3 hours ago", "<p>Posted 2 days ago"),
         ("<time datetime=2026-05-01T10:00>just now</time>", "<time datetime=2026-05-01T10:00></time>"),
         ("<a href='/a?utm_source=1'>a</a>", "<a href='https://a.test/a'>a</a>"),
-        ("<p>Fähr\xadplan\u200b\xa0neu", "<p>Fa\u0308hrplan neu"),
+        ("<p>Fähr\xadplan \u200b\xa0neu<p>\ufeff", "<p>Fa\u0308hrplan neu"),
         ("<h2>A</h2><p>b <b>c</b>", "<section class=x><h3><span>A</span></h3>\n<div>b\n  <em>c</em></div></section>"),
         ("<nav><a href='/?gclid=1'>5 minutes ago</a></nav>", "<nav><a href='/?gclid=2'>6 minutes ago</a></nav>"),
     ],

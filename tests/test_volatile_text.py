@@ -44,7 +44,8 @@ def test_a_relative_time_is_marked(time):
 
 @pytest.mark.parametrize(
     "text",
-    ["Refunds are paid in 30 days", "Bought more than 30 days ago", "Valid for 3 days", "Klicken Sie hier, bitte",
+    ["Refunds are paid in 30 days", "Bought more than 30 days ago", "Valid for 3 days", "Klicken Sie hier",
+     "Il y a 2 heures de route", "| Last month | Open today |",
      "The firm that now runs the ferry was founded 12 years ago by two sisters.", "3 May 2026", "Chicago 5 h",
      "https://a.test/yesterday/1"],
 )  # fmt: skip

@@ -31,18 +31,19 @@ _DAYS = (
     r"|день|дн\w{1,2}|недел\w|тиж\w+|месяц\w{0,2}|місяц\w+|года?|лет|рік|рок\w+"
 )
 _WORDS = (
-    r"just now|moments ago|yesterday|last (?:week|month|year)|gerade eben|(?:vor)?gestern|à l['’]instant"
-    r"|(?:avant-)?hier(?= à|[ ,]*[0-9]|$)|(?:ante)?ayer|ontem|ieri|gisteren|zojuist|i ?går|eilen|wczoraj|včera|tegnap"
+    r"just now|moments ago|yesterday|(?-i:last) (?:week|month|year)|(?:(?<=updated )|(?<=posted ))(?:today|this week)|gerade eben"
+    r"|(?:vor)?gestern|à l['’]instant"
+    r"|(?:avant-)?hier(?=(?: à|,)? [0-9]+[:h])|(?:ante)?ayer|ontem|ieri|gisteren|zojuist|i ?går|eilen|wczoraj|včera|tegnap"
     r"|вчера|только что|вчора"
 )
 # The pattern is slow, so it runs only on lines with one of these.
 _HINTS = frozenset(
     "ago vor hace há faz před pred acum πριν fa atrás geleden sedan siden sitten temu urmă ezelőtt önce назад тому"
     " yesterday eben gestern vorgestern instant hier ayer anteayer ontem ieri gisteren zojuist går igår eilen wczoraj"
-    " včera tegnap вчера вчора только il_y just_now".encode().split()
+    " včera tegnap вчера вчора только today".encode().split()
 )
-_WORDS_ONLY = bytes(byte if byte > 127 or chr(byte).isalpha() or byte == ord("_") else 32 for byte in range(256))
-_LAST = re.compile(rb"last (?:week|month|year)")
+_WORDS_ONLY = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
+_PHRASES = (b"il y a ", b"just now", b"last week", b"last month", b"last year", b"this week")
 _LIMIT = re.compile(r"\b(?:than|least|most|up to|als|mindestens|de|di|dan|än|end|enn|niż|более|менее)\s$", re.I)
 _BREAK = re.compile(r"[.!?:;]\s|[\n|·•()\[\]<>—–]| - ")
 _SHORT = 7  # other words in the phrase; a longer one is prose, where "30 days ago" was written by someone
@@ -56,8 +57,7 @@ def without_relative_times(text: str) -> str:
 
 def _has_hint(line: str) -> bool:
     words = line.replace("\xa0", " ").lower().encode(errors="replace").translate(_WORDS_ONLY)
-    pairs = words.replace(b"il y ", b"il_y ").replace(b"just now", b"just_now")
-    return not _HINTS.isdisjoint(pairs.split()) or (b"last " in words and bool(_LAST.search(words)))
+    return not _HINTS.isdisjoint(words.split()) or any(phrase in words for phrase in _PHRASES)
 
 
 @cache
@@ -66,7 +66,7 @@ def _pattern() -> re.Pattern[str]:
     span = (
         rf"(?:(?:{_ROUGHLY})[ '’])?(?:(?:{_COUNT})(?: de |[ '’])?{unit}(?:\.?(?:,| and| und| et)? ?(?=[0-9]))?){{1,4}}"
     )
-    pattern = rf"(?<![\w.,/-])(?:(?:f[öo]r )?{span}\.? (?:{_AFTER})|(?:{_BEFORE}) {span}|{_WORDS})(?![\w/-])"
+    pattern = rf"(?<![\w.,/-])(?:(?:f[öo]r )?{span}\.? (?:{_AFTER})|(?:{_BEFORE}) {span}(?! d[e'’])|{_WORDS})(?![\w/-])"
     return re.compile(pattern.replace("[ ", r"[\s").replace(" ", r"\s"), re.I)
 
 

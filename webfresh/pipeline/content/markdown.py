@@ -6,6 +6,7 @@ from urllib.parse import unquote, urljoin
 
 from selectolax.lexbor import LexborNode as Node
 
+from webfresh.pipeline.content.noise import BREAK, lines
 from webfresh.pipeline.filters.fragments import BLOCKS
 from webfresh.util.relative_times import MARK, without_relative_times
 from webfresh.util.tracking import without_tracking
@@ -13,8 +14,6 @@ from webfresh.util.tracking import without_tracking
 Attributes = Mapping[str, str | None]
 IsAside = Callable[[Node, str, Attributes], bool]
 
-# Until `text` returns, a newline is white space, as it is in HTML. The parser leaves no NUL in a page.
-_BREAK = "\0"
 _BLOCKS = BLOCKS - {"td", "th", "tr", "tbody", "thead", "tfoot"} | {"text"}
 _SPECIAL = frozenset((
     "a", "button", "del", "h1", "h2", "h3", "h4", "h5", "h6", "img", "input", "li", "meter", "option", "pre",
@@ -44,13 +43,13 @@ class Writer:
                 add(end) if isinstance(end, str) else end()
             elif (tag := node.tag) == "-text":
                 text = node.text_content or ""
-                add(text.replace("\n", _BREAK) if self._in_pre else text)
+                add(text.replace("\n", BREAK) if self._in_pre else text)
                 node = node.next
             elif tag is None or tag == "-comment":
                 node = node.next
             else:
                 attributes = node.attributes
-                add(gap := _BREAK if tag in _BLOCKS else "")
+                add(gap := BREAK if tag in _BLOCKS else "")
                 end = gap
                 if len(stack) < _MOST_DEPTH and is_aside(node, tag, attributes):
                     self.aside.append(node)
@@ -58,10 +57,10 @@ class Writer:
                 else:
                     if tag in _SPECIAL:
                         is_too_deep = len(stack) > _MOST_DEPTH and tag not in ("a", "img")
-                        end = _BREAK if is_too_deep else self._open(node, tag, attributes)
+                        end = BREAK if is_too_deep else self._open(node, tag, attributes)
                     stack.append((node.next, end))
                     node = node.first_child
-        return "\n".join(lines("".join(parts).replace(")[", ") [")))
+        return "".join(parts).replace(")[", ") [")
 
     def _open(self, node: Node, tag: str, attributes: Attributes) -> str | Callable[[], None]:
         add, start = self._parts.append, len(self._parts)
@@ -85,13 +84,13 @@ class Writer:
             case "meter" | "progress":
                 add(f" {attributes.get('value') or ''} ")
             case "button" | "option":
-                add(gap := " " if tag == "button" else _BREAK)
+                add(gap := " " if tag == "button" else BREAK)
                 return " (disabled)" * ("disabled" in attributes and bool(node.text(strip=True))) + gap
             case "del" | "s" | "strike" if node.text(strip=True):
                 add("~~")
                 return "~~"
             case "pre":
-                add(_BREAK)
+                add(BREAK)
                 self._in_pre += 1
                 return self._leave_pre
         return ""
@@ -105,9 +104,9 @@ class Writer:
         parts = self._parts
         for index in range(start, len(parts)):
             if text := parts[index].lstrip("\0 \t\n\xa0"):
-                parts[index] = _BREAK + mark + text
+                parts[index] = BREAK + mark + text
                 break
-        parts.append(_BREAK)
+        parts.append(BREAK)
 
     def _bullet(self, item: Node, attributes: Attributes) -> str:
         parent = item.parent
@@ -124,8 +123,8 @@ class Writer:
         text = self._take(start)
         first, *others = lines(text) or [attributes.get("aria-label") or attributes.get("title") or ""]
         mark = first[: first.find(" ") + 1] if first.startswith(("# ", "## ")) else ""
-        link = _BREAK.join([f"{mark}[{first[len(mark) :]}]({target})", *others])
-        before, after = (_BREAK, _BREAK) if _BREAK in text else (" " * text[:1].isspace(), " " * text[-1:].isspace())
+        link = BREAK.join([f"{mark}[{first[len(mark) :]}]({target})", *others])
+        before, after = (BREAK, BREAK) if BREAK in text else (" " * text[:1].isspace(), " " * text[-1:].isspace())
         self._parts.append(before + link + after)
 
     def _target(self, href: str) -> str:
@@ -134,7 +133,7 @@ class Writer:
         if not href or href[0] == "#" or href[:11].lower().startswith(("javascript:", "data:", "blob:")):
             return ""
         if href.startswith("mailto:"):
-            return unquote(href).replace(_BREAK, "")
+            return unquote(href).replace(BREAK, "")
         if href[0] == "/" and href[:2] != "//" and "/." not in href:
             href = self._origin + href
         elif not href.startswith(("https://", "http://")):
@@ -151,20 +150,16 @@ class Writer:
     def _cell(self, start: int) -> None:
         held = lines(self._take(start))
         is_column = len(held) > _MOST_CELL_LINES or any(line.startswith("| ") for line in held)
-        self._parts.append(_BREAK.join(["", *held, ""]) if is_column else f"| {' '.join(held)} ")
+        self._parts.append(BREAK.join(["", *held, ""]) if is_column else f"| {' '.join(held)} ")
 
     def _row(self, start: int, row: Node) -> None:
         cells = self._take(start).strip()
         if cells.strip("| "):
-            self._parts.append(_BREAK + cells + " |" * (not cells.endswith(_BREAK)) + _BREAK)
+            self._parts.append(BREAK + cells + " |" * (not cells.endswith(BREAK)) + BREAK)
             tags = [each.tag for each in row.iter() if each.is_element_node]
             if set(tags) == {"th"}:
-                self._parts.append("| --- " * len(tags) + "|" + _BREAK)
+                self._parts.append("| --- " * len(tags) + "|" + BREAK)
 
     def _leave_pre(self) -> None:
         self._in_pre -= 1
-        self._parts.append(_BREAK)
-
-
-def lines(text: str) -> list[str]:
-    return [line for each in text.split(_BREAK) if each and (line := " ".join(each.split()))]
+        self._parts.append(BREAK)

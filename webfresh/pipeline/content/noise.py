@@ -5,6 +5,8 @@ import unicodedata
 
 from webfresh.util.relative_times import without_relative_times
 
+BREAK = "\0"  # ends a line, for in HTML a newline is white space. The parser leaves no NUL in a page.
+
 # Soft hyphens, zero-width characters, direction marks and variation selectors.
 _INVISIBLE = re.compile("[\xad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
 _COUNTED = (
@@ -26,10 +28,14 @@ _STAMP = re.compile(
 )
 
 
+def lines(text: str) -> list[str]:
+    return [line for each in text.split(BREAK) if each and (line := " ".join(each.split()))]
+
+
 def normalised(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
-    return without_relative_times(text)
+    return without_relative_times("\n".join(lines(text)))
 
 
 def without_counters(text: str) -> tuple[str, list[str]]:

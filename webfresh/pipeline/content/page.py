@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode as Node
 from webfresh.model.content import Text
 from webfresh.pipeline.content import noise
 from webfresh.pipeline.content.layout import Layout
-from webfresh.pipeline.content.markdown import IsAside, Writer, lines
+from webfresh.pipeline.content.markdown import IsAside, Writer
 
 _TAG = re.compile(r"<[a-zA-Z!?]")
 _TEMPLATE = re.compile(r"<(/?)template\b([^<>]*)>", re.I)
@@ -40,8 +40,8 @@ def read(source: str, url: str, *, is_selection: bool) -> Text:
 def _written(body: Node, url: str, is_aside: IsAside, title: list[str]) -> Text:
     writer = Writer(url, is_aside)
     text, counters = noise.without_counters(noise.normalised(writer.text(body)))
-    aside = lines("\0".join([*title, *(node.text(separator="\0") for node in writer.aside), *_media(body)]))
-    return Text(text, "\n".join([noise.normalised("\n".join(aside)), *counters]).strip())
+    aside = noise.BREAK.join([*title, *(node.text(separator=noise.BREAK) for node in writer.aside), *_media(body)])
+    return Text(text, "\n".join([noise.normalised(aside), *counters]).strip())
 
 
 def _media(body: Node) -> Iterator[str]:
