@@ -99,7 +99,7 @@ def test_all_mistakes_come_at_once_and_nothing_is_fetched(wf, site):
         ("use_browser: true\nsteps: [{clik: a}]", "did you mean 'click'"),
         ("use_browser: firefox\nheaders: {A: b}", "Chromium-based"),
         ("impersonate: chrome", "does not support impersonate; the nearest thing is use_browser"),
-        ("differ: image", "does not support image"),
+        ("differ: {name: image, data_type: url}", "data_type url is not supported"),
         ("enabled: maybe", "expected true or false"),
         ("headers: [a]", "expected `key: value` lines"),
         ('headers: {A: "b\\r\\nC: d"}', "line break"),

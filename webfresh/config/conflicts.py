@@ -10,6 +10,10 @@ from webfresh.model.job import Condition, Schedule
 from webfresh.pipeline import entries
 
 Conflict = tuple[str, str]  # a key, and the reason
+_FOR_TEXT = frozenset((
+    "ignore_lines", "ignore_text", "ignore_whitespace", "ignore_order", "diff_tool", "diff_filters", "contextlines",
+    "additions_only", "deletions_only", "alert_if",
+))  # fmt: skip
 
 
 def conflicts(own: dict[str, Any], values: dict[str, Any], kind: str, channels: frozenset[str]) -> Iterator[Conflict]:
@@ -25,6 +29,7 @@ def conflicts(own: dict[str, Any], values: dict[str, Any], kind: str, channels: 
         yield "kind", f"kind {own['kind']} does not fit the job's {'command' if kind == 'command' else 'url'}"
     yield from _in_request(values)
     yield from _in_comparison(own, values)
+    yield from _in_pictures(own, values)
     if "min_every" in values or "max_every" in values:
         yield from _in_schedule(own, values)
     for channel in values.get("notify") or ():
@@ -58,6 +63,21 @@ def _in_comparison(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Conf
     if values.get("filters") and values["filters"][-1].name in entries.FILTERS:
         for name in own.keys() & {"differ", "diff_tool", "deletions_only", "compared_versions", "contextlines"}:
             yield name, f"{name} does not apply to a feed, which reports its new and updated entries"
+
+
+def _in_pictures(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Conflict]:
+    differ = values.get("differ")
+    by_looks = differ is not None and differ.name == "image"
+    if values.get("screenshot"):
+        for name in own.keys() & ({"filters", "evaluate"} if by_looks else {"filters", "evaluate", "differ"}):
+            yield name, f"{name} does not apply to a screenshot; narrow it with a selector, or with mask"
+        if "font" in own.get("block_elements", ()):
+            yield "block_elements", "a screenshot needs its fonts; take font out of block_elements"
+    elif "mask" in own:
+        yield "mask", "mask needs screenshot"
+    if by_looks or values.get("screenshot"):
+        for name in own.keys() & _FOR_TEXT:
+            yield name, f"{name} does not apply to an image, which has no text"
 
 
 def _in_schedule(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Conflict]:

@@ -75,7 +75,6 @@ _UNSUPPORTED = {
     ),
     "is_markdown": _PLAIN_TEXT,
     "markdown_padded_tables": _PLAIN_TEXT,
-    "image": "images are compared by their hash; the nearest thing is the ocr filter",
     "ai_google": "the nearest thing is the command differ, with a script of yours",
     "xmpp": "the nearest thing is an xmpp:// URL under apprise",
     "github_issue": "the nearest thing is run_command with `gh issue create --body-file -`",

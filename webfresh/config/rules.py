@@ -153,5 +153,6 @@ ROLES: dict[str, Rule] = {
     "switches": _switches,
     "default_args": lambda reader, node: _switches(reader, node) if (flag := boolean(node)) is None else flag,
     "cdp": _cdp,
+    "screenshot": lambda reader, node: _selector(reader, node) if (flag := boolean(node)) is None else flag,
     "every": _every,
 }

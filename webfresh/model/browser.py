@@ -108,6 +108,17 @@ class Browser(Struct, frozen=True):
     switches: Annotated[tuple[str, ...], Role("switches")] = ()
     ignore_default_args: Annotated[tuple[str, ...] | bool, Role("default_args")] = False
     connect_over_cdp: Annotated[str | None, Role("cdp")] = None
+    screenshot: Annotated[bool | str, Role("screenshot")] = False  # the whole page, or a selector
+    mask: tuple[Selector, ...] = ()
+
+    @property
+    def is_interactive(self) -> bool:
+        """Whether a rendering may do something to the site, or to a session with it."""
+        return bool(self.steps or self.initialization_js or self.user_data_dir or self.connect_over_cdp)
+
+    @property
+    def blocked(self) -> tuple[ResourceType, ...]:
+        return tuple(kind for kind in self.block_elements if not (self.screenshot and kind == "font"))
 
     @property
     def is_chromium(self) -> bool:

@@ -11,10 +11,11 @@ from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
 from playwright.async_api import BrowserContext, Error, Page
 
 from webfresh.errors import CheckError
-from webfresh.fetch.browser import launch
+from webfresh.fetch.browser import clock, launch
 from webfresh.fetch.browser.driver import Crash, Driver, Loop
 from webfresh.fetch.browser.interception import context_options
 from webfresh.fetch.browser.renderer import Renderer, Rendering
@@ -69,19 +70,35 @@ class Browsers:
             await (driver.playwright() if wanted.user_data_dir else self._browser(driver, wanted))
 
     async def _render(self, job: Job, hints: RenderHints, screenshot: str | None) -> Rendering:
-        end: float | None = None
+        end = 0.0
+        use: clock.Use = "none"
 
         async def render(page: Page) -> Rendering:
-            nonlocal end
+            nonlocal end, use
             end = end or time.monotonic() + (job.timeout or math.inf)
-            return await Renderer(job, page, hints, end).render(screenshot)
+            renderer = Renderer(job, page, hints, end)
+            rendering = await renderer.render(screenshot)
+            use = renderer.clock_use
+            return rendering
 
         try:
-            return await self._attempt(job, render)
+            rendering = await self._attempt(job, render)
         except Crash:  # most likely another page's doing, so this one gets a new browser
             if end and not job.request.idempotent:
                 raise
-            return await self._attempt(job, render)
+            rendering = await self._attempt(job, render)
+        if use == "none":
+            return rendering
+        assert rendering.info.page
+        # Without a copy, or at a first rendering, there is no short cut yet to protect.
+        if use == "reads" and rendering.info.page.copy and not hints.is_first:
+            hints = replace(hints, document=rendering.info.page.document, copy=rendering.info.page.copy)
+            try:
+                late = await self._attempt(job, lambda page: Renderer(job, page, hints, end, is_late=True).render(None))
+            except CheckError:
+                return rendering.barred("it reads the clock, and failed with the clock set ahead")
+            use = "reads" if clock.is_same(rendering.body, late.body) else "depends"
+        return rendering.barred(clock.OBSTACLE) if use == "depends" else rendering
 
     async def _attempt(self, job: Job, render: Callable[[Page], Awaitable[Rendering]]) -> Rendering:
         assert job.browser

@@ -18,6 +18,8 @@ def context_options(job: Job) -> dict[str, Any]:
     request, origin = job.request, origin_of(job.url)
     # A service worker would answer requests out of sight.
     options: dict[str, Any] = {"service_workers": "block", "accept_downloads": False}
+    if job.browser.screenshot:  # whatever Playwright's defaults become
+        options |= {"viewport": {"width": 1280, "height": 720}, "device_scale_factor": 1, "reduced_motion": "reduce"}
     if request.ssl_no_verify:
         options["ignore_https_errors"] = True
     if "User-Agent" in request.headers:
@@ -42,7 +44,7 @@ class Interceptor:
 
     async def install(self) -> None:
         job, request, context = self._job, self._job.request, self._page.context
-        if self._wanted.block_elements or self._copy or request.verb != "GET":
+        if self._wanted.blocked or self._copy or request.verb != "GET":
             await context.route("**/*", self._route)
         if self._copy and self._copy.is_local:
             # A fulfilled document has no address, so Chromium would bar it from its own network.
@@ -106,7 +108,7 @@ class Interceptor:
                     return await route.continue_(
                         method=request.verb, post_data=request.data, headers=sent.headers | kind
                     )
-            if not is_top and sent.resource_type in self._wanted.block_elements:
+            if not is_top and sent.resource_type in self._wanted.blocked:
                 return await route.abort("blockedbyclient")
             await route.continue_()
         return None

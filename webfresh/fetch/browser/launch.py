@@ -43,6 +43,14 @@ SERVICE_HOSTS = ("passwordsleakcheck-pa.googleapis.com", "redirector.gvt1.com") 
 _LISTS = {
     # Cookies otherwise go to every port of a host.
     "--enable-features=": ["EnablePortBoundCookies", "CDPScreenshotNewSurface", "SkipListAccountsWithoutGaiaCookies"],
+    # The first stops animated images, for screenshots. The others say that there is a mouse.
+    "--blink-settings=": [
+        "imageAnimationPolicy=2",
+        "primaryHoverType=2",
+        "availableHoverTypes=2",
+        "primaryPointerType=4",
+        "availablePointerTypes=4",
+    ],
     "--host-resolver-rules=": [f"MAP {host} ~NOTFOUND" for host in SERVICE_HOSTS],
 }
 

@@ -8,6 +8,7 @@ from playwright.async_api import Error, Page, Request, Response
 
 from webfresh.fetch import conditional
 from webfresh.fetch.browser.copies import copy_of, located
+from webfresh.fetch.browser.frames import Frames
 from webfresh.fetch.browser.settle import Calm
 from webfresh.fetch.browser.traffic import Traffic, first_of
 from webfresh.model.browser import Copy, RenderHints, RenderRecord
@@ -37,13 +38,15 @@ class Recorder:
                 return located(copy, server["ipAddress"] if server else "")
         return None
 
-    async def info(self, document: Response | None, copy: Copy | None, calm: Calm) -> ResponseInfo:
+    async def info(self, document: Response | None, copy: Copy | None, calm: Calm, frames: Frames) -> ResponseInfo:
         doubt = self._traffic.missing(self._hints, pending_too=not calm.settled)
+        if frames.frozen and self._hints.is_wary:
+            doubt = doubt or "a frame does not respond"
         page = RenderRecord(obstacle="it is not fetched with GET over HTTP")
         if document and self._job.request.verb == "GET":
-            page = await self._page(document, copy, calm.settled)
+            page = await self._page(document, copy, calm.settled and not frames.frozen)
         is_restless = self._hints.is_restless or calm.went_on
-        page = replace(page, awaited=sorted(self._traffic.delivered()), is_restless=is_restless)
+        page = replace(page, awaited=sorted(self._traffic.delivered(frames.shown)), is_restless=is_restless)
         if document is None:
             return ResponseInfo(page=page, doubt=doubt)
         # The document's lifetime says nothing of its inputs'.

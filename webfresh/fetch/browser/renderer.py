@@ -5,14 +5,17 @@ import contextlib
 import json
 import re
 import time
+from functools import partial
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
 from playwright.async_api import Error, Page, Response
 
 from webfresh.errors import Cause, CheckError
 from webfresh.fetch import bodies, conditional
-from webfresh.fetch.browser import settle, steps
+from webfresh.fetch.browser import clock, settle, steps
 from webfresh.fetch.browser.driver import Crash
+from webfresh.fetch.browser.frames import Frames
 from webfresh.fetch.browser.interception import Interceptor
 from webfresh.fetch.browser.recording import Recorder
 from webfresh.fetch.browser.traffic import Traffic
@@ -23,33 +26,26 @@ from webfresh.model.responses import Body, ResponseInfo
 from webfresh.util.text import encode
 from webfresh.util.urls import without_login, without_login_and_query
 
-# Shadow roots are written out as templates, without their comments, in which frameworks keep random marks.
-_READ = """() => {
-    const within = (node) =>
-        [...node.querySelectorAll("*")].flatMap(({ shadowRoot: root }) => (root ? [root, ...within(root)] : []));
-    const shadowRoots = within(document), top = document.documentElement;
-    for (const root of shadowRoots) {
-        for (const all = document.createNodeIterator(root, NodeFilter.SHOW_COMMENT); all.nextNode(); ) {
-            all.referenceNode.remove();
-        }
-    }
-    const whole = () => top.cloneNode().outerHTML.replace(/(?=<\\/[^<]+$)/, () => top.getHTML({ shadowRoots }));
-    return (document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "")
-        + (shadowRoots.length && top.getHTML ? whole() : top.outerHTML);
-}"""
-
 
 class Rendering(NamedTuple):
     info: ResponseInfo  # its page is not yet dated or judged
     body: Body
 
+    def barred(self, obstacle: str) -> "Rendering":
+        """The same, but with the short cut closed."""
+        assert self.info.page
+        page = replace(self.info.page, inputs=[], obstacle=obstacle)
+        return Rendering(replace(self.info, page=page, fresh_for=0), self.body)
+
 
 class Renderer:
-    def __init__(self, job: Job, tab: Page, hints: RenderHints, end: float) -> None:
+    def __init__(self, job: Job, tab: Page, hints: RenderHints, end: float, *, is_late: bool = False) -> None:
+        """`is_late` sets the page's clock to the end of the day."""
         assert job.browser
         self._job, self._wanted, self._tab, self._hints = job, job.browser, tab, hints
         self._stage = "loading the page"
-        self._end = end
+        self._end, self._is_late = end, is_late
+        self.clock_use: clock.Use = "none"  # found out only if nothing else bars the short cut
 
     async def render(self, screenshot: str | None) -> Rendering:
         try:
@@ -68,7 +64,9 @@ class Renderer:
         job, wanted, tab = self._job, self._wanted, self._tab
         tab.set_default_timeout(0)
         interceptor = Interceptor(job, tab, self._hints.copy)
-        await asyncio.gather(interceptor.install(), tab.add_init_script(settle.SCRIPT))
+        await asyncio.gather(
+            interceptor.install(), tab.add_init_script(clock.script(is_late=self._is_late) + settle.SCRIPT)
+        )
         if wanted.init_script:
             await tab.add_init_script(wanted.init_script)
         await self._initialise()
@@ -82,8 +80,21 @@ class Renderer:
                 await saving
             calm = await self._act_and_wait(traffic)
             self._check(traffic)
-            body = await self._read()
-            return Rendering(await recorder.info(document, await saving, calm), body)
+            self._stage = "waiting for its frames"
+            frames = Frames(tab, traffic)
+            if not (wanted.evaluate or await frames.settle(self._time_to_wait())):
+                calm = calm._replace(settled=False)
+            body = await self._read(traffic, frames)
+            if wanted.screenshot and traffic.pending:
+                calm = calm._replace(settled=False)
+            info = await recorder.info(document, await saving, calm, frames)
+            if info.page and not (
+                info.page.obstacle or wanted.is_interactive or job.request.initialization_url or self._is_late
+            ):
+                self.clock_use = await clock.use_by(
+                    [tab.main_frame, *frames.scripted], traffic.responses.values(), body
+                )
+            return Rendering(info, body)
         finally:
             saving.cancel()
 
@@ -133,26 +144,38 @@ class Renderer:
         return calm
 
     async def _settle(self, traffic: Traffic, *, needs_content: bool) -> settle.Calm:
-        seconds = (self._end - time.monotonic()) * 0.8
-        return await settle.settle(self._tab, traffic, seconds, self._hints, needs_content=needs_content)
+        return await settle.settle(self._tab, traffic, self._time_to_wait(), self._hints, needs_content=needs_content)
+
+    def _time_to_wait(self) -> float:
+        return (self._end - time.monotonic()) * 0.8
 
     def _check(self, traffic: Traffic) -> None:
         _refuse_errors(traffic.document)
         if self._tab.url.startswith("chrome-error:"):
             raise CheckError("the page led on to one that could not be loaded", "connection", transient=True)
 
-    async def _read(self) -> Body:
-        script = self._wanted.evaluate
-        self._stage = "evaluate" if script else "reading the page"
-        value = await self._tab.evaluate(script or _READ)
+    async def _read(self, traffic: Traffic, frames: Frames) -> Body:
+        if self._wanted.screenshot:
+            from webfresh.fetch.browser import screenshot
+
+            self._stage = "the screenshot"
+            wait = partial(settle.loaded, self._tab, traffic, self._time_to_wait())
+            data, kind = await screenshot.take(self._tab, self._wanted, frames.scripted, wait), "image/png"
+        elif self._wanted.evaluate:
+            self._stage = "evaluate"
+            data, kind = encode(await self._evaluate(self._wanted.evaluate)), "text/plain; charset=utf-8"
+        else:
+            self._stage = "reading the page"
+            data, kind = encode(await frames.read()), "text/html; charset=utf-8"
+        return bodies.collect([data], self._job.max_size, None, kind, without_login_and_query(self._tab.url))
+
+    async def _evaluate(self, script: str) -> str:
+        value = await self._tab.evaluate(script)
         if value is None and not self._job.comparison.allow_empty:
             raise CheckError("evaluate gave nothing (if that may happen, set allow_empty: true)")
-        if not isinstance(value, str | None):
-            value = json.dumps(value, indent=2, ensure_ascii=False, default=str)
-        kind = f"text/{'plain' if script else 'html'}; charset=utf-8"
-        return bodies.collect(
-            [encode(value or "")], self._job.max_size, None, kind, without_login_and_query(self._tab.url)
-        )
+        if isinstance(value, str | None):
+            return value or ""
+        return json.dumps(value, indent=2, ensure_ascii=False, default=str)
 
     def _explain(self, error: Error) -> CheckError:
         said = re.sub(r"^\w+\.\w+: (Error: )?| at https?://\S+", "", error.message.partition("\n")[0])

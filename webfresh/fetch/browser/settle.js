@@ -39,6 +39,8 @@
         try { return callback.apply(this, values); } finally { depth = 0; }
       }, delay, ...rest);
       if (mine <= DEEPEST) pending.add(kind + id);
+      // Another origin's frame gets no animation frames while it is out of sight.
+      if (kind === "frame" && window !== top) later(release, 200, kind + id);
       if (until) brisk.add(kind + id);
       return id;
     });

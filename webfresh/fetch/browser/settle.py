@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from playwright.async_api import Error, Page
+from playwright.async_api import Error, Frame, Page
 
 from webfresh.fetch.browser.traffic import Traffic
 from webfresh.model.browser import OWN, RenderHints
@@ -36,6 +36,19 @@ async def settle(page: Page, traffic: Traffic, seconds: float, hints: RenderHint
     before = wait.activity
     await asyncio.sleep(min(_LINGER, wait.left()))
     return (await wait.until_calm())._replace(went_on=wait.activity != before)
+
+
+async def is_quiet(frame: Frame, seconds: float) -> bool:
+    return bool((await frame.evaluate(_ASK, [_QUIET * 1000, seconds * 1000]))["quiet"])
+
+
+async def loaded(page: Page, traffic: Traffic, seconds: float) -> None:
+    """Wait for what scrolling has asked for. A page that keeps moving is given little time."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(min(seconds, CAP)):
+            await traffic.idle.wait()
+            await is_quiet(page.main_frame, 0.5)
+            await traffic.idle.wait()
 
 
 class _Wait:

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
+from collections.abc import Container
 
-from playwright.async_api import Page, Request, Response
+from playwright.async_api import Frame, Page, Request, Response
 
 from webfresh.fetch import conditional
 from webfresh.model.browser import OWN, Input, RenderHints
@@ -13,8 +14,8 @@ from webfresh.util.urls import is_same_site, without_login, without_login_and_qu
 
 MAX_INPUTS = 200
 _PARTS = ("script", "fetch", "xhr", "other")  # the last is preloaded data, or a worker's import
-_INPUT_TYPES = ("document", *_PARTS)
-_TRIMMINGS = ("stylesheet", "image")  # a script may wait for these, but they hold no content
+_TRIMMINGS = ("stylesheet", "image")  # a script may wait for these, but they hold no text
+_LOOKS = (*_TRIMMINGS, "font", "media")  # inputs too, of a screenshot
 # A response may vary with these, and they hold nothing of a session.
 _REPLAYED = ("accept", "accept-language", "user-agent", "x-requested-with", "content-type")
 _HARMLESS = (
@@ -33,12 +34,13 @@ _HARMLESS = (
 class Traffic:
     def __init__(self, job: Job, page: Page) -> None:
         assert job.browser
-        self._job, self._page, self._blocked = job, page, job.browser.block_elements
+        self._job, self._page, self._blocked = job, page, job.browser.blocked
+        self._parts = _PARTS + (_LOOKS if job.browser.screenshot else ())
         self.pending: set[Request] = set()
         self._trimmings: set[Request] = set()
         self.responses: dict[Request, Response] = {}
         self.failed: list[Request] = []
-        self.document: Response | None = None  # the last one in the top frame
+        self.documents: dict[Frame, Response] = {}  # the last one in each frame
         self.stream = ""
         self.events = 0
         self.idle = asyncio.Event()
@@ -49,6 +51,10 @@ class Traffic:
         page.on("requestfailed", self._broke)
         page.on("websocket", lambda _: self.opened("a WebSocket"))
 
+    @property
+    def document(self) -> Response | None:
+        return self.documents.get(self._page.main_frame)
+
     def opened(self, stream: str) -> None:
         self.stream = stream
         self.events += 1
@@ -56,8 +62,9 @@ class Traffic:
     def _started(self, request: Request) -> None:
         if request.resource_type == "eventsource":
             self.opened("an event stream")
-        elif request.resource_type in _INPUT_TYPES + _TRIMMINGS and request.url.startswith("http"):
-            (self._trimmings if request.resource_type in _TRIMMINGS else self.pending).add(request)
+        elif request.resource_type in ("document", *self._parts, *_TRIMMINGS) and request.url.startswith("http"):
+            is_input = request.resource_type in ("document", *self._parts)
+            (self.pending if is_input else self._trimmings).add(request)
             self.events += 1
             self.idle.clear()
 
@@ -65,8 +72,8 @@ class Traffic:
         request = response.request
         if request in self.pending:
             self.responses[request] = response
-            if request.is_navigation_request() and request.frame == self._page.main_frame:
-                self.document = response
+            if request.is_navigation_request():
+                self.documents[request.frame] = response
 
     def _broke(self, request: Request) -> None:
         if request in self.pending and request not in self.responses and request.resource_type not in self._blocked:
@@ -84,15 +91,16 @@ class Traffic:
     def name(self, request: Request) -> str:
         """What a request is known by from one rendering to the next."""
         first = first_of(request)
-        return OWN * is_same_site(self._page.url, first.url) + fingerprint(first.method, first.url.partition("?")[0])
+        # A page needs its own scripts and data, while an image or a frame of its own may well be gone.
+        is_own = is_same_site(self._page.url, first.url) and request.resource_type in _PARTS
+        return OWN * is_own + fingerprint(first.method, first.url.partition("?")[0])
 
-    def delivered(self) -> set[str]:
-        """The names of the scripts and data that have come whole."""
-        return {
-            self.name(request)
-            for request, response in self.responses.items()
-            if response.ok and request.resource_type in _PARTS and request not in self.pending
-        }
+    def delivered(self, shown: Container[Frame] | None = None) -> set[str]:
+        """The names of the inputs that have come whole; of the frames' documents, only those `shown` if given."""
+        frames = (frame for frame in self.documents if frame.parent_frame and (shown is None or frame in shown))
+        responses = [self.documents[frame] for frame in frames]
+        responses += (response for request, response in self.responses.items() if request.resource_type in self._parts)
+        return {self.name(each.request) for each in responses if each.ok and each.request not in self.pending}
 
     def missing(self, hints: RenderHints, *, pending_too: bool) -> str:
         """Says which input of the last rendering, or which that has taken the place of one, did not come."""

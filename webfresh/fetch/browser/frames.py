@@ -1,0 +1,121 @@
+"""Reads a page together with those of its frames that hold content."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from playwright.async_api import ElementHandle, Error, Frame, Page
+
+from webfresh.fetch.browser import settle
+from webfresh.fetch.browser.traffic import Traffic
+from webfresh.pipeline.frames import END
+
+_READ = Path(__file__).with_name("read.js").read_text(encoding="utf-8")
+_KIND = Path(__file__).with_name("frames.js").read_text(encoding="utf-8")
+PATIENCE = 2  # for a frame in another process, which can freeze by itself
+
+
+class Embedded(NamedTuple):
+    frame: Frame
+    element: ElementHandle
+    runs_scripts: bool
+    children: list["Embedded"]
+
+
+class Frames:
+    def __init__(self, page: Page, traffic: Traffic) -> None:
+        self._page, self._traffic = page, traffic
+        self._found: list[Embedded] = []
+        self.frozen: set[Frame] = set()
+
+    @property
+    def shown(self) -> list[Frame]:
+        return [each.frame for each in _flat(self._found)]
+
+    @property
+    def scripted(self) -> list[Frame]:
+        return [
+            each.frame
+            for each in _flat(self._found)
+            if each.runs_scripts and each.frame.url and each.frame not in self.frozen
+        ]
+
+    async def settle(self, seconds: float) -> bool:
+        """Find the frames, and wait for them. False if they did not come to rest."""
+        end = time.monotonic() + min(seconds, settle.CAP)
+        while True:
+            before = set(self._page.frames)
+            self._found = await self._within(self._page.main_frame, runs_scripts=True)
+            quiet = await asyncio.gather(*(self._is_quiet(each, end) for each in _flat(self._found)))
+            is_loading = any(request.frame in self.shown for request in self._traffic.pending if self._found)
+            if not self._found or (all(quiet) and not is_loading and before == set(self._page.frames)):
+                return True
+            if time.monotonic() >= end:
+                return False
+            await asyncio.sleep(0.05)
+
+    async def read(self) -> str:
+        return await self._read(self._page.main_frame, self._found)
+
+    async def _within(self, parent: Frame, *, runs_scripts: bool) -> list[Embedded]:
+        async def inspect(frame: Frame) -> Embedded | None:
+            async with self._tolerating(frame):
+                element = await frame.frame_element()
+                if kind := await element.evaluate(_KIND, _is_empty(frame)):
+                    runs = runs_scripts and kind == "scripts"
+                    return Embedded(frame, element, runs, await self._within(frame, runs_scripts=runs))
+            return None
+
+        frames = [frame for frame in parent.child_frames if frame not in self.frozen]
+        return list(filter(None, await asyncio.gather(*map(inspect, frames))))
+
+    async def _is_quiet(self, each: Embedded, end: float) -> bool:
+        if not each.frame.url:  # nothing has come yet that could answer
+            return True
+        with contextlib.suppress(Error, TimeoutError):
+            async with asyncio.timeout(max(end - time.monotonic(), 0.1)):
+                if each.runs_scripts:
+                    return await settle.is_quiet(each.frame, end - time.monotonic())
+                return bool(await each.frame.evaluate("document.readyState === 'complete'"))
+        return False
+
+    async def _read(self, frame: Frame, children: list[Embedded]) -> str:
+        contents = await asyncio.gather(*map(self._content, children))
+        kept = [(child.element, content) for child, content in zip(children, contents, strict=True) if content.strip()]
+        parts = {"elements": [element for element, _ in kept], "contents": [content for _, content in kept]}
+        return str(await frame.evaluate(_READ, parts | {"isFrame": frame.parent_frame is not None, "end": END}))
+
+    async def _content(self, each: Embedded) -> str:
+        """Nothing of an error page, be it the server's or the browser's."""
+        response = self._traffic.documents.get(each.frame)
+        if each.frame.url.partition(":")[0] not in ("", "chrome-error") and (response is None or response.ok):
+            async with self._tolerating(each.frame):
+                return await self._read(each.frame, each.children)
+        return ""
+
+    @contextlib.asynccontextmanager
+    async def _tolerating(self, frame: Frame) -> AsyncIterator[None]:
+        """A frame may go away or freeze at any time, and the page is read without it."""
+        depth, parent = 0, frame
+        while parent.parent_frame:
+            depth, parent = depth + 1, parent.parent_frame
+        try:
+            async with asyncio.timeout(PATIENCE * (1 + 1 / depth)):  # the innermost gives up first
+                yield
+        except TimeoutError:
+            self.frozen.add(frame)
+        except Error:
+            pass
+
+
+def _is_empty(frame: Frame) -> bool:
+    return frame.url in ("", "about:blank")
+
+
+def _flat(found: list[Embedded]) -> Iterator[Embedded]:
+    for each in found:
+        yield each
+        yield from _flat(each.children)

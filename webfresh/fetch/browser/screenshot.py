@@ -1,0 +1,58 @@
+"""Takes the screenshot that a job watches, so that the same page gives the same pixels."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from playwright.async_api import Error, Frame, Locator, Page
+
+from webfresh.errors import CheckError
+from webfresh.model.browser import Browser
+from webfresh.pipeline import images
+
+_PREPARE = Path(__file__).with_name("screenshot.js").read_text(encoding="utf-8")
+_INVALID = "all => all.find((each) => { try { document.querySelector(each) } catch { return true } })"
+_PAGE_SIZE = """() => {
+    const { scrollWidth, scrollHeight } = document.scrollingElement ?? document.documentElement;
+    return [scrollWidth, scrollHeight, scrollHeight];
+}"""
+_ELEMENT_SIZE = """(element) => {
+    const { width, height, bottom } = element.getBoundingClientRect();
+    return [width, height, bottom + scrollY];
+}"""
+_FARTHEST = 80_000  # pixels that are scrolled through
+
+
+async def take(page: Page, wanted: Browser, frames: list[Frame], settle: Callable[[], Awaitable[object]]) -> bytes:
+    """Of the page or the job's element, as PNG. `frames` are those that hold content."""
+    if invalid := await page.evaluate(_INVALID, list(wanted.mask)):
+        raise CheckError(f"mask: {invalid!r} is not a CSS selector")
+    element = page.locator(wanted.screenshot).filter(visible=True).first if isinstance(wanted.screenshot, str) else None
+    bottom = await _measure(page, element) if not element or await element.count() else _FARTHEST
+    await _prepare(page, frames, "load", wanted, bottom)
+    await settle()
+    await _prepare(page, frames, "stop", wanted)
+    if element and not await element.count():
+        raise CheckError(f"screenshot: nothing visible matches {wanted.screenshot!r}")
+    await _measure(page, element)
+    options: dict[str, Any] = {"animations": "disabled", "caret": "hide", "scale": "css"}
+    return await (element.screenshot(**options) if element else page.screenshot(full_page=True, **options))
+
+
+async def _measure(page: Page, element: Locator | None) -> int:
+    """Refuse what is too large. Returns how far down the page it reaches."""
+    width, height, bottom = await (element.evaluate(_ELEMENT_SIZE) if element else page.evaluate(_PAGE_SIZE))
+    images.check_size(round(width), round(height))
+    return int(bottom)
+
+
+async def _prepare(page: Page, frames: list[Frame], step: str, wanted: Browser, bottom: int = 0) -> None:
+    argument = {"step": step, "mask": list(wanted.mask), "bottom": min(bottom, _FARTHEST)}
+
+    async def in_frame(frame: Frame) -> None:
+        with contextlib.suppress(Error, TimeoutError):
+            await asyncio.wait_for(frame.evaluate(_PREPARE, argument | {"bottom": 0}), 10)
+
+    await asyncio.gather(page.evaluate(_PREPARE, argument), *map(in_frame, frames))
