@@ -15,7 +15,7 @@ _MODULES = {
     "run": "run",
     "inspect": "list errors changes test test_differ diff dump_history test_reporter export_opml",
     "edit": "add edit_jobs edit_config",
-    "imports": "import_opml import_history",
+    "imports": "import_opml import_history import_changedetection",
     "upkeep": "change_location delete_snapshot rollback_database clean_database gc_database",
     "setup": "install_browser print_timer schema features",
     "demo": "demo",

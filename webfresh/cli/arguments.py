@@ -159,6 +159,7 @@ def _editing(parser: argparse.ArgumentParser) -> None:
     add("--edit-config", "the same for the config file")
     add("--import-opml --import-urls", "append a job for each address in this OPML file or list of URLs", "FILE")
     add("--import-history", "read the history of webchanges or urlwatch", "DB")
+    add("--import-changedetection", "take over the watches of a changedetection.io folder or backup", "PATH")
 
 
 def _upkeep(parser: argparse.ArgumentParser) -> None:
