@@ -134,10 +134,10 @@ def test_each_entry_is_reported_once_whatever_comes_and_goes(windows, id):
 
 
 def test_a_known_entry_is_not_cleaned_again(monkeypatch):
-    old = item("old", "https://a.test/old")
+    old = item("old", "https://a.test/old", text="word " * 99)
     memory, cleaned = news(job(), read(rss(old)), None, None).memory, []
     monkeypatch.setattr(marks, "whole_text", lambda item: cleaned.append(item.title) or "")
-    news(job(), read(rss(item("new", "https://a.test/new"), old)), memory, None)
+    news(job(), read(rss(item("new", "https://a.test/new", text="word " * 99), old)), memory, None)
     assert set(cleaned) == {"new"}
 
 

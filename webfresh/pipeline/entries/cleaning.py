@@ -41,8 +41,9 @@ def whole_text(item: Item) -> str:
 
 def addresses_of(entry: Written) -> list[str]:
     """Of the links, images and players in the text."""
-    parts = (_markup(getattr(entry, name)) for name in ("summary", "content") if name not in entry.plain)
-    return [_unescaped(address) for part in parts for address in _ADDRESS.findall(part)]
+    summary = "" if "summary" in entry.plain else _markup(entry.summary)
+    content = "" if "content" in entry.plain else _markup(entry.content)
+    return list(map(_unescaped, _ADDRESS.findall(summary + content)))
 
 
 def joined(summary: str, content: str) -> str:

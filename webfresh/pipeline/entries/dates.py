@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
-_MONTHS = {name: at for at, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)}  # noqa: SIM905
+_MONTHS = {name: f"{at:02}" for at, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)}  # noqa: SIM905
 # Names with several common meanings, such as IST and BST, are left out. RFC 822 settles CST.
 _ZONES = {
     name: hours
@@ -34,6 +34,12 @@ def normal_date(written: str) -> str:
     if not written:
         return ""
     try:
+        if usual := _USUAL.fullmatch(written):
+            day, month, year, time, offset = usual.groups("+0000")
+            moment = datetime.fromisoformat(
+                iso := f"{year}-{_MONTHS[month.lower()]}-{day}T{time}{offset[:3]}:{offset[3:]}"
+            )
+            return iso if offset == "+0000" else moment.astimezone(UTC).isoformat()
         moment = _moment(written)
         return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()
     except (ValueError, LookupError, OverflowError, OSError):
@@ -41,9 +47,6 @@ def normal_date(written: str) -> str:
 
 
 def _moment(written: str) -> datetime:
-    if usual := _USUAL.fullmatch(written):
-        day, month, year, time, offset = usual.groups("Z")
-        return datetime.fromisoformat(f"{year}-{_MONTHS[month.lower()]:02}-{day}T{time}{offset}")
     try:
         return datetime.fromisoformat(written)
     except ValueError:

@@ -26,6 +26,6 @@ def feed(
 
 
 def _item(entry: Written, url: str) -> Item:
-    link = absolute(absolute(url, entry.base) or url, entry.link)
+    link = absolute(absolute(url, entry.base) if entry.base else url, entry.link)
     title, date, start = title_of(entry), normal_date(entry.date), text_of(entry, start_only=True)
     return Item(entry.id or link, title, link, date, start, id_by="source" if entry.id else "link", written=entry)

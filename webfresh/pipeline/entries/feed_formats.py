@@ -2,7 +2,7 @@
 
 import html
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from lxml import etree
@@ -18,15 +18,17 @@ _ROOT = re.compile(r"<(?:[\w.-]+:)?(rss|feed|rdf|entry(?=\s[^<>]*/2005/Atom))[\s
 _WRAPPING = re.compile(r"(?>(?:<head\b.*?</head>|<(?!script|textarea|pre|code)[^<>]*>|\s)*)", re.I | re.S)
 _HOLDERS = ("channel", "feed", "items", "rdf", "rss", "item", "entry")
 _ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
-_FIELDS = (
-    ("guid", "id", ":id"),
-    ("title", ":title"),
-    ("updated", "modified", ":updated", "pubdate", "published", "issued", ":date", ":published"),
-    ("description", "summary", ":description", ":summary"),
-    (":encoded", "content", ":body"),
+_FIELDS = (  # in the order of Written, each with the names that it may have, the best first
+    "guid id :id",
+    "title :title",
+    "link",
+    "updated modified :updated pubdate published issued :date :published",
+    "description summary :description :summary",
+    ":encoded content :body",
 )
-_READ = {"link", *(name for names in _FIELDS for name in names)}
-_LINKS = ("own", "alternate", "id", "enclosure")  # the best first
+_PLACES = {name: (field, rank) for field, names in enumerate(_FIELDS) for rank, name in enumerate(names.split())}
+_ID, _LINK, _SUMMARY = 0, 2, 4
+_WORST = 99
 
 
 def entries(source: str) -> list[Written]:
@@ -42,8 +44,8 @@ def entries(source: str) -> list[Written]:
         raise CheckError(f"the feed is so malformed that only {len(found)} of its {expected} entries can be read")
     if not found and _split(root.tag)[1] != "feed" and root.find(".//{*}channel") is None:
         raise CheckError("this is not a feed, as it has no channel")
-    has_base = "xml:base" in source
-    return [_of_element(each, has_base) for each in found]
+    has_base, places = "xml:base" in source, cache(_Places)
+    return [_of_element(each, places(each.tag), has_base) for each in found]
 
 
 def _is_page(source: str, start: int) -> bool:
@@ -75,49 +77,52 @@ def _of_object(item: dict[str, Any]) -> Written:
     return Written(first("id"), first("title"), link, date, first("summary"), content, plain=plain)
 
 
-def _of_element(entry: Element, has_base: bool) -> Written:
+def _of_element(entry: Element, places: "_Places", has_base: bool) -> Written:
     """A field of the entry's own namespace goes before an extension's, such as itunes:title."""
-    own = entry.tag
-    fields: dict[str, str] = {}
-    links: dict[str, tuple[str, Element]] = {}
+    texts, ranks = [""] * len(_FIELDS), [_WORST] * len(_FIELDS)
     plain: tuple[str, ...] = ()
     for child in entry:
-        name = _field(own, child.tag)
-        if name in ("link", ":link") and (href := child.get("href")) is not None:
-            links.setdefault(child.get("rel", "alternate"), (href, child))
-        elif name in ("enclosure", ":enclosure"):
-            links.setdefault("enclosure", (child.get("url", ""), child))
-        elif name in ("group", ":group"):  # Media RSS
-            fields.setdefault(":description", child.findtext("{*}description", ""))
-        elif name in _READ and name not in fields and (text := _inner(child)):
-            fields[name] = text
-            if name == "link":
-                links["own"] = (text, child)
-            elif name == "guid":
-                if child.get("isPermaLink", "").lower() == "false":
-                    links["id"] = ("", child)
-            elif child.get("type") in ("text", "text/plain") and not len(child):
-                plain += (name,)
+        field, rank = places[child.tag]
+        if rank < ranks[field] and (text := _inner(child) if len(child) else (child.text or "").strip()):
+            texts[field], ranks[field] = text, rank
+            if places.is_atom and child.get("type") in ("text", "text/plain") and not len(child):
+                plain += (Written._fields[field],)
+    if not texts[_SUMMARY]:
+        texts[_SUMMARY] = entry.findtext("{*}group/{*}description", "")  # Media RSS
+    texts[_ID] = texts[_ID] or entry.get(_ABOUT, "")
+    holder = entry
+    if not texts[_LINK]:
+        texts[_LINK], holder = _link(entry, texts[_ID])
+    return Written._make((*texts, (holder.base or "") if has_base else "", plain))
 
-    identity, title, date, summary, content = [next(filter(None, map(fields.get, names)), "") for names in _FIELDS]
-    identity = identity or entry.get(_ABOUT, "")
+
+def _link(entry: Element, identity: str) -> tuple[str, Element]:
+    """Of an entry that has none as text; with the element whose xml:base it is relative to."""
+    links: dict[str, tuple[str, Element]] = {}
+    for child in entry:
+        if (name := _split(child.tag)[1]) == "guid":
+            identity *= child.get("isPermaLink", "").lower() != "false"
+        elif name in ("link", "enclosure") and (address := child.get("href" if name == "link" else "url")):
+            links.setdefault(child.get("rel", "alternate") if name == "link" else name, (address, child))
     if identity.startswith(("http://", "https://")):
-        links.setdefault("id", (identity, entry))
-    link, holder = next((links[kind] for kind in (*_LINKS, *links) if kind in links and links[kind][0]), ("", entry))
-    return Written(identity, title, link, date, summary, content, (holder.base or "") if has_base else "", plain)
+        links["id"] = (identity, entry)
+    return next((links[kind] for kind in ("alternate", "id", "enclosure", *links) if kind in links), ("", entry))
 
 
-@lru_cache(maxsize=1024)
-def _field(entry: str, child: str) -> str:
-    """A child's name, after a colon if it is of another namespace than its entry."""
-    space, name = _split(child)
-    return name if space in (_split(entry)[0], "") else f":{name}"
+class _Places(dict[str, tuple[int, int]]):
+    """The field and the rank of each tag within one kind of entry."""
+
+    def __init__(self, entry: str) -> None:
+        self._space, name = _split(entry)
+        self.is_atom = name == "entry"
+
+    def __missing__(self, tag: str) -> tuple[int, int]:
+        space, name = _split(tag)
+        return self.setdefault(tag, _PLACES.get(name if space in (self._space, "") else f":{name}", (0, _WORST)))
 
 
 def _inner(element: Element) -> str:
-    """An element's text, with any markup that stands unescaped in it."""
-    if not len(element):
-        return str(element.text or "").strip()
+    """An element's text, with the markup that stands unescaped in it."""
     parts = (etree.tostring(child, encoding="unicode") for child in element)
     markup = html.escape(element.text or "", quote=False) + "".join(parts)
     return (markup if "xhtml" in element.get("type", "") else html.unescape(markup)).strip()

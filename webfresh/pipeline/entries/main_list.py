@@ -21,10 +21,11 @@ _FURNITURE_TAGS = frozenset(("nav", "aside", "footer", "select", "dialog", "thea
 _FURNITURE_ROLES = frozenset(("navigation", "banner", "contentinfo", "complementary", "menu", "menubar", "dialog"))
 _FURNITURE = re.compile(
     r"(?<![a-z])(?:(?:main|sub|top|mega|site|side|left)?(?:nav(?:bar|igation)?|menu)|side-?bar|footer|breadcrumbs?"
-    r"|paginat\w+|pager|cookies?|consent|related|recommend\w*|popular|trending|most-?(?:read|viewed)|share|sharing"
+    r"|paginat\w+|pager|consent|related|recommend\w*|popular|trending|most-?(?:read|viewed)|share|sharing"
     r"|facets?|dropdown|modal|toc|tag-?cloud|masthead)(?![a-z])"
     r"|(?:^| )(?:(?:site|page|global)[-_])?header(?: |$)"
 )
+_COOKIE_NOTICE = re.compile(r"cookie\S*(?:banner|bar|consent|dialog|notice|policy|popup|settings)")
 _MODIFIER = re.compile(r"(?<!\S)(?:has|is|no|with|category|tag)[-_](?!cloud)\S+")
 _DATE = re.compile(r"\b(?:19|20)\d\d\b|\b\d\d?[:./-]\d\d\b")
 _ROWS = ("tr", "li")
@@ -115,6 +116,8 @@ def _is_furniture(node: Node, path: str, page_size: int) -> bool:
         return False
     names = f"{attributes.get('class') or ''} {attributes.get('id') or ''}".lower()
     names = _MODIFIER.sub("", names)
+    if _COOKIE_NOTICE.search(names):  # it can be longer than the page itself
+        return not node.css_first("main, h1")
     # The wrapper of a whole page may be called "has-sidebar".
     return bool(_FURNITURE.search(names)) and len(node.text(strip=True)) < page_size / 2
 

@@ -1,7 +1,9 @@
 """What is remembered of an entry: a hash of each thing that may tell it from another."""
 
 import re
+from functools import partial
 from hashlib import sha256
+from itertools import pairwise
 from struct import Struct
 from typing import NamedTuple
 
@@ -9,12 +11,13 @@ from msgspec.structs import replace
 
 from webfresh.model.entries import Item
 from webfresh.model.job import Job
-from webfresh.pipeline.entries.cleaning import addresses_of, spaced, whole_text
+from webfresh.pipeline.entries.cleaning import SUMMARY, addresses_of, spaced, whole_text
 from webfresh.pipeline.entries.links import steady
 from webfresh.pipeline.noise import without_ignored_text
 from webfresh.util.relative_times import without_relative_times
 from webfresh.util.text import encode
 
+_ARTICLE = 400  # characters
 _URL = re.compile(r"https?://[^\s<>\"]+")
 
 
@@ -32,7 +35,8 @@ class Mark(NamedTuple):
     paths: int  # the link and the addresses, without hosts and queries
 
 
-_LAYOUT = Struct(f"<{len(Mark._fields)}Q")
+_LAYOUT = Struct(f"{len(Mark._fields)}Q")
+SIZE = _LAYOUT.size
 
 
 def as_bytes(marks: list[Mark]) -> bytes:
@@ -47,37 +51,55 @@ def hashed(text: str) -> int:
     return int.from_bytes(sha256(encode(text)).digest()[:8]) if text else 0
 
 
+def related(data: bytes, to: list[Mark]) -> tuple[list[Mark], bytes]:
+    """The marks that have something telling in common with these, and the others, which are not unpacked."""
+    numbers, size = memoryview(data).cast("Q"), SIZE
+    rows: set[int] = set()
+    for column in map(Mark._fields.index, ("raw", "id", "place", "title", "text")) if data and to else ():
+        clues, values = {mark[column] for mark in to} - {0}, numbers[column :: len(Mark._fields)]
+        if not clues.isdisjoint(values):
+            rows.update(row for row, value in enumerate(values) if value in clues)
+    starts = [row * size for row in sorted(rows)]
+    others = (data[start + size : end] for start, end in pairwise([-size, *starts, len(data)]))
+    return from_bytes(b"".join(data[start : start + size] for start in starts)), b"".join(others)
+
+
 def raw_hash(job: Job, item: Item) -> int:
-    text = f"{item.written.summary}\0{item.written.content}" if item.written else item.text
-    return hashed(job.secrets.redact(f"{item.id}\0{item.title}\0{item.link}\0{item.date}\0{text}"))
+    summary, content = (item.written.summary, item.written.content) if item.written else (item.text, "")
+    return hashed(job.secrets.redact(f"{item.id}\0{item.title}\0{item.link}\0{item.date}\0{summary}\0{content}"))
 
 
 def mark_of(job: Job, item: Item, raw: int) -> Mark:
-    def parts(link: str) -> tuple[str, str]:
-        return steady(without_noise(job, link))
+    clean = partial(without_noise, job) if job.secrets.pairs or job.comparison.ignore_text else str
+    host, place = steady(clean(item.link))
 
     def relative(address: str) -> str:
-        other, rest = parts(address)
+        other, rest = steady(clean(address))
         return rest if other == host else other + rest
 
     def words(text: str) -> int:
-        text = without_noise(job, text)
-        text = _URL.sub(lambda url: relative(url[0]), text) if "://" in text else text
-        return hashed(spaced(without_relative_times(text))) if text else 0
+        if not text:
+            return 0
+        if (cleaned := clean(text)) != text:
+            text = spaced(cleaned)
+        if "://" in text:
+            text = _URL.sub(lambda url: relative(url[0]), text)
+        # An article's "a week ago" was written once, and the search for it is slow.
+        return hashed(text if item.written and len(text) > _ARTICLE else without_relative_times(text))
 
-    host, place = parts(item.link)
-    link = hashed(host + place)
-    addresses = [relative(address) for address in addresses_of(item.written)] if item.written else []
+    link, where = hashed(host + place), hashed(place)
+    addresses = list(map(relative, addresses_of(item.written))) if item.written else []
+    paths = " ".join([each.partition("?")[0] for each in (place, *addresses)])
     return Mark(
         raw,
-        link if item.id == item.link else hashed("".join(parts(item.id))),
+        link if item.id == item.link else hashed("".join(steady(clean(item.id)))),
         link,
-        hashed(place),
+        where,
         words(item.title) if item.title != item.link else 0,
-        words(whole_text(item)),
-        words(item.date),
+        words(item.text if len(item.text) <= SUMMARY else whole_text(item)),
+        hashed(item.date) if item.date.endswith("+00:00") else words(item.date),
         hashed(" ".join(addresses)),
-        hashed(" ".join(each.partition("?")[0] for each in (place, *addresses))),
+        where if paths == place else hashed(paths),
     )
 
 

@@ -6,10 +6,11 @@ the rules go from the strongest likeness to the weakest, and the weak ones hold 
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from operator import attrgetter
 
 from webfresh.model.entries import Item
-from webfresh.pipeline.entries.marks import Mark
+from webfresh.pipeline.entries.marks import Mark, as_bytes, related
 
 Test = Callable[[Mark, Mark], object]  # of a new mark and an old one
 _CANDIDATES = 50  # among old marks that are all alike, so that a feed of twins takes linear time
@@ -22,20 +23,19 @@ class Matcher:
         self.pairs: dict[Mark, Mark] = {}
         self._items, self._kept, self._recent = new, kept, set(recent)
         self._new = dict.fromkeys(new)
-        clues = {clue for mark in new for clue in (mark.id, mark.place, mark.title, mark.text) if clue}
-        self._old = {
-            mark: None
-            for mark in (*recent, *old)
-            if mark.id in clues or mark.place in clues or mark.title in clues or mark.text in clues or not mark.id
-        }
-        self.repeated = _repeated("id link", [*kept, *new]) | _repeated("id link", [*kept, *self._old])
+        self._earlier = related(as_bytes(recent), [*new])[0] + old
+        self._old = dict.fromkeys(self._earlier)
         if self._old:
             self._by_identity()
             self._by_content()
 
+    @cached_property
+    def _repeated(self) -> set[object]:
+        return _repeated("id link", [*self._kept, *self._items]) | _repeated("id link", [*self._kept, *self._earlier])
+
     def is_repeated(self, mark: Mark) -> bool:
         """Whether the id and the link fail to tell this entry from others."""
-        return not mark.id or (mark.id, mark.link) in self.repeated
+        return not mark.id or (mark.id, mark.link) in self._repeated
 
     def updated(self) -> set[Mark]:
         """Those that say something else now. When many links change in the same way, that is a token's doing."""

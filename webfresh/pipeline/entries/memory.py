@@ -86,13 +86,14 @@ def _recall(data: bytes) -> Memory:
 
 
 def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
-    before, departed = marks.from_bytes(memory.present), marks.from_bytes(memory.departed)
-    limit = max(REMEMBERED, len(before), len(departed))
-    known = {mark.raw: mark for mark in (*departed, *before)}
+    before = marks.from_bytes(memory.present)
+    known = {mark.raw: mark for mark in before}
     items = {marks.raw_hash(job, item): item for item in source.items}
     rules = fingerprint(__version__, job.comparison.ignore_text)
     reusable = known if rules == memory.rules else {}
     present = [reusable.get(raw) or marks.mark_of(job, item, raw) for raw, item in items.items()]
+    departed, unrelated = marks.related(memory.departed, [mark for mark in present if mark.raw not in known])
+    known |= {mark.raw: mark for mark in departed}
     recent, departed = ([mark for mark in each if mark.raw not in items] for each in (before, departed))
 
     arrived, replaced, old_marks = [], set(), memory.old_marks
@@ -115,13 +116,14 @@ def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
 
     labels = dict(zip(before, memory.labels, strict=False)) if recent and source.tells_removed else {}
     # An entry that is reported as removed is forgotten, so that its return is reported too.
-    departed = [*(mark for mark in recent if not labels.get(mark)), *departed][:limit]
+    gone = marks.as_bytes([*(mark for mark in recent if not labels.get(mark)), *departed]) + unrelated
+    limit = max(REMEMBERED * marks.SIZE, len(memory.present), len(memory.departed))
     memory = Memory(
         rules,
         marks.as_bytes(present),
-        marks.as_bytes(departed),
+        gone[:limit],
         [_label(job, item) for item in items.values()] if source.tells_removed else [],
-        old_marks if len(departed) < limit else b"",
+        old_marks if len(gone) < limit else b"",
         sorted(groups) or memory.groups * (not present),
         [_link_hash(job, link) for link in source.other_links] or memory.other_links * (not present),
     )

@@ -14,8 +14,6 @@ from webfresh.pipeline.entries.cleaning import INLINE_TAG, SIGN_OF_HTML, TAG, WR
 from webfresh.pipeline.entries.marks import without_noise
 from webfresh.util.text import encode
 
-SIZE = 32
-
 
 class _Mark(NamedTuple):
     identity: bytes
