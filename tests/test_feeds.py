@@ -99,7 +99,6 @@ def test_ignore_text_applies_to_entries(news):
     "body",
     [
         "<html><body>Maintenance</body></html>",
-        "",
         '{"error": 1}',
         "http://127.0.0.1:1/",
         rss(item("a"), item("b"))[:-60],

@@ -109,10 +109,13 @@ def test_a_list_that_is_gone_is_an_error(options):
 
 
 def test_another_list_does_not_stand_in_for_one_that_is_gone():
-    bodies = [page(numbers, extra=f"<ol>{TEASERS}</ol>") for numbers in (range(5), [], range(6))]
+    bodies = [page(numbers, extra=f"<ol>{TEASERS}</ol>") for numbers in (range(5), [])]
     with pytest.raises(CheckError, match="no longer where it was"):
         told(*bodies)
-    assert told(*bodies, keys={"allow_empty": True}) == [[], [ROLES[5]]]
+
+
+def test_a_list_that_appears_beside_a_lesser_one_is_news():
+    assert told(*(page(numbers, extra=f"<ol>{TEASERS}</ol>") for numbers in ([], range(5)))) == [ROLES[:5]]
 
 
 def test_allow_empty_makes_a_list_that_is_gone_an_empty_one():

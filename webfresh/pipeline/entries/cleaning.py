@@ -3,6 +3,7 @@
 import html
 import re
 from functools import lru_cache
+from html.entities import html5
 
 from webfresh.model.entries import Item, Written
 
@@ -11,13 +12,12 @@ SIGN_OF_HTML = re.compile(r"<(?:/[a-z]|(?:a|br|div|hr|img|li|p)[\s/>])", re.I)
 INLINE_TAG = re.compile(r"</?(?:a|b|i|em|strong|span|code|u|sub|sup)(?:\s[^<>]*)?>", re.I)
 TAG = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<[a-zA-Z/!][^<>]*>", re.S | re.I)
 WRAPPER = re.compile(r"</?(?:\w+:)?div(?:\s[^<>]*)?>")
-_ENTITY = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|[a-zA-Z][a-zA-Z0-9]{1,31};|nbsp\b)")
+_ENTITY = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|[a-zA-Z][a-zA-Z0-9]{1,31}(?:;|\b(?!=)))")
 _ESCAPED_TWICE = re.compile(r"&lt;(?:/[a-z][a-z0-9]*|br ?/?|img\s[^<>]{0,2000}?)&gt;")
 _ADDRESS = re.compile(
     r"""<(?:\w+:)?(?:a|img|iframe|audio|video|source|embed)\s(?:[^<>]*?\s)??(?:href|src)\s*=\s*["']?([^\s"'<>]+)""",
     re.I,
 )
-_character = lru_cache(maxsize=512)(html.unescape)
 
 
 def title_of(entry: Written) -> str:
@@ -80,3 +80,8 @@ def _markup(text: str) -> str:
 def _unescaped(text: str) -> str:
     """Unlike html.unescape, this finds no `&reg` in `&region=`."""
     return _ENTITY.sub(lambda match: _character(match[0]), text) if "&" in text else text
+
+
+@lru_cache(maxsize=512)
+def _character(reference: str) -> str:
+    return html.unescape(reference) if reference[1] == "#" else html5.get(reference[1:], reference)

@@ -60,9 +60,9 @@ def news(job: Job, feed: Entries, memory: bytes | None, baseline: Entries | str 
         known = _advance(job, known, baseline).memory
     step = _Step(known, [], []) if baseline is feed else _advance(job, known, feed)
     if step.is_lost:
-        if not job.comparison.allow_empty:
-            raise CheckError("items: the list is no longer where it was; if it has moved, give a selector")
-        step = _Step(known, [], [])
+        raise CheckError("items: the list is no longer where it was; give a selector for its items")
+    if memory is None and baseline is None and not job.comparison.treat_new_as_changed:
+        step = _Step(step.memory, [], [])  # a first check reports nothing
     entries, added, removed = [], [], []
     for item, is_update in step.arrived:
         if item.wanted and not (is_update and feed.new_only) and not _is_noise(job, item.title):
@@ -105,13 +105,15 @@ def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
             arrived, old_marks = _unknown_to_old_marks(job, old_marks, arrived, items, matcher)
     recent, departed = ([mark for mark in each if mark not in replaced] for each in (recent, departed))
 
-    groups, is_lost = {item.group for item in source.items if item.group}, False
+    groups = {item.group for item in source.items if item.group}
+    other_links = [_link_hash(job, link) for link in source.other_links]
+    is_lost = False
     if groups and memory.groups and arrived:
         # A list that was on the page all along, and only now counts as the main one or as part of it, is no news.
-        beside = set(memory.other_links)
-        seen = {mark for mark, is_update in arrived if not is_update and _link_hash(job, new[mark].link) in beside}
-        is_all_new = sum(not is_update for _, is_update in arrived) == len(present)
-        is_lost = is_all_new and (groups.isdisjoint(memory.groups) or len(seen) > len(present) / 2)
+        beside, fresh = set(memory.other_links), [mark for mark, is_update in arrived if not is_update]
+        seen = {mark for mark in fresh if mark.link in beside}
+        is_gone = groups.isdisjoint(memory.groups) and set(other_links).isdisjoint(mark.link for mark in before)
+        is_lost = len(fresh) == len(present) and (is_gone or len(seen) > len(present) / 2)
         arrived = [each for each in arrived if each[0] not in seen or new[each[0]].group in memory.groups]
 
     labels = dict(zip(before, memory.labels, strict=False)) if recent and source.tells_removed else {}
@@ -125,7 +127,7 @@ def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
         [_label(job, item) for item in items.values()] if source.tells_removed else [],
         old_marks if len(gone) < limit else b"",
         sorted(groups) or memory.groups * (not present),
-        [_link_hash(job, link) for link in source.other_links] or memory.other_links * (not present),
+        other_links or memory.other_links * (not present),
     )
     removed = [label for mark in recent if (label := labels.get(mark))]
     return _Step(memory, [(items[mark.raw], is_update) for mark, is_update in arrived], removed, is_lost)
@@ -151,7 +153,7 @@ def _unknown_to_old_marks(
 
 
 def _link_hash(job: Job, link: str) -> int:
-    return marks.hashed("".join(steady(job.secrets.redact(link))))
+    return marks.hashed("".join(steady(marks.without_noise(job, link))))
 
 
 def _label(job: Job, item: Item) -> Label | None:
