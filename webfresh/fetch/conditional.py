@@ -5,7 +5,6 @@ This is the one place that knows validators; both pools call it. `headers` have 
 
 import re
 from collections.abc import Mapping
-from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 
 from msgspec.structs import replace
@@ -41,7 +40,7 @@ def received(
         value if _SENDABLE.fullmatch(value) else ""
         for value in (headers.get("etag", "").strip(), headers.get("last-modified", "").strip())
     )
-    scope = _scope(url)
+    scope = confirmed.scope if confirmed else _scope(url)
     confirm_at = (confirmed and confirmed.confirm_at) or _next_confirmation(scope, now)
     if confirmed:
         etag = etag or confirmed.etag
@@ -125,6 +124,8 @@ def _whole(text: str) -> float | None:
 
 @lru_cache(maxsize=256)
 def _seconds(date: str) -> float | None:
+    from email.utils import mktime_tz, parsedate_tz
+
     try:
         parts = parsedate_tz(date)
         return float(mktime_tz((*parts[:9], parts[9] or 0))) if parts else None

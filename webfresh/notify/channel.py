@@ -9,7 +9,6 @@ from webfresh.model.events import Event
 from webfresh.model.job import Job
 from webfresh.model.settings import Style
 from webfresh.model.values import Labels, Parsed, Positive, Role, Secret
-from webfresh.notify import escapes
 from webfresh.notify.templates import Escape, Template, template_fields
 from webfresh.report import text
 from webfresh.util.redaction import Secrets
@@ -84,6 +83,8 @@ class Section(Struct, frozen=True, kw_only=True):
 
     def markup(self) -> Escape:
         """How a template's values are escaped."""
+        from webfresh.notify import escapes
+
         return escapes.plain
 
     def report(self, events: Sequence[Event], style: Style) -> str:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
+from webfresh.errors import ChannelDown
 from webfresh.model.events import Event
 from webfresh.model.settings import Style
 from webfresh.model.values import Role, WebAddress
@@ -42,14 +43,7 @@ class Webhook(Section, frozen=True, kw_only=True):
         if self.template and self.is_data() and not uses_text:
             raise ValueError("template would not be used: with body or format: json, it only makes the field `text`")
         if self.body_:
-            sample = self.body([SAMPLE, SAMPLE], Style())
-            if escapes.is_json(self._content_type()):
-                try:
-                    json.loads(sample)
-                except json.JSONDecodeError as error:
-                    raise ValueError(
-                        f"body does not make valid JSON ({error}); for another format, set Content-Type in headers"
-                    ) from None
+            self._try_body()
         return {"": self}
 
     def is_data(self) -> bool:
@@ -97,6 +91,18 @@ class Webhook(Section, frozen=True, kw_only=True):
             sending.pace(self.webhook_url, 1)
         body = message.text if self.is_data() else json.dumps(payload)
         sending.call(self.method.upper(), self.webhook_url, encode(body), headers)
+
+    def _try_body(self) -> None:
+        try:
+            sample = self.body([SAMPLE, SAMPLE], Style())
+            if escapes.is_json(self._content_type()):
+                json.loads(sample)
+        except ChannelDown as error:
+            raise ValueError(str(error)) from None
+        except json.JSONDecodeError as error:
+            raise ValueError(
+                f"body does not make valid JSON ({error}); for another format, set Content-Type in headers"
+            ) from None
 
     def _fields(self, template: Template, events: Sequence[Event], style: Style) -> dict[str, Any]:
         report = super().body(events, style) if "text" in template.names else ""

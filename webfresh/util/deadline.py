@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import queue
 import threading
 import time
@@ -12,9 +13,13 @@ from webfresh.errors import CheckError
 
 Value = TypeVar("Value")
 _TICK = 0.05
+_LINGER = 1  # seconds for which a detached thread waits for more work
 _local = threading.local()
 _active: set["Deadline"] = set()
 _watchdog = threading.Lock()  # held while the watchdog thread lives
+_idle: list["queue.SimpleQueue[Callable[[], None]]"] = []  # the inbox of each detached thread that has no work
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 def obey(stop: threading.Event) -> None:
@@ -77,7 +82,7 @@ class Deadline:
                 outcomes.put(error)
 
         self.abort = lambda: outcomes.put(TimeoutError())
-        threading.Thread(target=perform, name="webfresh-detached", daemon=True).start()
+        _detach(perform)
         if isinstance(outcome := outcomes.get(), Exception):
             raise outcome
         return outcome
@@ -88,6 +93,30 @@ class Deadline:
             self.abort = None
             with contextlib.suppress(OSError):
                 abort()
+
+
+def _detach(work: Callable[[], None]) -> None:
+    """Starting a thread costs more than connecting does, so one that has just finished is used again."""
+    try:
+        _idle.pop().put(work)
+    except IndexError:
+        threading.Thread(target=_serve, args=(work,), name="webfresh-detached", daemon=True).start()
+
+
+def _serve(work: Callable[[], None]) -> None:
+    inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+    while True:
+        work()
+        del work  # it holds its result, which may be a socket
+        _idle.append(inbox)
+        try:
+            work = inbox.get(timeout=_LINGER)
+        except queue.Empty:
+            try:
+                _idle.remove(inbox)
+                return
+            except ValueError:  # it was taken just now
+                work = inbox.get()
 
 
 def _watch() -> None:
