@@ -66,8 +66,10 @@ def is_list_page(document: Document) -> bool:
     """Whether a list of links is what an HTML page is about, and not just something that it has."""
     from webfresh.pipeline.entries.main_list import is_subject
     from webfresh.pipeline.filters.dom import Dom
+    from webfresh.pipeline.filters.price import is_product_page
 
-    return is_subject(Dom(document.text), document.url)
+    text = document.text
+    return is_subject(Dom(text), document.url) and not is_product_page(text)
 
 
 def _check(*, new_only: bool = False, updates: bool = False, removed: bool = False, **_: object) -> None:

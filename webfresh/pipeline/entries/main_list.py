@@ -71,9 +71,7 @@ def main_list(dom: Dom, base: str) -> list[tuple[str, Card]]:
 
 
 def is_subject(dom: Dom, url: str) -> bool:
-    """Whether linked items make up most of the page's own text. A product or an article merely has some beside it."""
-    if dom.find("meta[property='og:type'][content^=product i]"):
-        return False
+    """Whether linked items make up most of the page's own text. An article merely has some beside it."""
     without_code(dom)
     cards = [card for _, card in main_list(dom, base_of(dom, url)) if card.href]
     if len({card.href for card in cards}) < 5 or sum(map(_quality, cards)) < 0.7 * len(cards):
@@ -178,7 +176,7 @@ def _around(ladder: list[Node]) -> Node:
 
 def _quality(card: Card) -> float:
     """How much it reads like an entry: about 0.1 for a menu's word, and 3 for a dated headline with a summary."""
-    title, rest = len(card.title.encode()), len(card.text) - len(card.title)
+    title, rest = len(card.title.encode()), max(0, len(card.text) - len(card.title))
     # Where the link has no words of its own, another link of the same item may be the better one.
     telling = min(title / 40, 0.3 if card.href and card.source == "text" else 1)
     quality = telling**1.5 + 0.8 * min(rest / 100, 1) + 0.6 * (card.source == "heading")

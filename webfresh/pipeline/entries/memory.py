@@ -109,12 +109,9 @@ def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
     other_links = [_link_hash(job, link) for link in source.other_links]
     is_lost = False
     if groups and memory.groups and arrived:
-        # A list that was on the page all along, and only now counts as the main one or as part of it, is no news.
-        beside, fresh = set(memory.other_links), [mark for mark, is_update in arrived if not is_update]
-        seen = {mark for mark in fresh if mark.link in beside}
-        is_gone = groups.isdisjoint(memory.groups) and set(other_links).isdisjoint(mark.link for mark in before)
-        is_lost = len(fresh) == len(present) and (is_gone or len(seen) > len(present) / 2)
-        arrived = [each for each in arrived if each[0] not in seen or new[each[0]].group in memory.groups]
+        fresh = {mark: new[mark].group for mark, is_update in arrived if not is_update}
+        is_lost, joined = _judge_lists(memory, fresh, len(present), groups, other_links)
+        arrived = [each for each in arrived if each[0] not in joined]
 
     labels = dict(zip(before, memory.labels, strict=False)) if recent and source.tells_removed else {}
     # An entry that is reported as removed is forgotten, so that its return is reported too.
@@ -131,6 +128,23 @@ def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
     )
     removed = [label for mark in recent if (label := labels.get(mark))]
     return _Step(memory, [(items[mark.raw], is_update) for mark, is_update in arrived], removed, is_lost)
+
+
+def _judge_lists(
+    memory: Memory, fresh: dict[Mark, str], size: int, groups: set[str], other_links: list[int]
+) -> tuple[bool, set[Mark]]:
+    """For a list that was found without a selector. `fresh` has the group of each new entry.
+
+    Returns whether another list stands in for the watched one; and the entries of any lesser list that was on the page
+    all along and only now counts as part of it, which are no news.
+    """
+    beside = set(memory.other_links)
+    seen = {mark: group for mark, group in fresh.items() if mark.link in beside}
+    is_all_new, has_moved = len(fresh) == size, groups.isdisjoint(memory.groups)
+    is_gone = has_moved and set(other_links).isdisjoint(mark.link for mark in marks.from_bytes(memory.present))
+    is_lost = (is_all_new and is_gone) or (len(seen) > size / 2 and (is_all_new or has_moved))
+    joined = {group for group, count in Counter(seen.values()).items() if count > 1} - set(memory.groups)
+    return is_lost, {mark for mark, group in seen.items() if group in joined}
 
 
 def _unknown_to_old_marks(
