@@ -190,3 +190,15 @@ def test_keys_that_could_do_nothing_are_refused(keys, message):
     Path("jobs.yaml").write_text(f"url: http://a.test/\n{keys}\n")
     with pytest.raises(ConfigError, match=message):
         webfresh.load()
+
+
+def test_rounding_of_what_was_pushed_down_is_not_marked_and_hides_nothing():
+    def page(push, badge):
+        image = sheet([], prose(20, 1), height=900 + round(push))
+        for number, line in enumerate(prose(40)):
+            ImageDraw.Draw(image).text((10, round(20.3 * number + push)), line, "black", FONT)
+        image.paste(badge, (200, round(300 + push), 220, round(320 + push)))
+        return image
+
+    regions = compared(page(0, "green"), page(30.5, "red")).regions
+    assert {(each.x, each.width) for each in regions} == {(200, 24)}

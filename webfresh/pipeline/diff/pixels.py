@@ -5,10 +5,9 @@ left over are compared pixel by pixel.
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import reduce
-from itertools import zip_longest
+from itertools import product, starmap, zip_longest
 from typing import NamedTuple
 
 from PIL import Image as Pillow
@@ -16,7 +15,7 @@ from PIL import ImageChops, ImageFilter, ImageStat
 
 from webfresh.model.images import Image
 from webfresh.pipeline import images
-from webfresh.pipeline.diff.matching import common_blocks
+from webfresh.pipeline.diff.rows import JITTER, Gap, Moves, gaps
 
 # On a scale of 255, in any of red, green and blue:
 _FAINT = 12  # by how much the mean of 9 by 9 pixels may differ
@@ -25,8 +24,7 @@ _EDGE = 0.3  # plus this share of the contrast around it, which is what anti-ali
 _CELL = 8  # pixels; changes are placed on a grid of this size
 _NEAR = 3  # cells; changes this close are one
 _SLAB = 512  # rows that are compared at a time
-_COLUMN = 64  # pixels; the width of the strips that are searched for, where only a column has moved
-_JITTER = 2  # rows of spacing that rounding may add
+_PIECE = 32  # pixels of a row that are looked for together, where they may have moved
 
 Line = tuple[int | None, int | None]  # a row of the old image and one of the new, which stand side by side
 
@@ -39,15 +37,6 @@ class Box(NamedTuple):
 
     def joined(self, other: "Box") -> "Box":
         return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
-
-
-class Gap(NamedTuple):
-    old: range
-    new: range
-
-    @property
-    def height(self) -> int:
-        return max(len(self.old), len(self.new))
 
 
 class Pair:
@@ -81,82 +70,59 @@ class Pair:
         if is_level and not any(self._looks_different(top) for top in range(0, len(self.old), _SLAB)):
             return [], []
         old_at = new_at = 0
-        for gap in self._gaps():
+        between = list(gaps(self.old, self.new))
+        moves = Moves(self.old, self.new, between)
+        for gap in between:
             lines += zip(range(old_at, gap.old.start), range(new_at, gap.new.start), strict=True)
-            found, moved = self._within(gap, len(lines))
+            found, moved = self._within(gap, len(lines), moves)
             boxes += found
             unexplained += moved
-            if extra := abs(len(gap.old) - len(gap.new)):
+            if (extra := abs(len(gap.old) - len(gap.new))) > JITTER:
                 stretched.append(Box(0, len(lines) + gap.height - extra, self.width, len(lines) + gap.height))
             lines += zip_longest(gap.old, gap.new)
             old_at, new_at = gap.old.stop, gap.new.stop
         # If nothing has appeared or gone, then the movement itself is the change.
-        is_stretched = any(box.bottom - box.top > _JITTER for box in stretched)
         whole = [Box(0, 0, self.width, len(lines))] * self._is_resized
-        return lines, boxes or unexplained or stretched * is_stretched or whole
+        return lines, boxes or stretched or unexplained or whole
 
     def _looks_different(self, top: int) -> bool:
         old, new = self.old[top : top + _SLAB], self.new[top : top + _SLAB]
         return old != new and _changed(self.image(old), self.image(new)).getbbox() is not None
 
-    def _gaps(self) -> Iterator[Gap]:
-        """The rows between those that both images have. The last gap may be empty."""
-        old, new = self.old, self.new
-        old_at = new_at = 0
-        for old_start, new_start, size in common_blocks(old, new):
-            if size and len(set(old[old_start : old_start + size])) < 4:
-                continue  # blank rows match anywhere
-            # Those at the ends of a gap are still not part of it.
-            shorter = min(old_start - old_at, new_start - new_at)
-            head = next((n for n in range(shorter) if old[old_at + n] is not new[new_at + n]), shorter)
-            rest = shorter - head
-            tail = next((n for n in range(rest) if old[old_start - 1 - n] is not new[new_start - 1 - n]), rest)
-            yield Gap(range(old_at + head, old_start - tail), range(new_at + head, new_start - tail))
-            if not size:
-                yield Gap(range(old_start, old_start), range(new_start, new_start))
-            old_at, new_at = old_start + size, new_start + size
-
-    def _within(self, gap: Gap, first_line: int) -> tuple[list[Box], list[Box]]:
-        """What differs in a gap, less what has moved; and the same with it."""
-        shifts = self._shifts(gap)
+    def _within(self, gap: Gap, first_line: int, moves: Moves) -> tuple[list[Box], list[Box]]:
+        """What differs in a gap, less what has moved; and, if that is nothing, with it."""
         appeared: list[bytes] = []
         differing: list[bytes] = []
         for top in range(0, gap.height, _SLAB):
-            at = range(top, min(top + _SLAB, gap.height))
-            old, new = self._slab(self.old, gap.old, at), self._slab(self.new, gap.new, at)
-            cells = changed = _cells(_changed(old, new))
-            if shifts and changed.getbbox():
-                come = (
-                    _strays(new, self._moved(self.old, gap.old.start - each, at), len(gap.new) - top) for each in shifts
-                )
-                gone = (
-                    _strays(old, self._moved(self.new, gap.new.start + each, at), len(gap.old) - top) for each in shifts
-                )
-                sides = (reduce(ImageChops.darker, side, changed) for side in (come, gone))
-                cells = ImageChops.lighter(*sides)
-            for grid, found in ((appeared, cells), (differing, changed)):
-                data = found.tobytes()
-                grid += (data[start : start + found.width] for start in range(0, len(data), found.width))
+            height = min(_SLAB, gap.height - top)
+            old_rows, new_rows = gap.old[top : top + height], gap.new[top : top + height]
+            olds, news = (
+                self._padded(self.old, old_rows, gap.old, height),
+                self._padded(self.new, new_rows, gap.new, height),
+            )
+            mask = changed = reduce(ImageChops.darker, starmap(_changed, product(olds, news)))
+            if changed.getbbox() and (shifts := moves.near(gap.new.start + min(top, len(gap.new)), height)):
+                come = (self._strays(news[0], new_rows, self.old, -shift) for shift in shifts)
+                gone = (self._strays(olds[0], old_rows, self.new, shift) for shift in shifts)
+                mask = ImageChops.lighter(*(reduce(ImageChops.darker, side, changed) for side in (come, gone)))
+            appeared += _cells(mask)
+            differing += _cells(changed)
         boxes = self._boxes(appeared, first_line, gap.height)
         return boxes, [] if boxes else self._boxes(differing, first_line, gap.height)
 
-    def _slab(self, rows: list[bytes], own: range, at: range) -> Pillow.Image:
-        """Past its own rows, a side goes on as it is there, which is mostly background."""
-        return self.image([rows[min(own.start + n, own.stop, len(rows) - 1)] for n in at])
+    def _padded(self, rows: list[bytes], chosen: range, gap: range, height: int) -> list[Pillow.Image]:
+        """A gap's shorter side is filled up with the row above its end, or that below: either may be background."""
+        own, missing = [rows[y] for y in chosen], height - len(chosen)
+        ends = set(rows[max(gap.stop - 1, 0) : gap.stop + 1]) if missing else {b""}
+        return [self.image(own + [end] * missing) for end in ends]
 
-    def _moved(self, rows: list[bytes], start: int, at: range) -> Pillow.Image:
-        return self.image([rows[min(max(start + n, 0), len(rows) - 1)] for n in at])
-
-    def _shifts(self, gap: Gap) -> list[int]:
-        """By how many lines parts of a gap have moved down, as a column does beside one that stays."""
-        votes: Counter[int] = Counter()
-        for left in range(0, 3 * self.width if gap.old and gap.new else 0, 3 * _COLUMN):
-            old, new = (
-                _unique([rows[y][left : left + 3 * _COLUMN] for y in own])
-                for rows, own in ((self.old, gap.old), (self.new, gap.new))
-            )
-            votes.update(at - old[strip] for strip, at in new.items() if strip in old)
-        return [shift for shift, count in votes.most_common(4) if shift and count >= 16]
+    def _strays(self, image: Pillow.Image, own: range, other: list[bytes], shift: int) -> Pillow.Image:
+        """White for each short piece of an image's own rows that the other image lacks at that distance."""
+        moved = self.image([other[min(max(own.start + shift + y, 0), len(other) - 1)] for y in range(image.height)])
+        mask = _above(_largest(ImageChops.difference(image, moved)), _FAINT)
+        mask.paste(0, (0, len(own), *mask.size))
+        pieces = _above(mask.reduce((_PIECE, 1)), 0)
+        return pieces.resize((pieces.width * _PIECE, mask.height), Pillow.Resampling.NEAREST).crop((0, 0, *mask.size))
 
     def _boxes(self, grid: list[bytes], first_line: int, height: int) -> list[Box]:
         """Around each group of changed cells."""
@@ -180,11 +146,6 @@ class Pair:
         ]
 
 
-def _unique(strips: list[bytes]) -> dict[bytes, int]:
-    counts = Counter(strips)
-    return {strip: at for at, strip in enumerate(strips) if counts[strip] == 1}
-
-
 def _changed(old: Pillow.Image, new: Pillow.Image) -> Pillow.Image:
     """White where a pixel has changed by more than smoothing and compression explain."""
     difference = _largest(ImageChops.difference(old, new))
@@ -199,13 +160,6 @@ def _changed(old: Pillow.Image, new: Pillow.Image) -> Pillow.Image:
     faint = ImageChops.darker(_above(_largest(ImageChops.difference(*blurred)), _FAINT), _above(difference, _FAINT))
     mask.paste(ImageChops.lighter(sharp, faint), box)
     return mask
-
-
-def _strays(image: Pillow.Image, moved: Pillow.Image, height: int) -> Pillow.Image:
-    """The cells in an image's first `height` rows that a move does not explain."""
-    mask = _above(_largest(ImageChops.difference(image, moved)), _FAINT)
-    mask.paste(0, (0, min(max(height, 0), mask.height), *mask.size))
-    return _cells(mask)
 
 
 def _contrast(image: Pillow.Image) -> Pillow.Image:
@@ -227,5 +181,8 @@ def _above(image: Pillow.Image, level: int) -> Pillow.Image:
     return image.point(lambda value: 255 * (value > level))
 
 
-def _cells(mask: Pillow.Image) -> Pillow.Image:
-    return _above(mask.reduce(_CELL), 0)
+def _cells(mask: Pillow.Image) -> list[bytes]:
+    """The rows of a grid, with 255 for each cell that has any white."""
+    grid = _above(mask.reduce(_CELL), 0)
+    data = grid.tobytes()
+    return [data[start : start + grid.width] for start in range(0, len(data), grid.width)]
