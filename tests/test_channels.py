@@ -80,7 +80,7 @@ def test_mail_goes_over_verified_tls(wf, smtp, tls, monkeypatch, mode):
     assert wf().status == 0
     (mail,) = inbox.mails
     assert (mail["Subject"], mail["Bcc"], inbox.recipients) == (
-        "[webfresh] 1 changed: Café Bcc: x@evil.test",
+        '[webfresh] Café Bcc: x@evil.test: Added 3 lines: "<script>é</script>"',
         None,
         ["a@a.test", "b@a.test"],
     )

@@ -28,3 +28,11 @@ def test_no_work_is_lost_to_a_thread_that_is_leaving(monkeypatch):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(echo, range(500))) == list(range(500))
+
+
+def test_a_stop_is_obeyed_only_inside_its_block():
+    stop = threading.Event()
+    stop.set()
+    with deadline.obey(stop):
+        assert deadline.Deadline(30).over
+    assert not deadline.Deadline(30).over

@@ -87,6 +87,14 @@ def test_a_digest_challenge_is_answered_once_and_only_at_home(site, sites):
     assert (len(site.asked("/")), [request.headers["Authorization"] for request in other.requests]) == (2, [None])
 
 
+def test_a_connection_that_was_asked_to_close_is_not_used_again(site):
+    def linger(request):
+        request.reply("", 307, Location=site.answer("/b", 200, "b"))
+        request.rfile.read(1)  # it closes only once the client does, or speaks again
+
+    assert text_of(site.route("/a", linger), data="a=1") == "b"
+
+
 def test_ssl_cert_dir(sites, tls, monkeypatch):
     os.mkdir("certs")
     shutil.copy("ca.pem", "certs")

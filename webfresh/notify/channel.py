@@ -52,7 +52,7 @@ class Section(Struct, frozen=True, kw_only=True):
     enabled: bool = True
     tags: Labels = ()
     separate: bool | None = None
-    subject: Secret = "[webfresh] {summary}: {jobs}"
+    subject: Secret = "[webfresh] {headline}"
     max_message_length: Positive | None = None
     every: Annotated[float | str | None, Role("every"), Parsed(_timetable)] = None  # when a digest is due
     template: Annotated[Template | None, Role("template")] = None
@@ -145,8 +145,6 @@ def stranded(channels: Sequence[Channel], keys: set[str]) -> dict[str, str]:
 
 def audience(channels: Sequence[Channel], job: Job, event: Event) -> list[str]:
     """A job's `notify` decides; without it, a channel hears of all jobs, or of those with its tags."""
-    if event.repeated:
-        return []
     if (named := job.alerts.notify) is not None:
         return [channel.key for channel in channels if any(map(channel.is_named, named))]
     return [channel.key for channel in channels if not channel.section.tags or job.has_tag(channel.section.tags)]

@@ -22,9 +22,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
-def obey(stop: threading.Event) -> None:
-    """End this thread's present and future deadlines as soon as `stop` is set."""
+def obey(stop: threading.Event) -> contextlib.ExitStack:
+    """End this thread's deadlines as soon as `stop` is set. A thread that outlives `stop` uses this in a `with`."""
+    undo = contextlib.ExitStack()
+    undo.callback(setattr, _local, "stop", getattr(_local, "stop", None))
     _local.stop = stop
+    return undo
 
 
 def current() -> "Deadline":
