@@ -25,7 +25,7 @@ _PICTURES_SIZE = 5_000_000
 
 
 def render(template: str, **values: Any) -> str:
-    return printable(_environment().get_template(template).render(values))
+    return printable(environment().get_template(template).render(values))
 
 
 def mail(events: Sequence[Event], style: Style, title: str) -> tuple[str, dict[str, Encoded]]:
@@ -76,8 +76,8 @@ def _data_url(image: Encoded) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    made = jinja2.Environment(
         loader=jinja2.PackageLoader("webfresh.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -85,16 +85,21 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.tests["web"] = is_web
-    environment.filters.update(content_id=_content_id, data_url=_data_url, one_line=one_line)
-    environment.globals.update(
+    made.tests["web"] = is_web
+    made.filters.update(content_id=_content_id, data_url=_data_url, one_line=one_line)
+    made.globals.update(
         layout=layout, remarks=remarks, headline=headline, summary_of=summary_of, amount=amount, plural=plural,
         iso=iso, gist_label=GIST_LABEL,
     )  # fmt: skip
-    return environment
+    return made
 
 
 def source(name: str) -> str:
-    environment = _environment()
-    assert environment.loader
-    return environment.loader.get_source(environment, name)[0]
+    loader = environment().loader
+    assert loader
+    return loader.get_source(environment(), name)[0]
+
+
+@cache
+def stylesheet() -> str:
+    return render("site.css") + "\n" + render("change.css")

@@ -6,6 +6,7 @@ class Clock:
 
     def __init__(self, zone: str | None = None) -> None:
         self._zone: tzinfo | None = None
+        self._minutes: dict[float, str] = {}
         if zone:
             from zoneinfo import ZoneInfo
 
@@ -15,7 +16,9 @@ class Clock:
         return datetime.fromtimestamp(seconds, UTC).astimezone(self._zone).strftime(pattern)
 
     def brief(self, seconds: float | None) -> str:
-        return self.show(seconds, "%Y-%m-%d %H:%M") if seconds else ""
+        if seconds and (minute := seconds // 60) not in self._minutes:  # a long list names the same few again and again
+            self._minutes[minute] = self.show(seconds, "%Y-%m-%d %H:%M")
+        return self._minutes[seconds // 60] if seconds else ""
 
     def date(self, written: str) -> str:
         """An entry's date. Midnight in UTC is how a day without a time is stored, and that day is the same anywhere."""

@@ -83,6 +83,9 @@ class Record(Struct, gc=False):
                 for number, time, kind, value, change, text in reversed(rows)
             ]
 
+    def version_count(self) -> int:
+        return int(self.database.query("SELECT count(*) FROM versions WHERE job = ?", self.row)[0][0])
+
     def version(self, number: int, *, with_text: bool = True) -> Version | None:
         found = self.versions(with_text=with_text, last=1, until=number)
         return found[0] if found and found[0].number == number else None

@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from webfresh.model.results import TimelineEntry
 from webfresh.store.archive import Archive
@@ -47,6 +47,17 @@ def mark_read(archive: Archive, record: Record | None = None, *, until: float = 
         )
 
 
+def last_summaries(records: Iterable[Record]) -> dict[int, str]:
+    """By the job's index, its last change in one line."""
+    records, found = list(records), {}
+    for database in {record.database for record in records}:
+        by_row = {record.row: record for record in records if record.database is database and record.row}
+        query = f"SELECT job, max(number), summary FROM timeline WHERE job IN ({_listed(by_row)}) GROUP BY job"
+        for row, number, summary in database.query(query):
+            found[by_row[row].job.index] = summary or _summary(by_row[row], number)
+    return found
+
+
 def stamps(archive: Archive) -> dict[int, tuple[object, ...]]:
     """For each job's index, something that changes when its history does."""
     query = "SELECT job, count(*), max(number), max(time) FROM versions GROUP BY job"
@@ -64,7 +75,7 @@ def _changes(
     condition = ""
     if only is not None and len(only) < _PAGE:  # else the index by time is the shorter way
         records = (archive.records[index] for index in only)
-        rows = ",".join(str(record.row or 0) for record in records if record.database is database)
+        rows = _listed(record.row for record in records if record.database is database)
         condition = f" AND job IN (SELECT id FROM jobs WHERE id IN ({rows}) OR parent IN ({rows}))"
     query = (
         "SELECT time, job, number, unread, summary, held FROM timeline"
@@ -87,8 +98,16 @@ def _changes(
 
 
 def _summary(record: Record, number: int) -> str:
-    """For a change that was imported, or stored by format 1."""
+    """For a change that was imported, or stored by format 1. It is worked out once, if it can be stored."""
     from webfresh.pipeline.diff.summary import summary_of
 
     version = record.version(number, with_text=False)
-    return summary_of(version.change) if version and version.change else ""
+    summary = summary_of(version.change) if version and version.change else ""
+    if summary and record.database.is_writable:
+        query = "UPDATE timeline SET summary = ? WHERE job = ? AND number = ?"
+        record.database.query(query, summary, record.row, number)
+    return summary
+
+
+def _listed(rows: Iterable[int | None]) -> str:
+    return ",".join(str(row or 0) for row in rows)

@@ -1,0 +1,124 @@
+"""What lists show of a job and of a change. The fields are ready to be read, so that a script can show them too."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from msgspec import Struct
+
+from webfresh.model.job import Job
+from webfresh.model.results import TimelineEntry
+from webfresh.model.state import Standing
+from webfresh.pipeline.diff.amounts import amount
+from webfresh.report.times import Clock
+from webfresh.store import timeline
+from webfresh.store.archive import Archive
+from webfresh.store.records import Record
+from webfresh.util.text import one_line
+
+_STATES = {"error": "failing", "ignored": "error ignored"}
+
+
+class JobRow(Struct, frozen=True, array_like=True, gc=False):
+    id: str = ""
+    name: str = ""
+    address: str = ""  # the one that a reader is sent to, unless that is the name
+    location: str = ""  # the one that is fetched, if it is another
+    tags: tuple[str, ...] = ()
+    state: str = ""  # as `Standing` has it
+    label: str = ""  # the state in words
+    figure: str = ""
+    summary: str = ""  # of the last change
+    remark: str = ""  # since when and why it fails, why it is paused, or a notice
+    changed: str = ""
+    checked: str = ""
+    due: str = ""
+
+    @property
+    def rank(self) -> tuple[bool, str]:
+        """The greatest come first in a list: those that fail, then those that changed last."""
+        return self.state == "error", self.changed
+
+
+class ChangeRow(Struct, frozen=True, array_like=True, gc=False):
+    id: str = ""  # of the job on whose page the change is shown
+    anchor: str = ""  # its place there
+    name: str = ""
+    page: str = ""  # the name of the page that changed, under `each`
+    address: str = ""
+    tags: tuple[str, ...] = ()
+    time: float = 0
+    day: str = ""
+    hour: str = ""
+    summary: str = ""
+    held: str = ""
+    unread: bool = False
+
+
+def job_rows(archive: Archive, records: Sequence[Record], clock: Clock, now: float) -> list[JobRow]:
+    summaries = timeline.last_summaries(records)
+    return [
+        _job_row(archive.id_of(each), each.job, archive.standing(each, now), summaries.get(each.job.index, ""), clock)
+        for each in records
+    ]
+
+
+def change_rows(archive: Archive, changes: Iterable[tuple[Record, TimelineEntry]], clock: Clock) -> list[ChangeRow]:
+    rows = []
+    for record, entry in changes:
+        listed = record.parent or record
+        day, hour = clock.brief(entry.time or 1).split()
+        rows.append(
+            ChangeRow(
+                id=archive.id_of(listed), anchor=anchor(record, entry.version), name=one_line(listed.job.name),
+                page=one_line(record.job.name) if record.parent else "", address=_address(record.job),
+                tags=_tags(listed.job), time=entry.time, day=_day(day), hour=hour,
+                summary=entry.summary or "Changed", held=one_line(entry.held or "", 500), unread=entry.unread,
+            )
+        )  # fmt: skip
+    return rows
+
+
+def anchor(record: Record, number: int) -> str:
+    return f"p{record.row}-v{number}" if record.parent else f"v{number}"
+
+
+def _job_row(id: str, job: Job, standing: Standing, summary: str, clock: Clock) -> JobRow:
+    name, address = one_line(job.name), _address(job)
+    return JobRow(
+        id=id,
+        name=name,
+        address="" if address == name else address,
+        location=one_line(job.location) if job.link and job.link != job.location else "",
+        tags=_tags(job),
+        state=standing.state,
+        label=_STATES.get(standing.state, standing.state),
+        figure="" if standing.value is None else amount(standing.value, standing.currency or ""),
+        summary=summary,
+        remark=_remark(standing, clock),
+        changed=clock.brief(standing.last_change),
+        checked=clock.brief(standing.last_check),
+        due=clock.brief(standing.next_check) or "each run" * job.enabled,
+    )
+
+
+def _remark(standing: Standing, clock: Clock) -> str:
+    said = []
+    if standing.error:
+        since = f"Since {clock.brief(standing.failing_since)}: " if standing.failing_since else ""
+        said.append(since + standing.error)
+    if standing.notice:
+        said.append(standing.notice[0].upper() + standing.notice[1:])
+    return one_line(" · ".join(said), 1000) if said else ""
+
+
+def _address(job: Job) -> str:
+    return one_line(job.link or job.location)
+
+
+def _tags(job: Job) -> tuple[str, ...]:
+    return tuple(map(one_line, job.tags))
+
+
+def _day(written: str) -> str:
+    day = date.fromisoformat(written)
+    return f"{day:%A}, {day.day} {day:%B %Y}"
