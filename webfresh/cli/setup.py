@@ -10,6 +10,7 @@ import textwrap
 from argparse import Namespace
 
 from webfresh.cli import console, loading
+from webfresh.config import places
 from webfresh.config.load import JobList
 from webfresh.config.nodes import Source
 from webfresh.errors import ConfigError
@@ -137,10 +138,11 @@ def do_features(args: Namespace) -> None:
 
     from webfresh import notify
     from webfresh.config.keys import job_keys
-    from webfresh.config.plugins import Plugins
+    from webfresh.config.plugins import Plugins, hooks_beside
     from webfresh.pipeline import diff, filters
 
-    plugins = Plugins(args.hooks)
+    files = [*args.jobs, args.config] if args.jobs else [places.usual_job_file(), args.config or places.usual_config()]
+    plugins = Plugins(args.hooks or hooks_beside(Source(path, path) for path in files if path))
     extras = {"pdf": "pypdf", "ical": "icalendar", "keyring": "keyring", "cluster": "distributed"}
     for title, names in {
         "Job keys": list(job_keys()),

@@ -9,8 +9,9 @@ from msgspec import Struct
 from webfresh.config.build import build_job
 from webfresh.config.config import read_config
 from webfresh.config.nodes import Node, Pairs, Parser, Source, from_python
+from webfresh.config.peer_hooks import needs_a_job_class, with_automatic_filters
 from webfresh.config.places import database_for
-from webfresh.config.plugins import Plugins
+from webfresh.config.plugins import Plugins, hooks_beside
 from webfresh.config.reader import Reader
 from webfresh.config.rules import ROLES
 from webfresh.errors import ConfigError
@@ -52,10 +53,10 @@ class JobList(Struct, frozen=True):
 
 
 def read_jobs(sources: Iterable[Source], config: Source | None, hooks: Iterable[str], database: str | None) -> JobList:
-    parser, hooks = Parser(), list(hooks)
+    parser, sources = Parser(), list(sources)
     node = _config_document(parser, config) if config else None
     entries = {source.path or source.name: parser.items(source) for source in sources}
-    return _collect(entries, node, hooks, database, parser)
+    return _collect(entries, node, list(hooks) or hooks_beside([*sources, config]), database, parser)
 
 
 def make_jobs(values: Iterable[Any], config: Any, hooks: Iterable[str], database: str, source: str = "jobs") -> JobList:
@@ -63,7 +64,8 @@ def make_jobs(values: Iterable[Any], config: Any, hooks: Iterable[str], database
     parser, origin = Parser(), Source(source)
     node = _config_document(parser, config) if isinstance(config, Source) else from_python(config, Source("config"), 1)
     entries = {source: (from_python(value, origin, place) for place, value in enumerate(values, 1))}
-    return _collect(entries, node, list(hooks), database, parser)
+    hooks = list(hooks) or hooks_beside([config] if isinstance(config, Source) else [])
+    return _collect(entries, node, hooks, database, parser)
 
 
 def _config_document(parser: Parser, config: Source) -> Node | None:
@@ -83,8 +85,10 @@ def _collect(
     for source, nodes in entries.items():
         try:
             for entry in _flattened(reader, nodes):
+                if needs_a_job_class(reader, entry):
+                    continue
                 if job := build_job(reader, entry, len(jobs) + 1, source, config.defaults):
-                    jobs.append(job)
+                    jobs.append(with_automatic_filters(reader, entry, job))
                     _claim(reader, entry, job, claimed)
         except ConfigError as error:
             reader.problems += error.problems

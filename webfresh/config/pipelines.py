@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from webfresh.config import peer_hooks
 from webfresh.config.keys import unsupported
 from webfresh.config.nodes import Node, Pairs
 from webfresh.config.reader import INVALID, Field, Reader, Rule, fields_of, items, text, unknown
@@ -72,11 +73,16 @@ def _filter(reader: Reader, name: str, key: Node, value: Node) -> Any:
     plugin = reader.plugins.hooked("filters", name)
     function = None if plugin else filters.find(name)
     plugin = plugin or (None if function else reader.plugins.installed("filters", name))
+    if plugin and hasattr(plugin.function, "subfilter"):  # a peer's class
+        options = peer_hooks.options_for(reader, plugin.function, value)
+        return options if options is INVALID else Call(name, plugin, options, plugin.version)
     if plugin:
         options = _options(reader, name, value, plugin.function, 1, others=plugin.takes_any_option)
         return options if options is INVALID else Call(name, plugin, options, plugin.version)
     if function is None:
-        return reader.complain(key, unknown("filter", name, [*filters.BUILT_IN, *reader.plugins.names("filters")]))
+        message = unknown("filter", name, [*filters.BUILT_IN, *reader.plugins.names("filters")])
+        hint = "" if message.endswith("?") else "; if it comes from a hooks.py, name that file with --hooks"
+        return reader.complain(key, message + hint)
     options = _options(reader, name, value, function, 1)
     return options if options is INVALID else Call(name, function, options)
 
@@ -119,7 +125,8 @@ def differ(reader: Reader, node: Node) -> Any:
 
 def differ_named(reader: Reader, name: str, node: Node) -> Any:
     if (function := diff.find(name)) is None:
-        return reader.complain(node, unsupported(name) or unknown("differ", name, diff.BUILT_IN))
+        message = reader.plugins.refusal("differs", name) or unsupported(name)
+        return reader.complain(node, message or unknown("differ", name, diff.BUILT_IN))
     for key, _ in node.value if isinstance(node.value, Pairs) else ():
         if message := unsupported(str(key.value)):
             return reader.complain(key, message)

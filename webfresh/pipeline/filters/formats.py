@@ -35,6 +35,8 @@ def pdf2text(data: bytes, password: Secret | None = None, *, physical: bool = Tr
 
 
 def ocr(data: bytes, language: str | None = None, *, timeout: Duration = 10) -> str:
+    if not shutil.which("tesseract"):
+        raise CheckError("tesseract is not installed; run: apt install tesseract-ocr, or brew install tesseract")
     # Given anything but an image, tesseract takes it for a list of files and URLs to read.
     if (
         not data.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*", b"BM", b"RIFF"))
@@ -95,14 +97,4 @@ def _needs(module: str, extra: str) -> Callable[..., None]:
     return check
 
 
-def _needs_tesseract(**_: object) -> None:
-    if not shutil.which("tesseract"):
-        raise ValueError("tesseract is not installed; run: apt install tesseract-ocr, or brew install tesseract")
-
-
-CHECKS = {
-    pypdf: _needs("pypdf", "pdf"),
-    pdf2text: _needs("pypdf", "pdf"),
-    ical2text: _needs("icalendar", "ical"),
-    ocr: _needs_tesseract,
-}
+CHECKS = {pypdf: _needs("pypdf", "pdf"), pdf2text: _needs("pypdf", "pdf"), ical2text: _needs("icalendar", "ical")}
