@@ -78,7 +78,10 @@ class _Response(http.client.HTTPResponse):
         self.length = 0 if not has_body else int(length) if length.isdecimal() and not self.chunked else None
         connection = found.get("connection", "")
         is_kept = "close" not in connection if self.version == 11 else "keep-alive" in connection
-        is_kept &= self._method in ("GET", "HEAD")  # other requests ask to close, and a server need not say that it will
+        is_kept &= self._method in (
+            "GET",
+            "HEAD",
+        )  # other requests ask to close, and a server need not say that it will
         self.will_close = not is_kept or (self.length is None and not self.chunked)
 
     def _read_headers(self) -> list[tuple[str, str]]:
