@@ -14,7 +14,8 @@ from webfresh.config import keys
 from webfresh.config.pipelines import STEPS
 from webfresh.config.reader import fields_of
 from webfresh.config.schema import job_file_schema
-from webfresh.model.settings import Display, HtmlStyle, Settings, TextStyle
+from webfresh.model.job import Condition
+from webfresh.model.settings import Display, HtmlStyle, Model, Settings, TextStyle
 from webfresh.model.values import normal
 from webfresh.notify.mail import Smtp
 from webfresh.pipeline import diff, filters
@@ -34,7 +35,7 @@ def test_a_yaml_example_loads(example, monkeypatch):
         monkeypatch.setenv(name, "https://a.test/value")
     is_config = example.startswith("# config.yaml")
     Path("hooks.py").write_text(next(code for code in examples("python") if code.startswith("# hooks.py")))
-    Path("config.yaml").write_text(example if is_config else "")
+    Path("config.yaml").write_text(example if is_config else "model: {url: 'http://a.test/', name: m}")
     Path("jobs.yaml").write_text("http://a.test/" if is_config else example)
     assert webfresh.load(config="config.yaml", hooks=["hooks.py"]).jobs
     for document in () if is_config else yaml.safe_load_all(example):
@@ -64,7 +65,12 @@ def test_every_key_and_flag_is_documented():
     }
     names.update(*(fields_of(filters.find(name), 1) for name in filters.BUILT_IN))
     names.update(*(fields_of(diff.find(name), 3) for name in diff.BUILT_IN))
-    names.update(*map(fields_of, (Settings, Display, TextStyle, HtmlStyle, Smtp, *map(notify.find, notify.BUILT_IN))))
+    names.update(
+        *map(
+            fields_of,
+            (Settings, Model, Condition, Display, TextStyle, HtmlStyle, Smtp, *map(notify.find, notify.BUILT_IN)),
+        )
+    )
     names.update(flag for action in build_parser()._actions for flag in action.option_strings)
     assert {name for name in names if normal(name) not in documented} == {"__version__"}
 

@@ -4,7 +4,7 @@ import logging
 import random
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -39,6 +39,15 @@ class Paused(NamedTuple):
     until: float
 
 
+class Ready(NamedTuple):
+    """A check that can be concluded."""
+
+    check: Check
+    seen: Observation | Paused
+    pages: Sequence[Record] = ()  # those that `each` has found, to be checked next
+    remark: str = ""
+
+
 class Checks:
     """Jobs go in with `add`, and come out in `done` as the pools are stepped."""
 
@@ -48,6 +57,13 @@ class Checks:
         self.stagings: set[str] = set()  # partial downloads, to be removed if the checks are broken off
         self._held: list[_Page] | None = [] if plain_first else None
         self._has_pages = self._is_warm = self._is_browser_starting = False
+
+    def take(self, check: Check, fetched: Fetched) -> None:
+        """For a job whose body is at hand."""
+        if check.record.job.browser:
+            _Page(self, [check], "", revalidation=_revalidation([check])).take(check, fetched)
+        else:
+            _Request(self, [check], "").take(check, fetched)
 
     def add(self, checks: Iterable[Check]) -> None:
         for group in _sharing(checks):

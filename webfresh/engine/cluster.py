@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from webfresh.engine import sizes
 from webfresh.engine.sizes import PoolSize
-from webfresh.engine.tasks import Download, Process, Render, Task
+from webfresh.engine.tasks import Ask, Download, Process, Render, Task
 from webfresh.engine.worker import Worker, loaded
 from webfresh.errors import ClusterError, ConfigError
 from webfresh.model.request import Request
@@ -80,6 +80,8 @@ class Cluster:
 
     def takes(self, task: Task) -> bool:
         """False for what needs this machine's commands or files."""
+        if isinstance(task, Ask):
+            return False
         if isinstance(task, Download):
             return not (task.staging or _names_files(task.request))
         job = task.job

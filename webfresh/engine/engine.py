@@ -1,7 +1,9 @@
 """The engine: it takes due jobs at any time, and concludes each as it comes back. One thread drives it."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -9,7 +11,8 @@ from webfresh import mirror
 from webfresh.config.load import JobList
 from webfresh.decide import Network, Occasion, decide
 from webfresh.engine import results
-from webfresh.engine.checks import Check, Checks, Paused
+from webfresh.engine.checks import Check, Checks, Paused, Ready
+from webfresh.engine.opinions import Opinions
 from webfresh.engine.outages import Outages
 from webfresh.engine.pools import Pools
 from webfresh.engine.terminal import UNWRITTEN, Terminal
@@ -18,12 +21,17 @@ from webfresh.engine.worker import redacted
 from webfresh.errors import CheckError
 from webfresh.model.events import Event
 from webfresh.model.job import Job
-from webfresh.model.results import Compared, Failure, Observation, Outcome, Result
+from webfresh.model.responses import Fetched
+from webfresh.model.results import Compared, Failure, Observation, Outcome, Result, Unchanged
 from webfresh.model.state import State
 from webfresh.notify.channel import audience
 from webfresh.store.archive import Archive
+from webfresh.store.database import Database
 from webfresh.store.journal import Addressed, Journal
 from webfresh.store.records import Record
+
+if TYPE_CHECKING:
+    from webfresh.engine.crawls import Crawl
 
 
 class Engine:
@@ -35,7 +43,7 @@ class Engine:
         *,
         headless: bool,
         cluster: str | None,
-        plain_first: bool,
+        is_batch: bool,
     ) -> None:
         self.listed, self._archive, self._terminal = listed, archive, terminal
         remote = None
@@ -46,7 +54,11 @@ class Engine:
         self.pools = Pools(listed.settings, headless=headless, cluster=remote)
         self.journal = Journal(listed.settings.database.max_snapshots)
         self.outages = Outages(archive)
-        self._checks = Checks(archive, self.pools, plain_first=plain_first)
+        self._checks = Checks(archive, self.pools, plain_first=is_batch)
+        self._opinions = Opinions(self.pools, listed.settings.model, is_one_run=is_batch)
+        self._crawls: dict[tuple[Database, int | None], Crawl] = {}
+        self._pages: set[tuple[Database, int | None]] = set()  # those under `each` that are not yet committed
+        self._ready: deque[Ready] = deque()
 
     def close(self) -> None:
         self.pools.close()
@@ -56,31 +68,40 @@ class Engine:
     def reconfigure(self, listed: JobList) -> None:
         """Take edited files. The pools keep their settings."""
         self.listed, self.journal.keep = listed, listed.settings.database.max_snapshots
+        self._opinions.model = listed.settings.model
 
     @property
     def is_busy(self) -> bool:
-        if not (self._checks.done or self.pools.is_busy):
+        """Apart from waiting for a model."""
+        if not (self._checks.done or self._ready or self.pools.is_busy):
             self._checks.release_pages()
-        return bool(self._checks.done) or self.pools.is_busy
+        return bool(self._checks.done or self._ready) or self.pools.is_busy
 
     def submit(self, due: Iterable[tuple[Record, float]]) -> None:
         """Each job with the moment of its schedule that the check stands for."""
         now = time.time()
         self._checks.add(Check(record, slot, now) for record, slot in due)
 
+    def submit_fetched(self, record: Record, fetched: Fetched) -> None:
+        self._checks.take(Check(record, time.time(), time.time()), fetched)
+
     def step(self, timeout: float) -> Iterator[Result]:
         """Each result is handed out before it goes to the journal, so that a crash costs a repeat and never a loss."""
-        done = self._checks.done
-        if not done:
+        done, ready = self._checks.done, self._ready
+        if not (done or ready):
             self.pools.step(timeout)
-        while done:
-            check, seen = done.popleft()
-            if isinstance(seen, Paused):
-                record = check.record
-                yield results.paused(record.job, seen.until, self.listed.style)
-                self.journal.add(record, Outcome(replace(record.state, paused_until=seen.until), "skipped"), None, [])
+        while done or ready:
+            if done:
+                self._route(*done.popleft())
             else:
-                yield from self._conclude(check, seen)
+                yield from self._conclude(*ready.popleft())
+
+    def commit(self) -> list[Record]:
+        """Returns the records that are done with."""
+        records = self.journal.commit()
+        if self._pages:
+            self._pages.difference_update((record.database, record.row) for record in records)
+        return records
 
     def judge_outage(self) -> None:
         """Conclude the checks that could not reach their host, now that more is known of the others."""
@@ -99,8 +120,31 @@ class Engine:
                 ]
             self.journal.add_outage(self._archive.databases[0], notice.stage, events)
 
-    def _conclude(self, check: Check, seen: Observation) -> Iterator[Result]:
+    def _route(self, check: Check, seen: Observation | Paused) -> None:
+        """A model's opinion and the crawl for `each` come between an observation and its conclusion."""
+        record = check.record
+        if isinstance(seen, Compared) and seen.excerpt is not None:
+            done = self._checks.done
+            self._opinions.seek(record.job, seen, lambda judged: done.append((check, replace(judged, excerpt=None))))
+        elif record.job.each and record.parent:  # a sitemap of an index
+            self._ready.append(Ready(check, seen))
+            self._crawls[record.database, record.parent.row].take_sitemap(record, seen)
+        elif record.job.each and isinstance(seen, Compared | Unchanged):
+            from webfresh.engine.crawls import Crawl
+
+            self._crawls[record.database, record.row] = crawl = Crawl(self._checks, check, seen, self._ready.append)
+            crawl.begin()
+        else:
+            self._ready.append(Ready(check, seen))
+
+    def _conclude(
+        self, check: Check, seen: Observation | Paused, pages: Sequence[Record], remark: str
+    ) -> Iterator[Result]:
         record, state = check.record, check.record.state
+        if isinstance(seen, Paused):
+            yield from [results.paused(record.job, seen.until, self.listed.style)] if not record.parent else ()
+            self.journal.add(record, Outcome(replace(state, paused_until=seen.until), "skipped"), None, [])
+            return
         try:
             state = _mirrored(record, seen, state)
         except CheckError as error:
@@ -109,14 +153,32 @@ class Engine:
             self._checks.stagings.discard(staging.path)
             mirror.discard(staging.path)
         outcome = self._decide(check, state, seen, "up")
-        yield results.of(record.job, seen, outcome)
+        if record.job.each and not record.parent:
+            self._start_pages(check, outcome, pages, remark)
+        if not record.parent or outcome.status in ("changed", "error"):
+            yield results.of(record.job, seen, outcome)
         if not self.outages.holds(check, state, seen):
             self._record(record, outcome, seen)
+
+    def _start_pages(self, check: Check, outcome: Outcome, pages: Sequence[Record], remark: str) -> None:
+        record = check.record
+        self._crawls.pop((record.database, record.row), None)
+        outcome.notice = outcome.notice or remark
+        for events in (outcome.printed, outcome.notified):
+            events[:] = [
+                replace(event, message=event.message or remark) if event.kind == "new" else event for event in events
+            ]
+        idle = [page for page in pages if (page.database, page.row) not in self._pages]
+        self._pages.update((page.database, page.row) for page in idle)
+        self._checks.add(replace(check, record=page) for page in idle)
 
     def _decide(self, check: Check, state: State, seen: Observation, network: Network) -> Outcome:
         record = check.record
         at = Occasion(time.time(), check.slot, record.request_fingerprint, record.definition, network)
-        return decide(record.job, state, seen, at, self.listed.settings.display)
+        display = self.listed.settings.display
+        if record.parent:  # its parent speaks of the pages that come and go
+            display = replace(display, new=False, unchanged=False)
+        return decide(record.job, state, seen, at, display)
 
     def _record(self, record: Record, outcome: Outcome, seen: Observation) -> None:
         events = [*self._for_terminal(outcome.printed), *self._for_channels(record.job, outcome.notified)]

@@ -59,23 +59,28 @@ class Outputs:
         self._digests: dict[str, float] = {}  # when each is next due
 
     def finish_run(self) -> list[str]:
-        """Deliver and publish once, and wait for it. Returns what went wrong, or raises what `report` did."""
+        """Deliver and publish. Returns what went wrong, or raises what `report` did."""
         self._archive.note_run(time.time())
+        problems = None
+        try:
+            problems = self.deliver(counts_tries=True)
+        finally:
+            unpublished = self._publish(is_healthy=problems == [])
+        return [] if self._stop.is_set() else problems + unpublished
+
+    def deliver(self, *, counts_tries: bool) -> list[str]:
+        """Once to each, and wait for it."""
         outbox.adopt(self._archive.databases)
         lanes = [] if self._stop.is_set() else [self._lane(channel.key) for channel in self.listed.channels]
         for channel, lane in zip(self.listed.channels, lanes, strict=False):
-            lane.start(partial(self._deliver, channel, counts_tries=True), lambda _: None)
-        is_printed = False
+            lane.start(partial(self._deliver, channel, counts_tries=counts_tries), lambda _: None)
         try:
             self.print_pending()
-            is_printed = True
         finally:
             for lane in lanes:
                 while lane.thread and lane.is_running and not self._stop.is_set():
                     lane.thread.join(0.1)
-            problems = [problem for lane in lanes for problem in lane.problems]
-            problems += self._publish(is_healthy=is_printed and not problems)
-        return [] if self._stop.is_set() else problems
+        return [problem for lane in lanes for problem in lane.problems]
 
     def want(self, *, alerts: bool) -> None:
         """For a watch: something has been committed."""

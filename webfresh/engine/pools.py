@@ -24,6 +24,7 @@ SMALL = 1_000_000
 _LARGE_AT_ONCE = 32_000_000
 _BACKLOG = 128_000_000  # bytes that may wait to be filtered before fetching pauses
 _ON_DISK = 16  # so many bytes that wait in a file count as one
+_QUESTIONS = 2  # to a model at once
 _AT_ONCE = 10  # tasks in worker processes, at least, when they are all slow
 
 
@@ -56,6 +57,7 @@ class Pools:
         self.worker = Worker(local.workers, headless=headless)
         self._plain = self._open("plain", size, local)
         self._browser: _Pool | None = None
+        self._model = _Pool(Dispatcher(_QUESTIONS, self._hosts), ThreadPoolExecutor(_QUESTIONS, "webfresh-model"))
         self._process_room = max(size.workers, _AT_ONCE)
         self._process_threads = ThreadPoolExecutor(self._process_room, thread_name_prefix="webfresh-process")
         self._small, self._large = deque[_Input](), deque[_Input]()
@@ -63,6 +65,7 @@ class Pools:
         self._fetching: dict[Future[Any], tuple[Ticket, _Pool, Host]] = {}
         self._processing: dict[Future[Any], _Input] = {}
         self._finished: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
+        self._has_declined = False  # a ticket has ended without a task, so there is no need to wait
         self.starved = 0.0  # seconds for which work waited only for a plain worker
 
     @property
@@ -76,6 +79,13 @@ class Pools:
     @property
     def is_busy(self) -> bool:
         return bool(self._processing or self._small or self._large) or self.is_fetching
+
+    @property
+    def is_asking(self) -> bool:
+        return bool(self._model.dispatcher.count)
+
+    def ask(self, ticket: Ticket) -> None:
+        self._model.dispatcher.add("", ticket)
 
     def fetch(self, host: str, ticket: Ticket, *, gap: float = 0, after: float = 0) -> None:
         self._plain.dispatcher.add(host, ticket, gap=gap, after=after)
@@ -100,14 +110,17 @@ class Pools:
         if self._cluster:
             self._cluster.expect_workers()
         self._start_processing()
+        if self.is_asking:
+            self._model.dispatcher.start_ready(partial(self._start_fetching, self._model))
         began, pools = time.monotonic(), (self._plain, self._browser) if self._browser else (self._plain,)
         for pool in pools if self._backlog < _BACKLOG else ():
             pool.dispatcher.start_ready(partial(self._start_fetching, pool))
             timeout = min(timeout, max(pool.dispatcher.next_timer - began, 0))
         try:
-            future = self._finished.get(timeout=timeout)
+            future = self._finished.get(timeout=0 if self._has_declined else timeout)
         except queue.Empty:
             future = None
+        self._has_declined = False
         if self._plain.dispatcher.is_starved:
             self.starved += time.monotonic() - began
         if future in self._fetching:
@@ -127,7 +140,12 @@ class Pools:
         if running := [*self._fetching, *self._processing]:
             self.worker.interrupt()
             wait([future for future in running if not future.cancel()], timeout=1)
-        for executor in (self._plain.executor, self._process_threads, self._browser and self._browser.executor):
+        for executor in (
+            self._plain.executor,
+            self._model.executor,
+            self._process_threads,
+            self._browser and self._browser.executor,
+        ):
             if executor:
                 executor.shutdown(wait=False, cancel_futures=True)
         self.worker.close()
@@ -143,6 +161,7 @@ class Pools:
     def _start_fetching(self, pool: _Pool, ticket: Ticket, host: Host) -> bool:
         if task := ticket.task():
             self._fetching[self._submit(task, pool.executor)] = ticket, pool, host
+        self._has_declined |= task is None
         return task is not None
 
     def _start_processing(self) -> None:

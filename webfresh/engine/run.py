@@ -1,6 +1,7 @@
 """A batch run: submit what is due, drain the engine, deliver."""
 
 import contextlib
+import math
 import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
@@ -22,6 +23,7 @@ from webfresh.store import outbox
 from webfresh.store.archive import Archive
 from webfresh.store.records import Record
 
+MODEL_PATIENCE = 5
 _LONG_WAIT = 5
 _COMMIT_INTERVAL = 0.5
 _TICK = 0.1
@@ -47,8 +49,8 @@ class Run(Struct, kw_only=True):
         ) as archive:
             due: list[tuple[Record, float]] = []
             yield from self._sort_out(archive, due)
-            yield from self._check(archive, due)
             outputs = Outputs(listed, archive, self.terminal, self.stop)
+            yield from self._check(archive, due, outputs)
             problems = outputs.finish_run()
             self.stranded = outputs.stranded()
         if problems:
@@ -71,20 +73,29 @@ class Run(Struct, kw_only=True):
             else:
                 yield results.skipped(job, f"not due until {clock.show(schedule.next_check(job.schedule, state, now))}")
 
-    def _check(self, archive: Archive, due: list[tuple[Record, float]]) -> Iterator[Result]:
+    def _check(self, archive: Archive, due: list[tuple[Record, float]], outputs: Outputs) -> Iterator[Result]:
         cluster, cpu = self.cluster if due else None, time.process_time()
-        engine = Engine(self.listed, archive, self.terminal, headless=self.headless, cluster=cluster, plain_first=True)
+        engine = Engine(self.listed, archive, self.terminal, headless=self.headless, cluster=cluster, is_batch=True)
         journal = engine.journal
         journal.run = outbox.next_run(archive.databases)
         with contextlib.closing(engine):
             try:
                 engine.submit(due)
                 due.clear()
-                while engine.is_busy and not self.stop.is_set():
-                    yield from engine.step(_TICK)
-                    if journal.is_due(_COMMIT_INTERVAL):
-                        journal.commit()
+                yield from self._drain(engine, outputs)
                 engine.judge_outage()
             finally:
-                journal.commit()
+                engine.commit()
         self.held_back = engine.pools.starved > max(_LONG_WAIT, 2 * (time.process_time() - cpu))
+
+    def _drain(self, engine: Engine, outputs: Outputs) -> Iterator[Result]:
+        patience = math.inf  # until when the other jobs' alerts wait for a model's
+        while not self.stop.is_set() and ((is_busy := engine.is_busy) or engine.pools.is_asking):
+            yield from engine.step(_TICK)
+            if engine.journal.is_due(_COMMIT_INTERVAL):
+                engine.commit()
+            if not is_busy and time.monotonic() >= (patience := min(patience, time.monotonic() + MODEL_PATIENCE)) > 0:
+                patience = 0
+                engine.commit()
+                with contextlib.suppress(Exception):  # the delivery at the end meets the same fault, and tells of it
+                    outputs.deliver(counts_tries=False)

@@ -61,6 +61,8 @@ class Agenda:
 
     def finish(self, done: Record, now: float) -> None:
         """The job may have been edited, removed or checked by another process meanwhile."""
+        if done.parent:
+            return
         self.running.discard((done.database, done.row))
         if self._archive.refresh(done) and (record := self._archive.at(done.database, done.row)):
             self.plan(record, now, at_once=record.definition != done.definition)

@@ -1,7 +1,7 @@
 """The work that pools do. Tasks and their replies are plain values, so they can travel to another machine."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -11,6 +11,9 @@ from webfresh.model.job import Job
 from webfresh.model.request import Request
 from webfresh.model.responses import Staging
 from webfresh.model.validators import Validators
+
+if TYPE_CHECKING:
+    from webfresh.fetch.chat import Question
 
 
 class Download(Struct, frozen=True):
@@ -49,4 +52,10 @@ class Process(Struct, frozen=True):
     is_safe: bool = False  # it is sure to be short, and needs no process
 
 
-Task = Download | ReadLocal | Render | Process  # each may give a `Failure` instead
+class Ask(Struct, frozen=True):
+    """Gives the model's `Reply`."""
+
+    question: "Question"
+
+
+Task = Download | ReadLocal | Render | Process | Ask  # each may give a `Failure` instead

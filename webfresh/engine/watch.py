@@ -100,7 +100,7 @@ class Watch:
         """Returns when the pools' settings are edited."""
         listed = self.selection.listed
         self._engine = Engine(
-            listed, archive, self._terminal, headless=self._headless, cluster=self._cluster, plain_first=False
+            listed, archive, self._terminal, headless=self._headless, cluster=self._cluster, is_batch=False
         )
         self._outputs = Outputs(listed, archive, self._terminal, self._stop)
         self._agenda = Agenda(archive, self._began)
@@ -119,14 +119,14 @@ class Watch:
                 if not is_blocked and engine.journal.is_due(_COMMIT_INTERVAL if engine.is_busy else 0):
                     self._commit()
                 self._deliver()
-            engine.journal.commit()
+            engine.commit()
             self._outputs.wind_up()
 
     def _commit(self) -> None:
         """While the disk is full or the database is busy, results are kept and no new check begins."""
         has_alerts = self._engine.journal.has_events
         try:
-            done = self._engine.journal.commit()
+            done = self._engine.commit()
         except DatabaseError as error:
             self._report(error)
             self._blocked_until = time.monotonic() + 1

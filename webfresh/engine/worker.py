@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from webfresh.engine.tasks import Download, Process, ReadLocal, Render, Task
+from webfresh.engine.tasks import Ask, Download, Process, ReadLocal, Render, Task
 from webfresh.errors import CheckError
 from webfresh.fetch.http.redirects import RedirectState
 from webfresh.model.job import Job
+from webfresh.model.request import Request
 from webfresh.model.responses import Body, Fetched, ResponseInfo
 from webfresh.model.results import Failure
 from webfresh.util import deadline
@@ -46,6 +47,10 @@ class Worker:
                 case Render(job, hints, screenshot):
                     rendering = self.browsers().render(job, hints, screenshot)
                     return Fetched(rendering.info, rendering.body)
+                case Ask(question):
+                    from webfresh.fetch.chat import ask
+
+                    return ask(self._transport or self._open_transport(Download("", Request())), question)
                 case Process(function, job, arguments):
                     return function(job, *arguments) if task.is_safe else self.processes().run(loaded(task))
         except Exception as error:  # one job must never stop another

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from webfresh.model.entries import Entries
+from webfresh.model.images import Image
 
 
 class Text(Struct, frozen=True):
@@ -10,4 +11,4 @@ class Text(Struct, frozen=True):
     aside: str | None = None  # what a filter has set aside as not the subject; a change in it alone is minor
 
 
-Content = Text | Entries
+Content = Text | Entries | Image

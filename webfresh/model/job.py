@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from webfresh.model.browser import Browser
 from webfresh.model.request import Request
-from webfresh.model.values import Count, Duration, Labels, Positive, Regex, Role
+from webfresh.model.values import Count, Duration, Label, Labels, Positive, Regex, Role
 from webfresh.util.fingerprints import fingerprint_of
-from webfresh.util.redaction import Secrets
-from webfresh.util.urls import login_of
+from webfresh.util.redaction import Secrets, safe_url
+from webfresh.util.text import one_line
+from webfresh.util.urls import basic_auth, is_same_site, login_of
 
 NO_LIMITS = (None, None)
 
@@ -66,6 +67,7 @@ class Condition(Struct, frozen=True):
     removed: Regex | None = None
     present: Regex | None = None
     absent: Regex | None = None
+    about: Label | None = None  # a model judges it
     all: Annotated[tuple["Condition", ...], Role("conditions")] = ()
 
     def parts(self) -> Iterator["Condition"]:
@@ -78,12 +80,17 @@ class Condition(Struct, frozen=True):
         return any((each.below, each.above, each.changed_by) != (None, None, None) for each in self.parts())
 
     @property
+    def subjects(self) -> list[str]:
+        return [each.about for each in self.parts() if each.about]
+
+    @property
     def limits(self) -> tuple[float | None, ...]:
         return tuple(limit for each in self.parts() for limit in (each.below, each.above))
 
 
 class Alerts(Struct, frozen=True):
     alert_if: Condition | None = None
+    summarize: bool = False
     notify: Labels | None = None
     note: str = ""
     monospace: bool = False
@@ -96,6 +103,14 @@ class Alerts(Struct, frozen=True):
     ignore_too_many_redirects: bool = False
     ignore_incomplete_reads: bool = False
     ignore_http_error_codes: Annotated[tuple[str, ...], Role("status_codes")] = ()
+
+
+class Each(Struct, frozen=True):
+    """How the page behind every entry is watched."""
+
+    page: "Job"  # all but its URL and its name
+    max_pages: int
+    other_sites: tuple[str, ...]  # hosts, or "*"
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -117,6 +132,7 @@ class Job(Struct, frozen=True, kw_only=True):
     comparison: Comparison = Comparison()
     schedule: Schedule = Schedule()
     alerts: Alerts = Alerts()
+    each: Each | None = None
     secrets: Secrets = Secrets()
     written: str = ""  # the URL or command as it stands in the job file
     written_link: str = ""  # the same for user_visible_url
@@ -136,6 +152,17 @@ class Job(Struct, frozen=True, kw_only=True):
         return login_of(self.url)
 
     @property
+    def watches_looks(self) -> bool:
+        """Whether its content is an image."""
+        differ = self.comparison.differ
+        return bool((self.browser and self.browser.screenshot) or (differ and differ.name == "image"))
+
+    @property
+    def wants_summary(self) -> bool:
+        differ = self.comparison.differ
+        return self.alerts.summarize or bool(differ and differ.name == "ai_google")
+
+    @property
     def streams(self) -> bool:
         """Whether the body goes straight to the mirror file, at any size."""
         return self.file is not None and not self.comparison.filters and self.browser is None
@@ -151,6 +178,23 @@ class Job(Struct, frozen=True, kw_only=True):
     @property
     def max_size(self) -> int:
         return self.request.size_limit
+
+    def linked(self, url: str, title: str, *, is_list: bool = False) -> "Job":
+        """The job for a page that `each` leads to, or for a sitemap that an index names."""
+        assert self.each
+        job = replace(self, file=None, request=self.each.page.request) if is_list else self.each.page
+        if not is_same_site(self.url, url):  # what is meant for the job's own origin goes nowhere else
+            agent = {name: value for name, value in job.request.headers.items() if name == "User-Agent"}
+            request = replace(
+                job.request, headers=agent, cookies={}, cookie_file=None, client_cert=None, client_key=None, data=None
+            )
+            job = replace(job, request=request, browser=job.browser and replace(job.browser, http_credentials=None))
+        elif (login := login_of(self.url)) and "Authorization" not in job.request.headers:
+            headers = job.request.headers | {"Authorization": basic_auth(login)}
+            job = replace(job, request=replace(job.request, headers=headers))
+        location = safe_url(self.secrets.redact(url))
+        name = one_line(f"{self.name}: {title or location}", 200)
+        return replace(job, url=url, name=name, location=location, link=location, id="", written=location)
 
     def has_tag(self, tags: Iterable[str]) -> bool:
         return not set(map(str.casefold, self.tags)).isdisjoint(map(str.casefold, tags))
@@ -182,5 +226,6 @@ class Job(Struct, frozen=True, kw_only=True):
         return fingerprint_of(
             [(call.name, call.options, call.source) for call in how.filters], self.request.encoding,
             how.ignore_lines, how.ignore_text, how.ignore_whitespace, how.ignore_order, how.allow_empty,
-            self.secrets.names(),
+            self.secrets.names(), bool(self.each),
+            self.watches_looks and (self.browser and (self.browser.screenshot, self.browser.mask),),
         )  # fmt: skip

@@ -9,7 +9,7 @@ from webfresh.model.changes import Change
 from webfresh.model.entries import Entry
 from webfresh.model.events import Event
 from webfresh.model.responses import ResponseInfo, Staged
-from webfresh.model.state import NewVersion, Origin, Snapshot, State
+from webfresh.model.state import Listing, NewVersion, Origin, Snapshot, State
 
 Status = Literal["new", "changed", "unchanged", "error", "skipped"]
 
@@ -21,6 +21,7 @@ class Verdict(Struct, frozen=True):
     held: str = ""  # if none is, why the change raises no alert
     value: float | None = None  # what `changed_by` measures from next, unless there is an alert
     currency: str = ""
+    about: str = ""  # set if the reasons count only when the change is about this, which a model must judge
 
 
 class Compared(Struct, frozen=True, kw_only=True):
@@ -40,6 +41,8 @@ class Compared(Struct, frozen=True, kw_only=True):
     aside: bytes | None = None  # packed
     ttl: float = 0
     mirror: bytes | Staged | None = None
+    listing: Listing | None = None
+    excerpt: str | None = None  # the change as a model is shown it, if one is to be asked
 
 
 class Unchanged(Struct, frozen=True):

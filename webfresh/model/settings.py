@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Struct
 
-from webfresh.model.values import Count, Duration, FilePath, Parsed, Positive, WebAddress
+from webfresh.model.values import Count, Credential, Duration, FilePath, Label, Parsed, Positive, WebAddress
 
 
 def _time_zone(name: str) -> str:
@@ -64,6 +64,16 @@ class Style(Struct, frozen=True):
     footnote: str = ""  # a top-level key
 
 
+class Model(Struct, frozen=True, kw_only=True):
+    """An OpenAI-compatible chat endpoint."""
+
+    url: WebAddress
+    name: Label
+    key: Credential = ""
+    timeout: Duration = 60
+    max_calls: Positive = 50  # in a run, or in an hour of a watch
+
+
 class Settings(Struct, frozen=True):
     display: Display = Display()
     max_workers: Positive | None = None
@@ -73,6 +83,7 @@ class Settings(Struct, frozen=True):
     html: FilePath | None = None
     atom: FilePath | None = None
     heartbeat_url: WebAddress | None = None
+    model: Model | None = None
 
     @property
     def pools(self) -> tuple[object, ...]:

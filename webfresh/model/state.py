@@ -118,3 +118,10 @@ class Standing(Struct, frozen=True, kw_only=True):
     currency: str | None = None
     failing_since: float | None = None
     notice: str | None = None  # why it is paused, the error that is ignored, or that it has moved
+
+
+class Listing(Struct, frozen=True):
+    """What a job with `each` last found: links, without secrets, each with its title."""
+
+    links: list[tuple[str, str]]
+    is_index: bool = False  # they lead to sitemaps

@@ -58,6 +58,7 @@ class Email(Section, frozen=True, kw_only=True):
     def limit(self) -> int:
         return 500_000  # as HTML too, and encoded, this stays under the 10 MB that servers commonly take
 
+    @property
     def most_events(self) -> int | None:
         """In one mail: about as many as the list in its HTML has room for."""
         return 200 if self.html and not self.template else None

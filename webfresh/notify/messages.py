@@ -21,7 +21,7 @@ class Composer:
     def __init__(self, section: Section, style: Style) -> None:
         self._section, self._style = section, style
         self._limit = max(min(section.max_message_length or section.limit(), section.limit()) - _PART, 50)
-        self._most_events = section.most_events()
+        self._most_events = section.most_events
         self.is_separate = section.is_separate(style) if section.separate is None else section.separate
 
     def pack(self, events: Sequence[Event]) -> tuple[list[Event], list[range]]:

@@ -1,102 +1,83 @@
 """A fetched body against a job's baseline: filter it, and find what is worth reporting."""
 
-import contextlib
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from webfresh.errors import CheckError
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.content import Text
 from webfresh.model.entries import Entries
+from webfresh.model.images import Image
 from webfresh.model.job import Job
-from webfresh.model.responses import LARGE, Body, ResponseInfo
+from webfresh.model.responses import LARGE, Body, ResponseInfo, Staged
 from webfresh.model.results import Compared
-from webfresh.model.state import Origin, Stored
+from webfresh.model.state import Listing, Origin, Stored
 from webfresh.pipeline import conditions, filters
+from webfresh.pipeline.baseline import Likeness, baseline_for, refuse_impostor
 from webfresh.pipeline.diff.lines import hunks, unified
 from webfresh.pipeline.filters.document import Document
-from webfresh.pipeline.impostors import recognise
 from webfresh.pipeline.noise import without_noise
-from webfresh.pipeline.reading import Reading, figure_in, read, stored_body
+from webfresh.pipeline.reading import Reading, read
 from webfresh.util import stage
 from webfresh.util.text import encode, pack, unpack
-
-Likeness = Callable[[str, str], bool]  # whether a baseline that another tool made says what a new text does
+from webfresh.util.urls import is_web
 
 
 class _Difference(NamedTuple):
     is_version: bool = False  # there is something new to store
     change: Change | None = None
-    edits: Callable[[], list[Hunk]] = list  # for alert_if's patterns
+    edits: Callable[[int], list[Hunk]] = lambda _: []  # with so many lines of context, whatever the differ shows
     memory: bytes | None = None
 
 
 def examine(
     job: Job, stored: Stored, body: Body, info: ResponseInfo, says_the_same: Likeness | None = None
 ) -> Compared:
-    state, calls = stored.state, job.comparison.filters
-    _refuse_impostor(job, stored, body)
+    state = stored.state
+    refuse_impostor(job, stored, body)
     new = read(job, body)
-    origin = Origin(
-        body.digest, body.content_type, job.secrets.redact(body.url), job.filter_fingerprint(), filters.toolchain(calls)
-    )
+    toolchain = filters.toolchain(job.comparison.filters)
+    origin = Origin(body.digest, body.content_type, job.secrets.redact(body.url), job.filter_fingerprint(), toolchain)
     is_outdated = (state.origin.filters, state.origin.toolchain) != (origin.filters, origin.toolchain)
-    if stored.baseline is None:
-        old = None
-    elif _is_baseline(job, stored, body, info, new):
-        old = new
-    else:
-        old = _baseline(job, stored, new, is_outdated, says_the_same)
+    old = None
+    if stored.baseline is not None:
+        old = baseline_for(job, stored, body, info, new, is_outdated, says_the_same)
     stage.enter("the diff")
-    found = (
-        _against_entries(job, stored, old, new)
-        if isinstance(new.content, Entries)
-        else _against_text(job, stored, old, new)
-    )
+    found = _COMPARISONS[type(new.content)](job, stored, old, new)
     if info.doubt and found.change:  # it would be a false change, and another when the input is back
         raise CheckError(f"a part of the page did not load: {info.doubt}", "connection", transient=True)
     stage.enter("alert_if")
-    edits = found.edits() if found.change and job.alerts.alert_if else [] if found.change else None
+    edits = None if found.change is None else found.edits(0) if job.alerts.alert_if else []
+    verdict = conditions.judge(job, state, conditions.Facts(new.text, new.figure, old.figure if old else None, edits))
+    is_asked = found.change and not verdict.held and (verdict.about or job.wants_summary)
+    # A list's text also drifts from its baseline without news, as entries leave or move.
+    is_refiltered = old and old.digest != state.digest and (is_outdated or not isinstance(new.content, Entries))
     aside = _aside(job, new)
     return Compared(
         info=info,
         origin=origin,
         raw=pack(job.secrets.redact_bytes(body.data)) if body.data is not None and body.size <= LARGE else None,
-        refiltered=old.snapshot()
-        if old and old.digest != state.digest and _is_refiltered(old, new, is_outdated)
-        else None,
+        refiltered=old.snapshot() if old and is_refiltered else None,
         snapshot=new.snapshot() if found.is_version else None,
         change=found.change,
         minor=None if found.is_version or is_outdated else _minor_change(job, stored, aside),
         value=new.figure.value if new.figure else None,
         currency=new.figure.currency if new.figure else "",
-        verdict=conditions.judge(
-            job, state, conditions.Facts(new.text, new.figure, old.figure if old else None, edits)
-        ),
+        verdict=verdict,
         memory=found.memory,
         aside=None if aside is None else pack(encode(aside)),
         ttl=new.content.ttl if isinstance(new.content, Entries) else 0,
-        mirror=None if job.file is None else encode(new.content.text) if calls else body.staged or body.data,
+        mirror=None if job.file is None else _for_mirror(job, body, new),
+        listing=_listing(job, new.content) if job.each and isinstance(new.content, Entries) else None,
+        excerpt=_excerpt(found.edits(1)) if is_asked else None,
     )
 
 
 def difference(job: Job, old: str, new: str) -> Change:
-    differ = job.comparison.differ
+    differ = None if job.watches_looks else job.comparison.differ
     change = differ.function(old, new, job, **differ.options) if differ else unified(old, new, job)
     return _described(narrow(job, change), old, new, job)
-
-
-def _refuse_impostor(job: Job, stored: Stored, body: Body) -> None:
-    """A bot challenge or a sign-in form is not the page, unless the job was always watching one."""
-    if (
-        job.is_remote
-        and stored.raw
-        and body.data
-        and (cause := recognise(body.data, body.content_type, body.url, job.url))
-    ):
-        old = stored_body(job, stored)
-        if old and recognise(old.data or b"", old.content_type, old.url, job.url) != cause:
-            raise CheckError(cause)
 
 
 def _against_text(job: Job, stored: Stored, old: Reading | None, new: Reading) -> _Difference:
@@ -105,50 +86,53 @@ def _against_text(job: Job, stored: Stored, old: Reading | None, new: Reading) -
     if old is None and not job.comparison.treat_new_as_changed:
         return _Difference(is_version=True)
     before = old.text if old else ""
-    return _Difference(True, difference(job, before, new.text), lambda: hunks(before, new.text, 0))
+    return _Difference(True, difference(job, before, new.text), partial(hunks, before, new.text))
 
 
 def _against_entries(job: Job, stored: Stored, old: Reading | None, new: Reading) -> _Difference:
     from webfresh.pipeline.entries.memory import news
 
     assert isinstance(new.content, Entries)
-    baseline = None if old is None else old.content if isinstance(old.content, Entries) else old.text
-    found = news(job, new.content, stored.memory, baseline)
+    before = None if old is None else old.content if isinstance(old.content, Entries) else old.text
+    found = news(job, new.content, stored.memory, before)
     if not (found.change.entries and (old or job.comparison.treat_new_as_changed)):
         return _Difference(old is None, memory=found.memory)
     change = _described(narrow(job, found.change), old.text if old else "", new.text, job)
     edits = Hunk(0, 0, [*(f"-{text}" for text in found.removed), *(f"+{text}" for text in found.added)])
-    return _Difference(True, change, lambda: [edits], found.memory)
+    return _Difference(True, change, lambda _: [edits], found.memory)
 
 
-def _is_baseline(job: Job, stored: Stored, body: Body, info: ResponseInfo, new: Reading) -> bool:
-    """Whether the new reading can stand for the old, with no need to unpack that."""
-    state = stored.state
-    if body.digest == state.origin.digest or (new.digest == state.digest and not isinstance(new.content, Entries)):
-        return True
-    # The ETag of a rendered page says nothing of what its scripts load.
-    is_trusted = job.request.verb == "GET" and not (job.browser or job.request.no_conditional_request)
-    return bool(state.imported_etag and is_trusted and info.validators and info.validators.etag == state.imported_etag)
+def _against_image(job: Job, stored: Stored, old: Reading | None, new: Reading) -> _Difference:
+    from webfresh.pipeline import images
+
+    if old is None or old.digest == new.digest or new.digest in stored.recent:
+        return _Difference(old is None)
+    assert isinstance(old.content, Image) and isinstance(new.content, Image)
+    picture = images.compare(job, old.content, new.content)  # while it finds none, the drift adds up
+    return _Difference(True, _described(Change(picture=picture), old.text, new.text, job)) if picture else _Difference()
 
 
-def _baseline(job: Job, stored: Stored, new: Reading, is_outdated: bool, says_the_same: Likeness | None) -> Reading:
-    """The last version as today's filters would make it, so that an edit to them is no change."""
-    if is_outdated and (old_body := stored_body(job, stored)):
-        # If this fails, the filters were fixed to fit a new page, and the old text is the best there is.
-        with contextlib.suppress(CheckError):
-            return read(job, old_body)
-    assert stored.baseline
-    text, figure = unpack(stored.baseline).decode(), None
-    if says_the_same and says_the_same(text, new.text):
-        return new
-    with contextlib.suppress(CheckError):
-        figure = figure_in(job, text)
-    return Reading(Text(text), text, stored.state.digest, figure)
+_COMPARISONS = {Text: _against_text, Entries: _against_entries, Image: _against_image}
 
 
-def _is_refiltered(old: Reading, new: Reading, is_outdated: bool) -> bool:
-    """A list's text also drifts from its baseline without news, as entries leave or move."""
-    return is_outdated or not isinstance(new.content, Entries)
+def _for_mirror(job: Job, body: Body, new: Reading) -> bytes | Staged | None:
+    if not job.comparison.filters:
+        return body.staged or body.data
+    return new.content.data if isinstance(new.content, Image) else encode(new.content.text)
+
+
+def _listing(job: Job, entries: Entries) -> Listing:
+    redact = job.secrets.redact
+    links = [
+        (item.link, item.title * (item.title != item.link))
+        for item in entries.items
+        if item.wanted and is_web(item.link)
+    ]
+    return Listing([(redact(link), redact(title)) for link, title in links], entries.is_index)
+
+
+def _excerpt(edits: list[Hunk]) -> str:
+    return "\n...\n".join("\n".join(line[:200] if line[0] == " " else line for line in hunk.lines) for hunk in edits)
 
 
 def _aside(job: Job, new: Reading) -> str | None:

@@ -27,10 +27,12 @@ def judge(job: Job, state: State, facts: Facts) -> Verdict:
     if condition is None or (facts.hunks is None and state.digest and job.limits == state.limits):
         return Verdict(value=value, currency=currency)
     is_foreign = bool(figure and last and _differ_in_currency(figure, last))
-    reasons = list(_met(condition, facts._replace(figure=None) if is_foreign else facts, last))
+    facts = facts._replace(figure=None) if is_foreign else facts
+    reasons = list(_met(condition, facts, last, is_about=False))
     if facts.hunks is None:
-        is_limit = any(reason.is_limit for reason in reasons)
-        return Verdict([reason.words for reason in reasons if is_limit], "", value, currency)
+        return Verdict([reason.words for reason in reasons if reason.is_limit], "", value, currency)
+    if not reasons and condition.subjects and (reasons := list(_met(condition, facts, last, is_about=True))):
+        return Verdict([reason.words for reason in reasons if reason.words], "", value, currency, condition.subjects[0])
     held = "" if reasons else "alert_if is not met" + ", as the currency is another" * is_foreign
     return Verdict([reason.words for reason in reasons], held, value, currency)
 
@@ -54,7 +56,10 @@ def _differ_in_currency(one: Figure, other: Figure) -> bool:
     return bool(one.currency and other.currency) and one.currency != other.currency
 
 
-def _met(condition: Condition, facts: Facts, last: Figure | None) -> Iterator[_Reason]:
+def _met(condition: Condition, facts: Facts, last: Figure | None, *, is_about: bool) -> Iterator[_Reason]:
+    """`is_about` is what the model is taken to say, so that it is asked only if that matters."""
+    if condition.about and is_about:
+        yield _Reason("")
     if figure := facts.figure:
         if condition.below is not None and figure.value < condition.below and figure.in_stock:
             yield _Reason(f"{figure.value:.15g} is below {condition.below:.15g}", is_limit=True)
@@ -68,7 +73,7 @@ def _met(condition: Condition, facts: Facts, last: Figure | None) -> Iterator[_R
     for word, pattern, wanted in (("present", condition.present, True), ("absent", condition.absent, False)):
         if pattern is not None and bool(re.search(pattern, facts.text, re.M)) == wanted:
             yield _Reason(f"text that matches {pattern!r} is {word}")
-    together = [list(_met(each, facts, last)) for each in condition.all]
+    together = [list(_met(each, facts, last, is_about=is_about)) for each in condition.all]
     if all(together):
         yield from (reason for reasons in together for reason in reasons)
 

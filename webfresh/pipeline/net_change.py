@@ -15,6 +15,11 @@ from webfresh.util.text import unpack
 def net_change(job: Job, old: Snapshot, new: Snapshot, changes: list[Change]) -> Change | None:
     """The changes lead from one snapshot to the other. None if they undo each other."""
     before, after = unpack(old.content).decode(), unpack(new.content).decode()
+    if old.image and new.image:
+        from webfresh.pipeline import images
+
+        picture = images.compare(job, images.read(job, old.image), images.read(job, new.image))
+        return described(Change(picture=picture), before, after, job) if picture else None
     if not any(change.entries for change in changes):
         change = difference(job, before, after) if old.digest != new.digest else Change()
         return change if change.hunks else None

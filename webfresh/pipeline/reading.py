@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from webfresh.errors import CheckError
 from webfresh.model.content import Content, Text
+from webfresh.model.images import Image
 from webfresh.model.job import Job
 from webfresh.model.responses import LARGE, Body
 from webfresh.model.state import Snapshot, Stored
@@ -24,12 +25,17 @@ class Reading(Struct, frozen=True):
     figure: Figure | None = None
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.digest, pack(encode(self.text)), self.figure.value if self.figure else None)
+        image = self.content.data if isinstance(self.content, Image) else None
+        return Snapshot(self.digest, pack(encode(self.text)), self.figure.value if self.figure else None, image)
 
 
 def read(job: Job, body: Body) -> Reading:
     how = job.comparison
     document = Document(body.data or b"", job, body.content_type, body.url)
+    if job.watches_looks:
+        if how.filters and not (job.browser and job.browser.screenshot):
+            filters.apply(how.filters, document)
+        return read_image(job, document.data)
     if not how.filters and (body.data is None or body.size > LARGE or document.is_binary):
         summary = _by_hash(body.size, body.digest)
         return Reading(Text(summary), summary, digest(encode(summary)))
@@ -42,6 +48,14 @@ def read(job: Job, body: Body) -> Reading:
     if len(data) > LARGE:
         text = _by_hash(len(data), digest(data))
     return Reading(content, text, digest(data), figure)
+
+
+def read_image(job: Job, data: bytes) -> Reading:
+    from webfresh.pipeline import images
+
+    stage.enter("the image")
+    image = images.read(job, data)
+    return Reading(image, image.text, digest(encode(image.text)))
 
 
 def stored_body(job: Job, stored: Stored) -> Body | None:

@@ -10,6 +10,7 @@ from webfresh.model.job import Job
 from webfresh.model.state import Standing
 from webfresh.store import matching
 from webfresh.store.database import Access, Database
+from webfresh.store.identity import traits_of
 from webfresh.store.records import Record
 from webfresh.util.text import fingerprint
 from webfresh.util.urls import host_of
@@ -67,7 +68,17 @@ class Archive:
         return self.at(owners[0], int(row)) if owners and row.isascii() and row.isdecimal() and len(row) < 18 else None
 
     def at(self, database: Database, row: int | None) -> Record | None:
-        """The record of the listed job that has this row."""
+        """The record of the job that has this row: a listed one, or a page of one."""
+        if record := self.listed_at(database, row):
+            return record
+        query = "SELECT parent, location, title, state FROM jobs WHERE id = ? AND parent IS NOT NULL"
+        for parent_row, location, title, state in database.query(query, row):
+            if (parent := self.listed_at(database, parent_row)) and parent.job.each:
+                job = parent.job.linked(parent.job.secrets.expand(location), title)
+                return Record(job, database, row, traits_of(job), state, parent)
+        return None
+
+    def listed_at(self, database: Database, row: int | None) -> Record | None:
         indexes, records = self._indexes, self.records
         if database not in indexes:
             indexes[database] = {each.row: index for index, each in records.items() if each.database is database}
@@ -82,7 +93,7 @@ class Archive:
         found = 0
         for database in [record.database] if record else self.databases:
             for row, encoded in database.query(f"SELECT id, state FROM jobs{only}", *values):
-                if known := self.at(database, row):
+                if known := self.listed_at(database, row):
                     found += 1
                     if known.encoded != encoded:
                         self.records[known.job.index] = replace(known, encoded=encoded)

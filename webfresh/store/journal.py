@@ -86,6 +86,8 @@ class Journal:
             return record.encoded
         if isinstance(seen, Compared):
             connection.execute("REPLACE INTO bodies VALUES (?, ?, ?, ?)", (row, seen.memory, seen.raw, seen.aside))
+            if seen.listing:
+                connection.execute("REPLACE INTO listings VALUES (?, ?)", (row, freeze(seen.listing)))
             if seen.minor:
                 _add_minor_change(connection, row, now, freeze(seen.minor))
         if isinstance(seen, Compared | Unchanged) and seen.info.page:

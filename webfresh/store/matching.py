@@ -15,6 +15,7 @@ _FINGERPRINTS = 2  # the format that today's were brought in with
 _COPIED = {
     "bodies": "memory, raw, aside",
     "versions": "number, time, kind, digest, value, change, content, image",
+    "listings": "listing",
     "timeline": "number, time, 0, summary, held",
 }
 

@@ -55,6 +55,8 @@ PRAGMA application_id = {APPLICATION_ID}
 _FORMAT_2 = """
 ALTER TABLE jobs ADD fingerprints INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE jobs ADD parent INTEGER REFERENCES jobs ON DELETE CASCADE;
+ALTER TABLE jobs ADD title TEXT NOT NULL DEFAULT '';
+CREATE TABLE listings (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, listing BLOB NOT NULL);
 CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL;
 UPDATE jobs SET state = upgraded_state(state) WHERE state IS NOT NULL;
 UPDATE pages SET page = upgraded_page(page);

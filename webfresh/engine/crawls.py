@@ -1,0 +1,172 @@
+"""`each`: from a job's entries, through sitemap indexes and robots.txt, to the pages that are checked under it."""
+
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from msgspec.structs import replace
+
+from webfresh import schedule
+from webfresh.engine.checks import Check, Checks, Paused, Ready
+from webfresh.engine.tasks import Download, Task
+from webfresh.fetch.http.redirects import RedirectState
+from webfresh.model.job import Job
+from webfresh.model.responses import Fetched
+from webfresh.model.results import Compared, Failure, Observation, Unchanged
+from webfresh.model.state import Listing
+from webfresh.store import pages
+from webfresh.store.records import Record
+from webfresh.util.redaction import safe_url
+from webfresh.util.text import decode, plural
+from webfresh.util.tracking import without_tracking
+from webfresh.util.urls import host_of, is_same_site, origin_of, without_login
+
+_AGENT = "webfresh"
+_MOST_SITEMAPS = 1000
+_LONGEST_DELAY = 60
+_LARGEST_ROBOTS = 2_000_000
+
+
+class Crawl:
+    """One check of a job with `each`. The job's own result waits here, as too many pages are its error."""
+
+    def __init__(self, flow: Checks, check: Check, seen: Compared | Unchanged, then: Callable[[Ready], None]) -> None:
+        self._flow, self._check, self._seen, self._then = flow, check, seen, then
+        self._job = job = check.record.job
+        assert job.each
+        self._each = job.each
+        self._links: dict[str, tuple[str, str]] = {}  # each page's URL and title, by its location
+        self._sitemaps: set[str] = {job.location}
+        self._rows: set[int | None] = set()
+        self._foreign = 0
+        self._robots: dict[str, Any] = {}  # by origin: its rules, or None if it has none, or why it is unknown
+        self.waiting: set[int | None] = set()  # the rows of the sitemaps that are being checked
+
+    def begin(self) -> None:
+        self._follow(self._check.record, self._seen)
+
+    def take_sitemap(self, record: Record, seen: Observation | Paused) -> None:
+        self.waiting.remove(record.row)
+        self._follow(record, seen)
+
+    def take_robots(self, origin: str, reply: Fetched | Failure) -> None:
+        """RFC 9309, 2.3.1: no file allows everything, and a server that cannot say allows nothing."""
+        if isinstance(reply, Fetched):
+            from protego import Protego
+
+            self._robots[origin] = Protego.parse(decode((reply.body and reply.body.data) or b"", "; charset=utf-8"))
+        else:
+            is_absent = reply.cause == "redirects" or (reply.cause == "http" and not reply.may_pass)
+            self._robots[origin] = None if is_absent else replace(reply, message=f"robots.txt: {reply.message}")
+        if len(self._robots) == len(self._origins):
+            self._finish()
+
+    def _follow(self, record: Record, seen: Observation | Paused) -> None:
+        """A list that is unchanged or has failed counts as it last stood."""
+        listing = (seen.listing if isinstance(seen, Compared) else pages.listing(record)) or Listing([])
+        links = self._own(listing.links)
+        if listing.is_index:
+            self._check_sitemaps({location: link for location, link in links.items() if location not in self._sitemaps})
+        else:
+            self._links |= links
+        if not self.waiting:
+            self._ask_robots()
+
+    def _check_sitemaps(self, links: dict[str, tuple[str, str]]) -> None:
+        self._sitemaps.update(links)
+        if len(self._sitemaps) <= _MOST_SITEMAPS and len(self._links) <= self._each.max_pages:
+            jobs = [(self._job.linked(url, "", is_list=True), "") for url, _ in links.values()]
+            records = pages.attach(self._check.record, jobs)
+            self._rows.update(record.row for record in records)
+            self.waiting.update(record.row for record in records)
+            self._flow.add(replace(self._check, record=record) for record in records)
+
+    def _own(self, links: Iterable[tuple[str, str]]) -> dict[str, tuple[str, str]]:
+        job, allowed = self._job, self._each.other_sites
+        sites = {_site(host) for host in (host_of(job.url), *allowed)}
+        found: dict[str, tuple[str, str]] = {}
+        for link, title in links:
+            # A secret goes back only into a URL of the job's own origin, whatever a page has written.
+            url = expanded if is_same_site(job.url, expanded := job.secrets.expand(link)) else link
+            if "*" in allowed or _site(host_of(url)) in sites:
+                url = without_login(without_tracking(url).partition("#")[0])
+                found.setdefault(safe_url(job.secrets.redact(url)), (url, title))
+            else:
+                self._foreign += 1
+        return found
+
+    def _ask_robots(self) -> None:
+        most = self._each.max_pages
+        if len(self._sitemaps) > _MOST_SITEMAPS:
+            return self._refuse(f"the index names more than {_MOST_SITEMAPS:,} sitemaps; watch some of them instead")
+        if len(self._links) > most:
+            hint = "narrow the list with include or exclude, or raise max_pages"
+            return self._refuse(f"there are {len(self._links):,} pages, more than max_pages ({most:,}); {hint}")
+        self._origins = {origin_of(url) for url, _ in self._links.values()}
+        for origin in self._origins:
+            _Robots(self, origin, self._job.linked(f"{origin}/robots.txt", "")).enqueue(self._flow)
+        return None if self._origins else self._finish()
+
+    def _finish(self) -> None:
+        allowed, barred, unknown = [], 0, dict[str, Failure]()
+        for location, (url, title) in self._links.items():
+            rules = self._robots[origin_of(url)]
+            if isinstance(rules, Failure):
+                unknown[location] = rules
+            elif rules and not rules.can_fetch(url, _AGENT):
+                barred += 1
+            elif location not in self._sitemaps:
+                allowed.append((_paced(self._job.linked(url, title), rules), title))
+        if unknown and not allowed:
+            return self._then(Ready(self._check, next(iter(unknown.values()))))
+        parent, now = self._check.record, time.time()
+        records = pages.attach(parent, allowed)
+        if not unknown:
+            pages.forget_absent(parent, self._rows | {record.row for record in records}, now)
+        left = (
+            (barred, "barred by robots.txt"),
+            (len(unknown), "whose robots.txt cannot be read"),
+            (self._foreign, "on other sites (see other_sites)"),
+        )
+        remark = ", ".join(
+            [f"watching {plural(len(records), 'page')}", *(f"not {count:,} {why}" for count, why in left if count)]
+        )
+        due = [record for record in records if not schedule.paused_until(record.state.paused_until, now)]
+        return self._then(Ready(self._check, self._seen, due, remark))
+
+    def _refuse(self, why: str) -> None:
+        self._then(Ready(self._check, Failure(f"each: {why}", http_status=self._seen.info.http_status)))
+
+
+class _Robots:
+    def __init__(self, crawl: Crawl, origin: str, job: Job) -> None:
+        self._crawl, self._origin, self._job = crawl, origin, job
+        self._redirects: RedirectState | None = None
+
+    def enqueue(self, flow: Checks) -> None:
+        self._flow = flow
+        flow.pools.fetch(host_of(self._redirects.url if self._redirects else self._origin), self)
+
+    def task(self) -> Task:
+        request = replace(self._job.request, method="", data=None, max_size=_LARGEST_ROBOTS, initialization_url=None)
+        return Download(self._job.url, replace(request, no_redirects=False), redirects=self._redirects)
+
+    def finish(self, reply: Fetched | RedirectState | Failure) -> None:
+        if isinstance(reply, RedirectState):
+            self._redirects = reply
+            self.enqueue(self._flow)
+        else:
+            self._crawl.take_robots(self._origin, reply)
+
+
+def _site(host: str) -> str:
+    return host.lower().removeprefix("www.")
+
+
+def _paced(job: Job, rules: Any) -> Job:
+    delay = min(rules.crawl_delay(_AGENT) or 0, _LONGEST_DELAY) if rules else 0
+    return (
+        replace(job, request=replace(job.request, same_site_delay=delay))
+        if delay > job.request.same_site_delay
+        else job
+    )

@@ -1,0 +1,39 @@
+"""The rows of the pages that a job with `each` watches."""
+
+from collections.abc import Sequence
+
+from webfresh.model.job import Job
+from webfresh.model.state import Listing
+from webfresh.store import identity, matching
+from webfresh.store.identity import Identity
+from webfresh.store.records import Record
+
+KEPT_ABSENT = 30 * 86400  # a page that has left its list may come back, and its changes stay in the timeline
+
+
+def listing(record: Record) -> Listing | None:
+    rows = record.database.query("SELECT listing FROM listings WHERE job = ?", record.row)
+    return record.database.thaw(rows[0][0], Listing) if rows else None
+
+
+def attach(parent: Record, pages: Sequence[tuple[Job, str]]) -> list[Record]:
+    """A record for each page, which comes with its title. No two may have one location."""
+    database, records = parent.database, []
+    with database.transaction() as connection:
+        query = "SELECT location, id, title, state FROM jobs WHERE parent = ?"
+        known = {location: rest for location, *rest in database.query(query, parent.row)}
+        for job, title in pages:
+            row, old_title, state = known.get(job.location) or (None, "", None)
+            row = row or matching.insert(connection, Identity(job.location, "", "", ""), None, parent.row)
+            if title != old_title:
+                connection.execute("UPDATE jobs SET title = ? WHERE id = ?", (title, row))
+            records.append(Record(job, database, row, identity.traits_of(job), state, parent))
+    return records
+
+
+def forget_absent(parent: Record, present: set[int | None], now: float) -> None:
+    database = parent.database
+    rows = database.query("SELECT id, state FROM jobs WHERE parent = ?", parent.row)
+    for row, state in rows:
+        if row not in present and Record(parent.job, database, row, "", state).state.checked < now - KEPT_ABSENT:
+            database.query("DELETE FROM jobs WHERE id = ?", row)
