@@ -130,6 +130,11 @@ def test_echoed_values_are_neither_shown_nor_stored_nor_a_change(wf, site):
     assert (wf.one().status, b"secret" in wf.everything_stored()) == ("unchanged", False)
 
 
+def test_a_body_that_waits_on_disk_is_redacted_too(site, monkeypatch):
+    monkeypatch.setattr("webfresh.fetch.bodies._HELD", 1)
+    assert fetched(site.put("/a", "first/secret+value")) == "${cookie login}"
+
+
 def test_a_browsers_cookies_go_the_same_way(file):
     given = cookie_file.for_browser("cookies.txt", "http://www.bank.test/")
     held = [given[0] | {"value": "a-renewed-session"}, given[0] | {"domain": "tracker.test"}]

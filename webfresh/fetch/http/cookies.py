@@ -63,16 +63,17 @@ class Jar:
 def redacted(body: Body, secrets: Secrets, staging: Staging | None) -> Body:
     """The body as it is compared and stored. A mirror still gets the server's own bytes."""
     body = replace(body, url=secrets.redact(body.url))
-    if body.data is None or (data := secrets.redact_bytes(body.data)) == body.data:
+    given = body.loaded().data if secrets.pairs else None
+    if given is None or (data := secrets.redact_bytes(given)) == given:
         return body
     if staging and not body.staged:
         try:
             with mirror.open_staging(staging.path, staging.target) as file:
-                file.write(body.data)
+                file.write(given)
         except OSError as error:
             raise mirror.cannot_write(staging.target, error) from None
         body = replace(body, staged=Staged(staging.path, body.digest))
-    return replace(body, data=data, digest=digest(data), size=len(data))
+    return replace(body, data=data, digest=digest(data), size=len(data), spool=None)
 
 
 def _for_jar(cookie: Cookie) -> cookiejar.Cookie:
