@@ -65,6 +65,7 @@ class Section(Struct, frozen=True, kw_only=True):
         """The longest `body` that the service takes, in bytes."""
         return 10_000_000
 
+    @property
     def most_events(self) -> int | None:
         """How many events one message may hold; None for any number."""
         return None
