@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -108,6 +109,21 @@ def test_a_cluster_gives_the_results_of_a_local_run_and_survives_a_worker(wf, si
     threading.Thread(target=lambda: eventually(lambda: site.requests) and workers[1].kill()).start()
     assert "has lost its workers" in wf("--cluster", address, "--hooks", "hooks.py").err
     release.set()
+
+
+def test_a_frozen_worker_is_passed_over_and_a_lost_scheduler_is_one_error(wf, site, dask, monkeypatch):
+    address, start_worker = dask
+    monkeypatch.setattr(cluster, "SILENCE", 2)
+    monkeypatch.setattr(cluster, "WORKER_TIMEOUT", 4)
+    frozen, _ = start_worker(), start_worker()
+    site.fallback = lambda request: frozen.send_signal(signal.SIGSTOP) or request.reply("a")
+    wf.jobs(*(f"{site.origin}/{number}" for number in range(8)))
+    assert wf.statuses("--cluster", address) == ["new"] * 8
+
+    scheduler = next(each for each in psutil.Process().children() if "scheduler" in each.cmdline())
+    site.fallback = lambda request: scheduler.kill() or request.reply("b")
+    done = wf("--cluster", address)
+    assert (done.status, done.out, done.err.count("\n"), "or its scheduler" in done.err) == (1, "", 1, True)
 
 
 def test_a_cluster_that_is_unsafe_or_absent(wf, monkeypatch):

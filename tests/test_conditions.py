@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+
+@pytest.fixture
+def alerts(wf, site):
+    """Serves each body in turn, and says which of those after the first raise an alert."""
+
+    def run(condition, *bodies, **keys):
+        found = []
+        for body in bodies:
+            wf.jobs({"url": site.put("/a.html", body), "alert_if": condition, **keys})
+            result = wf.one()
+            assert result.error is None
+            found.append(result.status == "changed")
+        return found[1:]
+
+    return run
+
+
+def offer(price, currency="EUR", stock="InStock"):
+    product = {
+        "@type": "Product",
+        "name": "Kettle",
+        "offers": {"price": price, "priceCurrency": currency, "availability": stock},
+    }
+    return f'<h1>Kettle</h1><script type="application/ld+json">{json.dumps(product)}</script>'
+
+
+def test_present_and_absent(alerts):
+    bodies = "soon", "on sale: 120", "on sale: 15", "sold out"
+    assert alerts({"present": "on sale"}, *bodies) == [True, True, False]
+    assert alerts({"absent": "on sale"}, *bodies) == [False, False, True]
+
+
+@pytest.mark.parametrize("together", [{"added": "new", "absent": "beta"}, [{"added": "new"}, {"absent": "beta"}]])
+def test_all_needs_each(alerts, together):
+    assert alerts({"all": together}, "a", "a\nnew beta", "b", "b\nnew") == [False, False, True]
+
+
+def test_a_sold_out_offer_or_a_zero_is_never_below(alerts):
+    bodies = offer(40), offer(30, stock="OutOfStock"), offer(0), offer(30)
+    assert alerts({"below": 35}, *bodies, filters=["price"]) == [False, False, True]
+
+
+@pytest.mark.parametrize("condition", [{"changed_by": "10%"}, {"below": 35}])
+def test_a_change_of_currency_is_no_move(alerts, condition):
+    bodies = offer(40), offer(30, "GBP"), offer(40), offer(30, "GBP"), offer(20, "GBP")
+    assert alerts(condition, *bodies, filters=["price"]) == [False, False, False, True]
+
+
+def test_a_limit_under_all_that_holds_after_an_edit_is_reported_once(wf, site):
+    notices = []
+    for limit in (20, 35, 35):
+        wf.jobs(
+            {
+                "url": site.put("/a.html", offer(30)),
+                "filters": ["price"],
+                "alert_if": {"all": {"below": limit, "present": "InStock"}},
+            }
+        )
+        notices.append(wf.one().notice)
+    assert notices == [None, "30 is below 35", None]

@@ -1,0 +1,108 @@
+"""The timeline across jobs, and channels that wait for their time."""
+
+import json
+import time
+
+import pytest
+
+import webfresh
+
+HOUR = 3600
+
+
+@pytest.fixture
+def digest(wf, site, clock):
+    """Serves each body in turn, an hour apart, and returns the messages of the day after."""
+
+    def run(*bodies, every="1d", **keys):
+        wf.config(
+            display={"new": False},
+            report={"webhook": {"webhook_url": site.answer("/hook", 200), "format": "json", "every": every}},
+        )
+        for body in bodies:
+            wf.jobs({"url": site.put("/a", body), **keys}, site.put("/b", "b" if body == bodies[0] else "B"))
+            assert (wf().status, site.asked("/hook")) == (0, [])
+            clock(HOUR)
+        clock(24 * HOUR)
+        wf(), wf()
+        return [json.loads(request.body)["events"] for request in site.asked("/hook")]
+
+    return run
+
+
+def feed(*entries):
+    return f"<rss><channel>{''.join(f'<item><guid>{each[0]}</guid><title>{each}</title><link>/{each[0]}</link></item>' for each in entries)}</channel></rss>"
+
+
+def test_a_digest_is_one_message_with_each_jobs_net_change(digest):
+    ((other, net),) = digest("a\n1\n", "a\n2\n", "a\n3\n", "a\n4\n")
+    assert (net["diff"].splitlines()[-2:], net["message"], other["diff"][-3:]) == (
+        ["-1", "+4"],
+        "Changed 3 times.",
+        "+B\n",
+    )
+
+
+def test_a_digest_outlasts_a_short_history(digest, monkeypatch, wf):
+    monkeypatch.setattr(wf, "config", lambda wrote=wf.config, **keys: wrote(database={"max_snapshots": 2}, **keys))
+    assert digest("1", "2", "3", "4", "5")[0][-1]["diff"].endswith("-1\n+5\n")
+
+
+def test_changes_that_undo_each_other_are_one_line(digest):
+    net = digest("1", "2", "1")[0][0]
+    assert (net["diff"], net["message"]) == (None, "Changed 2 times, and is as it was before.")
+
+
+def test_a_digest_has_each_new_entry_once(digest):
+    net = digest(feed("a"), feed("b", "a"), feed("c", "b revised", "a"), filters=["feed"])[0][-1]
+    assert [(entry["title"], entry["updated"]) for entry in net["entries"]] == [("b revised", False), ("c", False)]
+
+
+def test_a_digest_by_cron(digest):
+    assert len(digest("1", "2", every=f"0 {(time.localtime().tm_hour + 12) % 24} * * *")) == 1
+
+
+def test_a_digest_that_fails_is_tried_at_the_next_run(wf, site, clock):
+    wf.config(report={"webhook": {"webhook_url": site.answer("/hook", 503), "every": "1d"}})
+    wf.jobs(site.put("/a", "a"))
+    wf(), clock(25 * HOUR)
+    assert wf().status == 1
+    site.answer("/hook", 200)
+    assert (wf().status, site.asked("/hook")[-1].status) == (0, 200)
+
+
+@pytest.fixture
+def three_days(wf, site, clock):
+    for number in range(4):
+        clock(23 * HOUR)
+        wf.jobs(
+            {"name": "a", "url": site.put("/a", f"a {number}"), "tags": ["x"]},
+            {"name": "b", "url": site.put("/b", f"{number}"), "filters": ["number"], "alert_if": {"above": 2}},
+        )
+        wf("a"), wf("b")
+
+
+@pytest.mark.usefixtures("three_days")
+def test_changes_are_listed_newest_first(wf):
+    def listed(*args):
+        return [
+            (each["name"], each["version"])
+            for each in map(json.loads, wf("--json", "--changes", *args).out.splitlines())
+        ]
+
+    assert listed() == [("b", 4), ("a", 4), ("b", 3), ("a", 3)]
+    assert listed("1w", "--tags", "x") == listed("1w", "a") == [("a", 4), ("a", 3), ("a", 2)]
+    assert listed("b") == [("b", 4), ("b", 3)]
+    assert wf("--changes", "b").out.splitlines()[1].endswith("(no alert: alert_if is not met)")
+
+
+def test_the_library_pages_through_a_long_timeline(site):
+    site.fallback = lambda request: request.reply("a")
+    jobs = webfresh.build(
+        [{"url": f"{site.origin}/{n}", "treat_new_as_changed": True} for n in range(70)], database="db"
+    )
+    summaries = {result.summary for result in webfresh.run(jobs)}
+    with webfresh.History(jobs) as history:
+        found = list(history.changes())
+    assert ({each.index for each in found}, {each.summary for each in found}) == (set(range(1, 71)), summaries)
+    assert [each.time for each in found] == sorted((each.time for each in found), reverse=True)
