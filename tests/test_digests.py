@@ -24,7 +24,7 @@ def digest(wf, site, clock):
             assert (wf().status, site.asked("/hook")) == (0, [])
             clock(HOUR)
         clock(24 * HOUR)
-        wf(), wf()
+        assert [wf().err for _ in range(2)] == ["", ""]
         return [json.loads(request.body)["events"] for request in site.asked("/hook")]
 
     return run

@@ -7,6 +7,7 @@ import pickle
 from functools import partial
 from typing import IO
 
+import webfresh.pipeline.compare  # noqa: F401  (before any job's time runs)
 from webfresh.model.results import Failure
 from webfresh.util import stage
 

@@ -1,8 +1,10 @@
 """What follows a commit: stdout, the channels, the site and the heartbeat. None of them waits for another."""
 
+import logging
 import math
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from functools import partial
 
@@ -15,6 +17,8 @@ from webfresh.model.state import State
 from webfresh.notify.channel import STDOUT, Channel, inherited, stranded
 from webfresh.store import outbox
 from webfresh.store.archive import Archive
+
+log = logging.getLogger("webfresh")
 
 FIRST_RETRY = 5  # seconds, doubled after each failure
 _LONGEST_RETRY = 900
@@ -41,6 +45,9 @@ class _Lane:
                 self.problems = work()
             except (DatabaseError, OSError) as error:
                 self.problems = [getattr(error, "strerror", None) or str(error)]
+            except Exception as error:  # its message might hold a channel's secret
+                log.debug("%s", "".join(traceback.format_tb(error.__traceback__)).rstrip())
+                self.problems = [f"unexpected {type(error).__name__} in delivery; -v shows where"]
             self.failures = self.failures + 1 if self.problems else 0
             if self.problems:
                 self.is_wanted = True

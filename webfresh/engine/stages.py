@@ -34,7 +34,6 @@ def text_of(job: Job, body: Body) -> str:
 
 def warm_up(job: Job) -> None:
     """To unpickle the job has imported its filters."""
-    import webfresh.pipeline.compare  # noqa: F401
     from webfresh.util.text import decode
 
     decode(b"")
