@@ -82,7 +82,7 @@ def glued(*pieces):
 def accepted_or_explained(make):
     try:
         for job in make().jobs:
-            assert job.request_fingerprint() and job.filter_fingerprint()
+            assert job.options_fingerprint() and job.filter_fingerprint()
     except webfresh.ConfigError as error:
         assert all(problem.startswith(("jobs:", "config:")) for problem in error.problems)
 

@@ -1,13 +1,15 @@
 """Finds and reads job files, and checks them as a whole."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
 
 from webfresh.config.build import build_job
-from webfresh.config.config import read_config
+from webfresh.config.cache import SMALLEST, Cache, Lines
+from webfresh.config.config import Config, read_config
 from webfresh.config.nodes import Node, Pairs, Parser, Source, from_python
 from webfresh.config.peer_hooks import needs_a_job_class, with_automatic_filters
 from webfresh.config.places import database_for
@@ -18,6 +20,7 @@ from webfresh.errors import ConfigError
 from webfresh.model.job import Job
 from webfresh.model.settings import Settings, Style
 from webfresh.notify.channel import Channel
+from webfresh.util.text import encode
 
 SCHEMES = ("http://", "https://", "file:")
 
@@ -52,11 +55,22 @@ class JobList(Struct, frozen=True):
         return []
 
 
-def read_jobs(sources: Iterable[Source], config: Source | None, hooks: Iterable[str], database: str | None) -> JobList:
+def read_jobs(
+    sources: Iterable[Source],
+    config: Source | None,
+    hooks: Iterable[str],
+    database: str | None,
+    *,
+    caches: bool = False,
+) -> JobList:
     parser, sources = Parser(), list(sources)
     node = _config_document(parser, config) if config else None
     entries = {source.path or source.name: parser.items(source) for source in sources}
-    return _collect(entries, node, list(hooks) or hooks_beside([*sources, config]), database, parser)
+    hooks = list(hooks) or hooks_beside([*sources, config])
+    cached = None
+    if len(sources) == 1 and len(sources[0].data) >= SMALLEST and not hooks and not parser.paths[1:]:
+        cached = sources[0], config.data if config else b""
+    return _collect(entries, node, hooks, database, parser, cached)
 
 
 def make_jobs(values: Iterable[Any], config: Any, hooks: Iterable[str], database: str, source: str = "jobs") -> JobList:
@@ -76,30 +90,71 @@ def _config_document(parser: Parser, config: Source) -> Node | None:
 
 
 def _collect(
-    entries: dict[str, Any], node: Node | None, hooks: list[str], database: str | None, parser: Parser
+    entries: dict[str, Any],
+    node: Node | None,
+    hooks: list[str],
+    database: str | None,
+    parser: Parser,
+    cached: tuple[Source, bytes] | None = None,
 ) -> JobList:
+    """`cached` is the one job file and the config's text, if a cache may stand in for reading it."""
     reader = Reader(ROLES, Plugins(hooks))
     config = read_config(reader, node)
+    cache = jobs = None
+    if cached and not reader.problems:
+        cache = Cache(cached[0], [cached[1]], partial(_rebuilt, reader, config, cached[0]))
+        if jobs := cache.read():
+            parser.paths += entries
+    if not jobs:
+        reader.problems, known = [] if cache else reader.problems, len(parser.paths)
+        jobs, starts = _read_all(reader, config, entries, lambda: (*parser.paths, *map(os.path.abspath, hooks)))
+        if cache and len(parser.paths) == known + 1:  # it includes no other file
+            cache.write(jobs, starts)
+    databases = {source: os.path.abspath(database or database_for(source)) for source in entries}
+    files = (*parser.paths, *map(os.path.abspath, hooks))
+    return JobList(jobs, databases, config.settings, config.style, config.channels, files)
+
+
+def _read_all(
+    reader: Reader, config: Config, entries: dict[str, Any], files: Callable[[], Iterable[str]]
+) -> tuple[list[Job], list[int]]:
+    """The jobs, and the line on which each starts."""
     jobs: list[Job] = []
+    starts: list[int] = []
     claimed: dict[tuple[str, str], str] = {}
     for source, nodes in entries.items():
         try:
             for entry in _flattened(reader, nodes):
-                if needs_a_job_class(reader, entry):
-                    continue
-                if job := build_job(reader, entry, len(jobs) + 1, source, config.defaults):
-                    jobs.append(with_automatic_filters(reader, entry, job))
+                if job := _job(reader, config, entry, len(jobs) + 1, source):
+                    jobs.append(job)
+                    starts.append(entry.line)
                     _claim(reader, entry, job, claimed)
         except ConfigError as error:
             reader.problems += error.problems
-    files = (*parser.paths, *map(os.path.abspath, hooks))
-    for path in files:
+    for path in files():
         if where := claimed.get(("file", _identity(path))):
             reader.problems.append(f"{where}: the mirror would overwrite {path}")
     if reader.problems:
         raise ConfigError(*dict.fromkeys(reader.problems))
-    databases = {source: os.path.abspath(database or database_for(source)) for source in entries}
-    return JobList(jobs, databases, config.settings, config.style, config.channels, files)
+    return jobs, starts
+
+
+def _job(reader: Reader, config: Config, entry: Node, index: int, source: str) -> Job | None:
+    if needs_a_job_class(reader, entry) or not (job := build_job(reader, entry, index, source, config.defaults)):
+        return None
+    if config.settings.model is None and any(map(_asks_a_model, (job, job.each.page) if job.each else (job,))):
+        reader.complain(entry, "about, summarize and ai_google need a `model` in the config")
+    return with_automatic_filters(reader, entry, job)
+
+
+def _asks_a_model(job: Job) -> bool:
+    return job.wants_summary or bool(job.alerts.alert_if and job.alerts.alert_if.subjects)
+
+
+def _rebuilt(reader: Reader, config: Config, source: Source, lines: Lines) -> Job | None:
+    part = Source(source.name, source.path, encode("\n".join(source.lines[lines.first - 1 : lines.last]) + "\n"))
+    found = list(_flattened(reader, Parser().items(part)))
+    return _job(reader, config, found[0], lines.job, source.path or source.name) if len(found) == 1 else None
 
 
 def _flattened(reader: Reader, nodes: Iterable[Node]) -> Iterator[Node]:

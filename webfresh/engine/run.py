@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
+from functools import cache
 
 from msgspec import Struct
 
@@ -59,6 +60,7 @@ class Run(Struct, kw_only=True):
     def _sort_out(self, archive: Archive, due: list[tuple[Record, float]]) -> Iterator[Result]:
         """Adds each due job to `due`, and gives a result for each of the others."""
         now, clock = time.time(), Clock(self.listed.style.tz)
+        not_due = cache(lambda until: f"not due until {clock.show(until)}")
         for job in self.jobs:
             record = archive.records[job.index]
             state = record.state
@@ -71,7 +73,7 @@ class Run(Struct, kw_only=True):
             elif self.force or is_out_of_date(record, state):
                 due.append((record, now))
             else:
-                yield results.skipped(job, f"not due until {clock.show(schedule.next_check(job.schedule, state, now))}")
+                yield results.skipped(job, not_due(int(schedule.next_check(job.schedule, state, now))))
 
     def _check(self, archive: Archive, due: list[tuple[Record, float]], outputs: Outputs) -> Iterator[Result]:
         cluster, cpu = self.cluster if due else None, time.process_time()

@@ -33,28 +33,29 @@ class Worker:
         self._processes: Processes | None = None
 
     def perform(self, task: Task) -> Any:
-        deadline.obey(self._stop)
         try:
-            match task:
-                case Download():
-                    return self._download(task)
-                case ReadLocal(job, staging):
-                    from webfresh.fetch import local
-
-                    return Fetched(
-                        ResponseInfo(), (local.run_command if job.command else local.read_file)(job, staging)
-                    )
-                case Render(job, hints, screenshot):
-                    rendering = self.browsers().render(job, hints, screenshot)
-                    return Fetched(rendering.info, rendering.body)
-                case Ask(question):
-                    from webfresh.fetch.chat import ask
-
-                    return ask(self._transport or self._open_transport(Download("", Request())), question)
-                case Process(function, job, arguments):
-                    return function(job, *arguments) if task.is_safe else self.processes().run(loaded(task))
+            with deadline.obey(self._stop):
+                return self._perform(task)
         except Exception as error:  # one job must never stop another
             return Failure.of(error)
+
+    def _perform(self, task: Task) -> Any:
+        match task:
+            case Download():
+                return self._download(task)
+            case ReadLocal(job, staging):
+                from webfresh.fetch import local
+
+                return Fetched(ResponseInfo(), (local.run_command if job.command else local.read_file)(job, staging))
+            case Render(job, hints, screenshot):
+                rendering = self.browsers().render(job, hints, screenshot)
+                return Fetched(rendering.info, rendering.body)
+            case Ask(question):
+                from webfresh.fetch.chat import ask
+
+                return ask(self._transport or self._open_transport(Download("", Request())), question)
+            case Process(function, job, arguments):
+                return function(job, *arguments) if task.is_safe else self.processes().run(loaded(task))
 
     def call(self, task: Task, job: Job) -> Any:
         """For work outside the pools: it follows every redirect, and raises its failure."""

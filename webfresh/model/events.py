@@ -24,5 +24,4 @@ class Event(Struct, frozen=True, omit_defaults=True):
     monospace: bool = False
     index: int = 0  # the job's
     silent: bool = False  # a recovery that is not sent, and only withdraws an error that is still pending
-    repeated: bool = False
     is_reminder: bool = False  # an error that the channels have been notified of before

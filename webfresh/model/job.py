@@ -211,11 +211,11 @@ class Job(Struct, frozen=True, kw_only=True):
         )
         return (self.url, mine, self.browser) == (other.url, theirs, other.browser) and is_as_patient and is_same_page
 
-    def request_fingerprint(self) -> str:
-        """Changes with whatever could make the server answer differently."""
+    def options_fingerprint(self) -> str:
+        """Changes with whatever but the URL could make the server respond differently."""
         request = self.request
         return fingerprint_of(
-            self.url or self.command, request.method, request.headers, request.cookies, request.data,
+            request.method, request.headers, request.cookies, request.data,
             request.no_redirects, request.initialization_url, request.client_cert,
             self.browser, request.cookie_file,
         )  # fmt: skip

@@ -16,6 +16,14 @@ def _time_zone(name: str) -> str:
         raise ValueError(f"{name!r} is not a time zone; expected a name such as Europe/Paris") from None
 
 
+def _engine(name: str) -> str:
+    if name.strip().lower() != "sqlite3":
+        raise ValueError(
+            "webfresh keeps its history in SQLite; remove this key, and bring the history over with --import-history"
+        )
+    return name
+
+
 class Display(Struct, frozen=True):
     new: bool = True
     error: bool = True
@@ -29,7 +37,7 @@ class HostLimit(Struct, frozen=True):
 
 
 class Retention(Struct, frozen=True):
-    engine: Literal["sqlite3"] = "sqlite3"
+    engine: Annotated[str, Parsed(_engine)] = "sqlite3"
     max_snapshots: Count = 50
 
 

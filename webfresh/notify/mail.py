@@ -38,7 +38,6 @@ class Sendmail(Struct, frozen=True):
 class Email(Section, frozen=True, kw_only=True):
     from_: Secret
     to: tuple[Secret, ...]
-    subject: Secret = "[webfresh] {headline}"
     reply_to: Secret = ""
     html: bool = True
     method: Literal["smtp", "sendmail"] = "smtp"

@@ -75,7 +75,7 @@ class Archive:
         for parent_row, location, title, state in database.query(query, row):
             if (parent := self.listed_at(database, parent_row)) and parent.job.each:
                 job = parent.job.linked(parent.job.secrets.expand(location), title)
-                return Record(job, database, row, traits_of(job), state, parent)
+                return Record(job, database, row, next(traits_of([job])), state, parent)
         return None
 
     def listed_at(self, database: Database, row: int | None) -> Record | None:

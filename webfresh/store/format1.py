@@ -59,7 +59,7 @@ def renew_state(record: Record, former: Identity) -> None:
     state = replace(
         state,
         request=new.request if state.request == old.request else "",
-        definition=new.definition if state.definition == old.definition else "",
+        definition=record.definition if state.definition == old.filters + old.request else "",
         lacks_frames=record.job.browser is not None,
     )
     record.encoded = msgspec.msgpack.encode(state)

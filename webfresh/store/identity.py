@@ -6,12 +6,13 @@ that it can be renamed, moved or edited, and can share its URL with others.
 
 import os
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 from webfresh.model.job import Job
 from webfresh.util.fingerprints import fingerprint_of
+from webfresh.util.text import fingerprint
 
 
 class Traits(NamedTuple):
@@ -22,10 +23,6 @@ class Traits(NamedTuple):
     request: str
     mirror: str
     rest: str
-
-    @property
-    def definition(self) -> str:
-        return self.filters + self.request
 
 
 _NAME, _FILTERS = map(Traits._fields.index, ("name", "filters"))
@@ -40,13 +37,29 @@ class Identity(NamedTuple):
     traits: str
 
 
-def traits_of(job: Job) -> str:
-    name, alerts = "" if job.name == job.location else job.name, job.alerts
-    rest = (
-        fingerprint_of(job.tags, alerts.notify, alerts.alert_if) if job.tags or alerts.notify or alerts.alert_if else ""
-    )
-    mirror = checksum(os.path.basename(job.file)) if job.file else ""
-    return ",".join(Traits(job.filter_fingerprint(), checksum(name), job.request_fingerprint(), mirror, rest[:8]))
+def traits_of(jobs: Sequence[Job]) -> Iterator[str]:
+    """What jobs of a long list have in common is hashed once."""
+    common: dict[object, tuple[str, str, str]] = {}
+    for job in jobs:
+        key = (
+            id(job.request),
+            id(job.comparison),
+            id(job.alerts),
+            id(job.browser),
+            id(job.secrets),
+            job.tags,
+            not job.each,
+        )
+        if not (known := common.get(key)):
+            alerts = job.alerts
+            has_rest = job.tags or alerts.notify or alerts.alert_if
+            rest = fingerprint_of(job.tags, alerts.notify, alerts.alert_if)[:8] if has_rest else ""
+            known = job.filter_fingerprint(), job.options_fingerprint(), rest
+            if len(common) < 1000:
+                common[key] = known
+        name = "" if job.name == job.location else checksum(job.name)
+        mirror = checksum(os.path.basename(job.file)) if job.file else ""
+        yield f"{known[0]},{name},{fingerprint(job.url or job.command, known[1])},{mirror},{known[2]}"
 
 
 def checksum(text: str) -> str:
@@ -55,7 +68,11 @@ def checksum(text: str) -> str:
 
 def match(jobs: Sequence[Identity], rows: dict[int, Identity], is_current: Callable[[int], bool]) -> list[int | None]:
     """The row of each job. A row that is not current needs the same name or filters as well."""
-    found: list[int | None] = [None] * len(jobs)
+    exact = {own: row for row, own in rows.items()}
+    found = [exact.get(job) for job in jobs]
+    if len(exact) == len(rows) and None not in found and len(set(found)) == len(found):
+        return found  # nothing has been edited
+    found = [None] * len(jobs)
     wanted_ids = {job.given_id: place for place, job in enumerate(jobs) if job.given_id}
     free: dict[str, list[int]] = {}
     for row in sorted(rows, key=lambda row: not is_current(row)):

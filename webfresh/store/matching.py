@@ -23,7 +23,10 @@ _COPIED = {
 def attach(jobs: Sequence[Job], sources: Collection[str], database: Database) -> tuple[list[Record], dict[int, str]]:
     """A record for each job of these job files, and the location of each row whose job is gone."""
     relative = {source: _relative(source, database.path) for source in sources}
-    wanted = [Identity(job.location, job.id, relative[job.source], identity.traits_of(job)) for job in jobs]
+    wanted = [
+        Identity(job.location, job.id, relative[job.source], traits)
+        for job, traits in zip(jobs, identity.traits_of(jobs), strict=True)
+    ]
     with database.transaction() if database.is_writable else contextlib.nullcontext() as connection:
         table = _Table(database, set(relative.values()))
         records, renewed = table.records(jobs, wanted)

@@ -22,12 +22,12 @@ def attach(parent: Record, pages: Sequence[tuple[Job, str]]) -> list[Record]:
     with database.transaction() as connection:
         query = "SELECT location, id, title, state FROM jobs WHERE parent = ?"
         known = {location: rest for location, *rest in database.query(query, parent.row)}
-        for job, title in pages:
+        for (job, title), traits in zip(pages, identity.traits_of([job for job, _ in pages]), strict=True):
             row, old_title, state = known.get(job.location) or (None, "", None)
             row = row or matching.insert(connection, Identity(job.location, "", "", ""), None, parent.row)
             if title != old_title:
                 connection.execute("UPDATE jobs SET title = ? WHERE id = ?", (title, row))
-            records.append(Record(job, database, row, identity.traits_of(job), state, parent))
+            records.append(Record(job, database, row, traits, state, parent))
     return records
 
 

@@ -8,7 +8,6 @@ from webfresh.model.changes import Change
 from webfresh.model.job import Job
 from webfresh.model.state import MinorChange, Snapshot, State, Stored, Version
 from webfresh.store.database import Database
-from webfresh.store.identity import Traits
 from webfresh.util.text import unpack
 
 _decode_state = msgspec.msgpack.Decoder(State).decode
@@ -21,21 +20,22 @@ class Record(Struct, gc=False):
     job: Job
     database: Database
     row: int | None  # None for a job that has never run, unless the database is open for writing
-    traits: str
+    traits: str  # see `identity.Traits`
     encoded: bytes | None = None
     parent: "Record | None" = None  # of a page that `each` watches
 
     @property
     def filter_fingerprint(self) -> str:
-        return Traits(*self.traits.split(",")).filters
+        return self.traits.partition(",")[0]
 
     @property
     def request_fingerprint(self) -> str:
-        return Traits(*self.traits.split(",")).request
+        return self.traits.split(",")[2]
 
     @property
     def definition(self) -> str:
-        return Traits(*self.traits.split(",")).definition
+        filters, _, request, _ = self.traits.split(",", 3)
+        return filters + request
 
     @property
     def state(self) -> State:

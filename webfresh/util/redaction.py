@@ -23,17 +23,20 @@ class Secrets(Struct, frozen=True):
     """Pairs of a value and the placeholder that stands for it, longest value first."""
 
     pairs: tuple[tuple[str, str], ...] = ()
+    exist: bool = False  # also if each is too short for a pair
 
     @classmethod
     def of(cls, named: Iterable[tuple[str, str]]) -> "Secrets":
         """From (name, value) pairs. A value is also known in the forms in which pages echo it."""
         pairs: dict[str, str] = {}
+        exist = False
         for name, value in named:
+            exist = True
             if len(value) >= SHORTEST:
                 pairs.setdefault(value, f"${{{name}}}")
                 for number, form in enumerate(_echoes(value), 1):
                     pairs.setdefault(form, f"${{{name}:{number}}}")
-        return cls(tuple(sorted(pairs.items(), key=lambda pair: -len(pair[0]))))
+        return cls(tuple(sorted(pairs.items(), key=lambda pair: -len(pair[0]))), exist) if exist else _NONE
 
     def names(self) -> list[str]:
         return sorted({placeholder[2:-1].partition(":")[0] for _, placeholder in self.pairs}) if self.pairs else []
@@ -53,6 +56,9 @@ class Secrets(Struct, frozen=True):
 
     def expand_bytes(self, data: bytes) -> bytes:
         return _raw(self.expand(data.decode("utf-8", "surrogateescape"))) if self.pairs else data
+
+
+_NONE = Secrets()
 
 
 @lru_cache(maxsize=256)
