@@ -55,14 +55,7 @@ class JobList(Struct, frozen=True):
         return []
 
 
-def read_jobs(
-    sources: Iterable[Source],
-    config: Source | None,
-    hooks: Iterable[str],
-    database: str | None,
-    *,
-    caches: bool = False,
-) -> JobList:
+def read_jobs(sources: Iterable[Source], config: Source | None, hooks: Iterable[str], database: str | None) -> JobList:
     parser, sources = Parser(), list(sources)
     node = _config_document(parser, config) if config else None
     entries = {source.path or source.name: parser.items(source) for source in sources}

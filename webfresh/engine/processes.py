@@ -137,7 +137,8 @@ class _Child:
             self.is_starting, self.since = False, time.monotonic()
             self._end = self.since + (self._seconds + _GRACE if self._seconds else math.inf)
             while isinstance(message, str):
-                self._stage, message = message, pickle.load(replies)
+                self._stage = message
+                message = pickle.load(replies)
         except (OSError, EOFError, pickle.UnpicklingError):
             raise CheckError(f"{self._stage}: {self._verdict or self._cause_of_death()}") from None
         finally:
