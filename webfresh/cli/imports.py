@@ -1,4 +1,4 @@
-"""The action that makes jobs of a list of addresses."""
+"""The actions that bring jobs and history from elsewhere."""
 
 from argparse import Namespace
 
@@ -41,3 +41,9 @@ def do_import_history(args: Namespace) -> None:
         print(f"Left alone: {plural(done.kept, 'job')} with history here already.")
     if done.unmatched:
         print(f"Not imported: the history of {plural(done.unmatched, 'job')} that the job file does not list.")
+
+
+def do_import_changedetection(args: Namespace) -> int:
+    from webfresh.cli.changedetection import import_datastore
+
+    return import_datastore(args)

@@ -1,4 +1,4 @@
-"""Whether a baseline from webchanges or urlwatch says the same as today's text, however it is laid out."""
+"""Whether a baseline from another tool says the same as today's text, however it is laid out."""
 
 import html
 import json
@@ -8,8 +8,11 @@ from urllib.parse import unquote, urljoin
 
 from msgspec.structs import replace
 
+from webfresh.compat.changedetection import TOOL
 from webfresh.errors import CheckError
 from webfresh.model.job import Job
+from webfresh.pipeline.figures import figure_of
+from webfresh.pipeline.noise import without_noise
 
 _LINK_TARGET = re.compile(r'\]\(<?((?:\\.|[^()\s>]| (?!")|\([^()\s]*\))*)>?(?:\s+"[^"\n]*")?\)')
 _IMAGE = re.compile(r"!\[[^\]\n]*\]\([^)\n]*\)")
@@ -26,6 +29,13 @@ def says_the_same(old: str, peer: str, new: str, job: Job, text_of: Callable[[Jo
     old = job.secrets.redact(old)
     names = {step.name for step in job.comparison.filters}
     candidates = [new]
+    if peer == TOOL:
+        if "price" in names:  # it kept no variants, and not always a currency or the stock
+            theirs, ours = figure_of(old), figure_of(new)
+            return old == new or bool(theirs and ours and theirs == ours._replace(currency=theirs.currency))
+        old = without_noise(job.comparison, old)  # it keeps the lines that it ignores
+        if "jq" in names and (values := _as_json(new)) and _as_json(old) == f"[{values}]":
+            return True  # it makes a list of several results
     if peer == "urlwatch" and "html2text" in names:
         # There, html2text strips tags unless told otherwise, and so keeps titles and scripts.
         steps = tuple(

@@ -3,7 +3,9 @@
 import contextlib
 import hashlib
 import os
+import re
 import sqlite3
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -54,6 +56,13 @@ def import_history(archive: Archive, path: str, keep: int) -> Imported:
 
 
 def _read(path: str) -> tuple[str, dict[str, list[_Row]]]:
+    if path.startswith(("redis://", "rediss://")):
+        raise ConfigError(
+            "a history in Redis cannot be imported; run the old tool once with its SQLite database and import that,"
+            " or go on without: the first run here records each job and reports no change"
+        )
+    if os.path.isdir(path):
+        return "webchanges", _text_files(path)
     if not os.path.isfile(path):
         raise ConfigError(f"{path}: no such file")
     histories: dict[str, list[_Row]] = {}
@@ -77,6 +86,18 @@ def _read(path: str) -> tuple[str, dict[str, list[_Row]]]:
     except (sqlite3.Error, msgspec.DecodeError, TypeError, ValueError) as error:
         raise ConfigError(f"{path}: cannot be read as the history of webchanges or urlwatch: {error}") from None
     raise ConfigError(f"{path}: this is not the SQLite history of webchanges or urlwatch")
+
+
+def _text_files(folder: str) -> dict[str, list[_Row]]:
+    """webchanges' `textfiles` engine: the latest text of each job, in a file named by its guid."""
+    try:
+        files = [each for each in Path(folder).iterdir() if re.fullmatch("[0-9a-f]{40}", each.name)]
+        histories = {each.name: [_Row(each.stat().st_mtime, each.read_bytes(), False, "")] for each in files}
+    except OSError as error:
+        raise ConfigError(f"{error.filename}: {error.strerror}") from None
+    if not histories:
+        raise ConfigError(f"{folder}: this folder has none of webchanges' text files; give its database file")
+    return histories
 
 
 def _texts(record: Record, rows: list[_Row]) -> list[tuple[float, str]]:
