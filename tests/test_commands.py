@@ -156,12 +156,12 @@ def test_change_location(wf, site):
         (
             "/a.html",
             "<title>A: b</title><link rel=alternate type=application/rss+xml href=/feed><p>text",
-            {"name": "A: b", "filters": ["html2text"]},
+            {"name": "A: b", "filters": ["content"]},
         ),
         (
-            "/app.html",
-            "<div id=root></div><script src=app.js></script>",
-            {"use_browser": True, "filters": ["html2text"]},
+            "/map.xml",
+            "<urlset xmlns='http://www.sitemaps.org/schemas/sitemap/0.9'><url><loc>http://a.test/</loc></url></urlset>",
+            {"filters": ["items"]},
         ),
         ("/a.txt", "text", {}),
         ("/lines.json", '{"a": 1}\n{"a": 2}', {}),

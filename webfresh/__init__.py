@@ -7,6 +7,7 @@ from webfresh.version import __version__
 
 if TYPE_CHECKING:
     from webfresh.api import History, build, load, preview, run
+    from webfresh.api.editor import Editor
     from webfresh.config.load import JobList
     from webfresh.errors import (
         BusyError,
@@ -29,18 +30,25 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BusyError", "ChannelDown", "CheckError", "ClusterError", "ConfigError", "DatabaseError", "DeliveryError",
-    "Entry", "Event", "History", "Job", "JobList", "Message", "MessageRefused", "MinorChange", "NothingMatched",
-    "Result", "Standing", "TimelineEntry", "Version", "WebfreshError", "__version__", "build", "load", "preview", "run",
+    "Editor", "Entry", "Event", "History", "Job", "JobList", "Message", "MessageRefused", "MinorChange",
+    "NothingMatched", "Result", "Standing", "TimelineEntry", "Version", "WebfreshError", "__version__", "build", "load",
+    "preview", "run",
 ]  # fmt: skip
+_HOMES = (
+    "errors",
+    "model.events",
+    "model.entries",
+    "model.results",
+    "model.state",
+    "notify.channel",
+    "api",
+    "api.editor",
+)
 
 
 def __getattr__(name: str) -> Any:
     """Nothing is imported until it is used, so that the command starts fast."""
-    for module in (
-        ("errors", "model.events", "model.entries", "model.results", "model.state", "notify.channel", "api")
-        if name in __all__
-        else ()
-    ):
+    for module in _HOMES if name in __all__ else ():
         if found := getattr(importlib.import_module(f"{__name__}.{module}"), name, None):
             return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -14,7 +14,7 @@ from webfresh.errors import BusyError, ConfigError, DatabaseError, WebfreshError
 _MODULES = {
     "run": "run",
     "inspect": "list errors changes test test_differ diff dump_history test_reporter export_opml",
-    "edit": "add edit_jobs edit_config",
+    "edit": "add enable disable delete ignore_change edit_jobs edit_config",
     "imports": "import_opml import_history import_changedetection",
     "upkeep": "change_location delete_snapshot rollback_database clean_database gc_database",
     "setup": "install_browser print_timer schema features",
@@ -33,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if unknown := [word for word in rest if word.startswith("-") and not word[1:].isdecimal()]:
         parser.error(f"unknown option {unknown[0]}; see --help")
     args.names += rest  # those that follow an option
+    if args.containing is not None and (args.action != "add" or not args.containing.strip()):
+        parser.error("--containing takes a text, and goes with --add")
     module = next(module for module, actions in _MODULES.items() if args.action in actions.split())
     try:
         console.set_up(verbose=args.verbose > 0, log_file=args.log_file)

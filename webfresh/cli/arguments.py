@@ -13,14 +13,12 @@ _USAGE = """webfresh [JOB ...] [options]        check the jobs of a job file
 _EPILOG = """A JOB is an index (from 1), a name, an id or a URL.
 Exit status: 0 done, 1 a job or a delivery failed, 2 bad usage or a bad file, 3 another run is busy."""
 
-_EDIT = "edit the job file, with --edit-jobs"
 _KEYRING = "set smtp.password to ${A_VARIABLE}, or run: keyring set HOST USER"
 PEERS_FLAGS = {
-    **dict.fromkeys(("--delete", "--enable", "--disable"), _EDIT),
     "--smtp-login": _KEYRING,
     "--xmpp-login": "use an xmpp:// URL under apprise",
     "--telegram-chats": "use a tgram://TOKEN URL under apprise, which finds the chat",
-    "--edit-hooks": "edit the file that you give to --hooks",
+    "--edit-hooks": "edit hooks.py beside the job file, or the file that you give to --hooks",
     "--prepare-jobs": "a first run records a new job without a diff",
     "--database-engine": "history is always SQLite; see --import-history",
     "--check-new": "webfresh contacts only what you configure",
@@ -155,6 +153,11 @@ def _looking(parser: argparse.ArgumentParser) -> None:
 def _editing(parser: argparse.ArgumentParser) -> None:
     add = _group(parser, "editing", action=_Action)
     add("--add", "fetch a URL, choose its filters, and append the job", "URL")
+    add("--containing", "with --add: watch only the part of the page that shows this", "TEXT", action="store")
+    add("--ignore-change", "add the rule that would have kept a job's last change quiet", "JOB")
+    add("--disable", "stop checking a job, and keep its history", "JOB")
+    add("--enable", "check it again", "JOB")
+    add("--delete", "remove a job and its history", "JOB")
     add("--edit-jobs", "open the job file in your editor, and check it before saving", aliases="--edit")
     add("--edit-config", "the same for the config file")
     add("--import-opml --import-urls", "append a job for each address in this OPML file or list of URLs", "FILE")
@@ -181,7 +184,7 @@ def _upkeep(parser: argparse.ArgumentParser) -> None:
         **keep,
     )
     add("--gc-database", "the same, and forget the jobs that are no longer listed", "N", aliases="--gc-cache", **keep)
-    add("-y --yes", "do not ask", action="store_true")
+    add("-y --yes", "do not ask, here or when editing or importing; with --add, take its offer", action="store_true")
 
 
 def _setup(parser: argparse.ArgumentParser) -> None:

@@ -93,6 +93,13 @@ def ask(question: str, *, default: bool = False) -> bool:
     return answer in ("y", "yes") or (default and not answer)
 
 
+def confirmed(yes: bool) -> bool:
+    if yes or ask("Go ahead?"):
+        return True
+    complain("Nothing was changed. In a script, add --yes.")
+    return False
+
+
 class Stop(threading.Event):
     """Set by Ctrl-C or SIGTERM. A second one ends the process at once."""
 

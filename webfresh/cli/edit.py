@@ -1,22 +1,25 @@
-"""The actions that add to the user's files and history."""
+"""The actions that edit the user's files."""
 
 import os
 import re
 import subprocess
 import sys
 import tempfile
+import textwrap
 from argparse import Namespace
 from collections.abc import Callable
-from typing import Any
 
 from webfresh import api
+from webfresh.api.editor import Duplicate, Editor
 from webfresh.cli import console, loading, report_error
 from webfresh.config import editing, places
-from webfresh.config.load import SCHEMES, make_jobs, read_jobs
+from webfresh.config.load import read_jobs
 from webfresh.config.nodes import Source
 from webfresh.errors import ConfigError
 from webfresh.model.job import Job
 from webfresh.model.values import words
+from webfresh.store.archive import Archive
+from webfresh.util.text import plural
 
 
 def _job_file(args: Namespace) -> str:
@@ -34,40 +37,108 @@ def _existing(args: Namespace, path: str) -> list[Job]:
     return loading.read(args, Source.open(path)).jobs if os.path.exists(path) else []
 
 
-def do_add(args: Namespace) -> None:
-    from webfresh.cli.guess import guess
+def editor_for(args: Namespace, job_file: str = "jobs.yaml", *, restricted: bool = False) -> Editor:
+    if args.config:
+        Source.open(args.config)  # one that is named must exist
+    config = args.config or os.path.join(places.config_folder(), "config.yaml")
+    return Editor(job_file, config=config, hooks=args.hooks, database=args.database, restricted=restricted)
 
-    def examine(entry: dict[str, Any]) -> tuple[Job, dict[str, Any], str | None]:
-        job = make_jobs([entry], loading.config_source(args), args.hooks, os.devnull, "--add").jobs[0]
-        suggested, feed = guess(job, api.fetch(job).body)
-        return (
-            job,
-            {key: value for key, value in ({"name": None, "url": None} | suggested | entry).items() if value},
-            feed,
-        )
+
+def do_add(args: Namespace) -> None:
+    from webfresh.api import adding
 
     path, value = _job_file(args), args.value.strip()
-    existing = _existing(args, path)
+    editor, existing, tags = editor_for(args, path), _existing(args, path), {"tags": args.tags}
     if re.match(r"\w+=", value):  # the peers' url=...,name=...
-        entry = dict(pair.split("=", 1) for pair in re.split(r",(?=\w+=)", value))
+        keys = dict(pair.split("=", 1) for pair in re.split(r",(?=\w+=)", value))
     else:
-        entry = {"url": value if value.lower().startswith(SCHEMES) or "://" in value else f"https://{value}"}
-    job, entry, feed = examine(entry | ({"tags": args.tags} if args.tags else {}))
-    if feed:
-        if (
-            not args.yes
-            and sys.stdin.isatty()
-            and console.ask(f"The page has a feed, {feed}. Watch that instead?", default=True)
-        ):
-            job, entry, _ = examine({"url": feed} | ({"tags": args.tags} if args.tags else {}))
-        else:
-            console.say(f"The page has a feed, which is often quieter to watch: {feed}")
-    if twin := next((each for each in existing if each.location == job.location), None):
-        console.say(f"Nothing added: job {twin.index} ({twin.name}) in {path} watches this already.")
+        keys = {"url": adding.as_url(value)}
+    job = editor.job(keys | tags, "--add")
+    twins = [each for each in existing if (each.url, each.command) == (job.url, job.command)]
+    if twins and not args.containing:
+        console.say(f"Nothing added: job {twins[0].index} ({twins[0].name}) in {path} watches this already.")
         return
-    editing.append_jobs(path, [entry], lambda source: loading.read(args, source))
-    shown = entry | {"url": job.location} if "url" in entry else entry
+    with api.Bench(headless=not args.no_headless) as bench:
+        found = adding.sample(editor, bench, keys | tags)
+        seen = found.suggestion
+        filters = adding.filters_for(seen.filter)
+        if args.containing:
+            filters = adding.filters_for(seen.filter, [adding.selector_containing(bench, found, args.containing)])
+        elif job.comparison.filters:
+            filters = []
+        elif seen.offer == "price" and _takes(args, "The page sells a product", "only its price and stock"):
+            filters = ["price"]
+        elif seen.feed and _takes(args, f"The page has a feed, {seen.feed}", "that"):
+            found = adding.sample(editor, bench, keys | tags | {"url": seen.feed})
+            filters = adding.filters_for(found.suggestion.filter)
+        elif seen.offer == "items" and _takes(args, "The page is a list", "only its new items"):
+            filters = ["items"]
+    keys = found.with_filters(filters)
+    try:
+        job = editor.add(keys, found.baseline)
+    except Duplicate as error:
+        console.say(f"Nothing added: {error}.")
+        return
+    shown = keys | {"url": job.location} if "url" in keys else keys
     console.say(f"Added to {path}:\n{editing.dump(shown).rstrip()}")
+
+
+def _takes(args: Namespace, finding: str, what: str) -> bool:
+    if args.yes:
+        return True
+    if sys.stdin.isatty():
+        return console.ask(f"{finding}. Watch {what} instead?", default=True)
+    console.say(f"{finding}. To watch {what} instead, which is often quieter, use --add with --yes.")
+    return False
+
+
+def do_enable(args: Namespace, *, enabled: bool = True) -> None:
+    listed, jobs = loading.several(args)
+    editor_for(args).change(listed, [job for job in jobs if job.enabled != enabled], {"enabled": enabled})
+    for job in jobs:
+        console.say(f"{job.name} is {'enabled' if enabled else 'disabled'}{' already' * (job.enabled == enabled)}.")
+
+
+def do_disable(args: Namespace) -> None:
+    do_enable(args, enabled=False)
+
+
+def do_delete(args: Namespace) -> int:
+    (listed, jobs), editor = loading.several(args), editor_for(args)
+    editor.draft(listed, jobs, None)  # so that nothing is asked that cannot be done
+    with api.History(listed) as history:
+        lines = [f"job {job.index}, {job.name}, and {plural(len(history.versions(job)), 'version')}" for job in jobs]
+    console.say("\n  ".join(["This will remove:", *lines]))
+    if not console.confirmed(args.yes):
+        return 1
+    editor.delete(listed, jobs)
+    print("Removed.")
+    return 0
+
+
+def do_ignore_change(args: Namespace) -> int:
+    from webfresh.api.ignoring import propose
+    from webfresh.pipeline.diff.summary import summary_of
+    from webfresh.pipeline.ignoring import NoRule
+    from webfresh.report.times import Clock
+
+    (listed, job), editor = loading.one(args), editor_for(args)
+    with Archive(listed.jobs, listed.databases, "read") as archive, api.Bench() as bench:
+        try:
+            rule = propose(bench, archive.records[job.index])
+        except NoRule as error:
+            raise NoRule(f"{job.name}: {error}") from None
+    drafts, clock = editor.draft(listed, [job], rule.keys), Clock(listed.style.tz)
+    console.say(f"This will ignore {rule.description}, by adding to {job.name}:")
+    console.say(textwrap.indent(editing.dump(rule.added).rstrip(), "  "))
+    print(f"It would have hidden {plural(len(rule.also_hidden), 'other change')}{':' if rule.also_hidden else '.'}")
+    for version in rule.also_hidden:
+        console.say(f"  {clock.brief(version.time)}  {summary_of(version.change) if version.change else ''}")
+    if not console.confirmed(args.yes):
+        return 1
+    editor.save(listed, drafts)
+    print("Added.")
+    return 0
 
 
 def do_edit_jobs(args: Namespace) -> int:
@@ -92,9 +163,13 @@ def _edit(path: str, verify: Callable[[Source], object]) -> int:
             editing.save(source, Source.open(draft).data, verify)
         except ConfigError as error:
             report_error(error)
-            if sys.stdin.isatty() and console.ask("Edit it again?", default=True):
+            if (
+                sys.stdin.isatty()
+                and not isinstance(error, editing.Conflict)
+                and console.ask("Edit it again?", default=True)
+            ):
                 continue
-            console.complain(f"{path} is unchanged; your draft is in {draft}")
+            console.complain(f"{path} was not saved; your draft is in {draft}")
             return 2
         os.unlink(draft)
         print(f"Saved {path}.")

@@ -191,14 +191,13 @@ def do_test_differ(args: Namespace) -> None:
     if not pairs:
         raise CheckError(f"{job.name} has not changed yet, so there is nothing to compare")
     count = int(args.names[0]) if args.names and args.names[0].isdecimal() else 0
-    for old, new in pairs[-count:]:
-        is_feed = new.change is not None and new.change.entries
-        change = (
-            api.process(compare.narrow, job, new.change)
-            if new.change and is_feed
-            else api.process(compare.difference, job, old.text, new.text)
-        )
-        _print_change(listed, job, old, new, change)
+    with api.Bench() as bench:
+        for old, new in pairs[-count:]:
+            if new.change and new.change.entries:
+                change = bench.process(compare.narrow, job, new.change)
+            else:
+                change = bench.process(compare.difference, job, old.text, new.text)
+            _print_change(listed, job, old, new, change)
 
 
 def _print_change(listed: JobList, job: Job, old: Version, new: Version, change: Change) -> None:

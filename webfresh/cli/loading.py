@@ -73,10 +73,20 @@ def chosen(listed: JobList, args: Namespace) -> list[Job]:
 def one(args: Namespace) -> tuple[JobList, Job]:
     """The job that follows the action's flag."""
     listed = load(args, [args.value])
-    jobs = api.select(listed, [args.value])
+    return listed, _only(listed, args.value)
+
+
+def several(args: Namespace) -> tuple[JobList, list[Job]]:
+    """The jobs of a job file that follow the action's flag."""
+    listed = load(args)
+    return listed, api.select(listed, [_only(listed, name) for name in (args.value, *args.names)])
+
+
+def _only(listed: JobList, name: str) -> Job:
+    jobs = api.select(listed, [name])
     if jobs[1:]:
         raise ConfigError(f"that fits jobs {', '.join(str(job.index) for job in jobs)}; choose one by its index")
-    return listed, jobs[0]
+    return jobs[0]
 
 
 def _with_flags(listed: JobList, args: Namespace) -> JobList:

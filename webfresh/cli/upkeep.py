@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable
 
 from webfresh.cli import console, loading
 from webfresh.cli.dates import parse_time
-from webfresh.config import editing
+from webfresh.cli.edit import editor_for
 from webfresh.config.load import JobList
-from webfresh.config.nodes import Source
 from webfresh.engine.terminal import UNWRITTEN
 from webfresh.errors import ConfigError
 from webfresh.notify.channel import stranded
@@ -60,7 +59,7 @@ def _remove(
             print("There is nothing to remove.")
             return 0
         console.say("\n  ".join(["This will remove:", *lines]))
-        if not _confirmed(args):
+        if not console.confirmed(args.yes):
             return 1
         outbox.settle([entry for entries in pending.values() for entry in entries])
         upkeep.carry_out(archive, cuts, orphans=orphans)
@@ -72,34 +71,17 @@ def do_change_location(args: Namespace) -> int:
     if len(args.names) != 1:
         raise ConfigError("--change-location takes a JOB and its new URL")
     listed, job = loading.one(args)
-    siblings = [each for each in listed.jobs if each.source == job.source]
-    twins = [each.index for each in siblings if each.written == job.written]
-    edited: list[JobList] = []
-    data = editing.replace_location(
-        job.source,
-        job.written,
-        args.names[0].strip(),
-        twins.index(job.index),
-        lambda source: edited.append(loading.read(args, source)),
-    )
-    location = edited[0].jobs[job.index - siblings[0].index].location
+    editor = editor_for(args)
+    drafts = editor.draft(listed, [job], {"url": args.names[0].strip()})
+    location = drafts[0].moves[0][1] if drafts[0].moves else job.location
     console.say(
         f"This will change {job.name} in {job.source}, and keep its history:\n  from {job.location}\n  to   {location}"
     )
-    if not _confirmed(args):
+    if not console.confirmed(args.yes):
         return 1
-    with Archive(listed.jobs, listed.databases, "exclusive") as archive:
-        editing.save(Source(job.source, job.source), data)
-        upkeep.relocate(archive.records[job.index], location)
+    editor.save(listed, drafts)
     print("Changed.")
     return 0
-
-
-def _confirmed(args: Namespace) -> bool:
-    if args.yes or console.ask("Go ahead?"):
-        return True
-    console.complain("Nothing was changed. In a script, add --yes.")
-    return False
 
 
 def _span(numbers: list[int]) -> str:

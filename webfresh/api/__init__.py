@@ -1,6 +1,5 @@
 """The library, which the command uses too. It prints nothing and installs no signal handlers."""
 
-import contextlib
 import os
 import threading
 import time
@@ -96,25 +95,40 @@ def run(
 
 def preview(job: Job, *, headless: bool = True, screenshot: Path | None = None) -> str:
     """Fetch a job and return its filtered text, without touching history or mirror."""
-    text: str = process(stages.text_of, job, fetch(job, headless=headless, screenshot=screenshot).body)
-    return text
+    with Bench(headless=headless) as bench:
+        return bench.text(job, bench.fetch(job, screenshot).body)
 
 
-def fetch(job: Job, *, headless: bool = True, screenshot: Path | None = None) -> Fetched:
-    """The job's body, afresh. Raises `CheckError`."""
-    task: Task = Download(job.url, job.request) if job.is_remote else ReadLocal(job)
-    if job.browser:
-        task = Render(job, screenshot=None if screenshot is None else os.fspath(screenshot))
-    with contextlib.closing(Worker(1, headless=headless)) as worker:
-        fetched: Fetched = worker.call(task, job)
-    return replace(fetched, body=fetched.body and fetched.body.loaded())
+class Bench:
+    """Fetches and filters outside a run. It keeps its connections and processes until it is closed.
 
+    Each method raises `CheckError`.
+    """
 
-def process(function: Callable[..., Any], job: Job, *arguments: Any) -> Any:
-    """`function(job, *arguments)`, in a worker process and under the job's timeout. Raises `CheckError`."""
-    size = sum(each.size for each in arguments if isinstance(each, Body))
-    with contextlib.closing(Worker(1)) as worker:
-        return worker.call(Process(function, job, arguments, size), job)
+    def __init__(self, *, headless: bool = True) -> None:
+        self._worker = Worker(4, headless=headless)
+
+    def __enter__(self) -> "Bench":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._worker.close()
+
+    def fetch(self, job: Job, screenshot: Path | None = None) -> Fetched:
+        task: Task = Download(job.url, job.request) if job.is_remote else ReadLocal(job)
+        if job.browser:
+            task = Render(job, screenshot=None if screenshot is None else os.fspath(screenshot))
+        fetched: Fetched = self._worker.call(task, job)
+        return replace(fetched, body=fetched.body and fetched.body.loaded())
+
+    def process(self, function: Callable[..., Any], job: Job, *arguments: Any) -> Any:
+        """`function(job, *arguments)`, in a worker process and under the job's timeout."""
+        size = sum(each.size for each in arguments if isinstance(each, Body))
+        return self._worker.call(Process(function, job, arguments, size), job)
+
+    def text(self, job: Job, body: Body | None) -> str:
+        text: str = self.process(stages.text_of, job, body)
+        return text
 
 
 def _no_such_job(name: str, listed: JobList) -> str:

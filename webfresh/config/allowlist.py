@@ -1,0 +1,169 @@
+"""What someone may write into the job and config files who must not run commands, or reach files or secrets.
+
+A job is *open* if nothing in it, as it is read, is beyond these lists. An open job may become any other open job.
+In any other job only `TUNING` may change, since its filters could spell out a secret that the page echoes, and its
+URL decides who gets its secrets, and what its commands and its mirror are given. What is not listed is refused.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import fields
+
+from webfresh.config.load import make_jobs
+from webfresh.errors import ConfigError
+from webfresh.model.job import Call, Job
+from webfresh.pipeline import diff, filters
+from webfresh.util.urls import is_web
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+TUNING = _names("""name tags enabled every min_every max_every alert_if notify note monospace max_tries suppress_errors
+    suppress_repeated_errors suppress_error_ended ignore_connection_errors ignore_timeout_errors
+    ignore_too_many_redirects ignore_incomplete_reads ignore_http_error_codes ignore_lines ignore_text
+    ignore_whitespace ignore_order compared_versions contextlines additions_only deletions_only""")
+OPEN = TUNING | _names("""url use_browser filters diff_filters differ allow_empty treat_new_as_changed headers encoding
+    timeout retries same_site_delay no_redirects no_conditional_request empty_as_transient wait_until wait_for_selector
+    wait_for_timeout steps block_elements screenshot mask""")
+_FILTERS = _names("""css xpath element_by_id element_by_class element_by_style element_by_tag beautify absolute_links
+    format_xml pretty_xml html2text content keep_lines_containing delete_lines_containing grep grepi between strip
+    striplines sort reverse remove_repeated remove_duplicate_lines re_sub re_findall format_json jsontoyaml jq sha1sum
+    sha256sum pdf2text pypdf ical2text number price feed items""")
+_DIFFERS = _names("unified wdiff table deepdiff")
+_STEPS = _names("click scroll wait")
+_HEADERS = _names("User-Agent Accept Accept-Language Accept-Encoding Cache-Control Dnt")
+# These may be in an open job, if the user has put them there: they tell the site nothing, and do nothing here.
+_HARMLESS = _names("proxy http_proxy https_proxy ca_file ssl_no_verify ignore_dh_key_too_small max_size browser")
+_DESCRIPTIVE = _names("index location link id source written written_link")
+_JQ_OUTSIDE = re.compile(r"(?<![A-Za-z_])(env|ENV|import|include|modulemeta|input_filename|get_\w+)(?!\w)")
+
+_SERVICES = _names("""apprise apprises bark barks discord form forms gchat gotify gotifys hassio hassios json jsons
+    mailto mailtos matrix matrixs mmost mmosts ntfy ntfys pbul pover rocket rockets signal signals slack tgram
+    workflows zulip""")
+_SERVICE_OPTIONS = _names("channel format from mode name pass port priority smtp sound tags to token topic user")
+
+
+class Forbidden(ConfigError):
+    """The app may not do this; it can be done in the file."""
+
+
+def closed_by(job: Job) -> list[str]:
+    """What keeps the job from being open."""
+    found = list(_beyond(job))
+    if "secrets" not in found and (job.location != job.written or "${" in job.written):
+        found.append("secrets")
+    if job.is_remote and _has_netrc_login(job.url):
+        found.append("a login in netrc")
+    return found
+
+
+def editable(job: Job) -> frozenset[str]:
+    return TUNING if closed_by(job) else OPEN
+
+
+def check_keys(keys: Mapping[str, Any], job: Job | None = None) -> None:
+    """Before the keys are read, which may already look at variables and files. `job` is the one that gets them."""
+    for name, value in keys.items():
+        if name not in OPEN:
+            raise Forbidden(f"{name[:60]} cannot be set in the app; if it is a key, set it in the job file")
+        if job and name not in editable(job):
+            raise Forbidden(
+                f"this job has {', '.join(closed_by(job))}, so its {name} can be changed only in the job file"
+            )
+        texts = list(_texts(value))
+        if any("${" in text for text in texts):
+            raise Forbidden(f"{name}: a ${{VARIABLE}} can be used only in the job file")
+        if name.endswith("filters") and any(re.search("(?i)jq|items", text) for text in texts):
+            _check_jq(_texts(value, with_keys=False))
+
+
+def check_result(job: Job, keys: Mapping[str, Any]) -> None:
+    """`job` is what has come of setting these keys, with merges and `job_defaults`."""
+    if keys.keys() <= TUNING:
+        return
+    found = closed_by(job)
+    if "secrets" in found and isinstance(url := keys.get("url"), str):
+        bare = make_jobs([{"url": url}], None, (), os.devnull).jobs[0]
+        if (bare.url, bare.secrets) == (job.url, job.secrets):  # they came with the URL that was just typed
+            found.remove("secrets")
+    if found:
+        raise Forbidden(
+            f"a job with {', '.join(found)} can be set up only in the job file (job_defaults and merges count too)"
+        )
+
+
+def check_channel(url: str) -> None:
+    """Some of Apprise's services run programs, and some of its options name files."""
+    if not re.fullmatch(r"[a-z]+://[!-~]+", url) or "${" in url:
+        raise Forbidden("expected an Apprise URL or a webhook's, with no spaces and no ${VARIABLE}")
+    if is_web(url):
+        return
+    scheme, (address, _, query) = url.partition(":")[0], url.partition("?")
+    if scheme not in _SERVICES:
+        raise Forbidden(f"{scheme[:20]}:// can be added only in the config file")
+    is_ambiguous = re.search(r"(?i);|%3f|://.*://", address) or re.search(r"\?|://", query)
+    for option in re.split("[&;]", query) if query or is_ambiguous else ():
+        if is_ambiguous or option.partition("=")[0] not in _SERVICE_OPTIONS:
+            raise Forbidden(f"the app takes only these options: {', '.join(sorted(_SERVICE_OPTIONS))}")
+
+
+def _has_netrc_login(url: str) -> bool:
+    from requests.utils import get_netrc_auth
+
+    return bool(get_netrc_auth(url))
+
+
+@cache
+def _defaults(kind: type[Struct]) -> dict[str, Any]:
+    return {field.name: field.default for field in fields(kind)}
+
+
+def _beyond(group: Struct) -> Iterator[str]:
+    for name, default in _defaults(type(group)).items():
+        if not (value := getattr(group, name)) or value == default:
+            continue
+        if isinstance(group, Job) and name in ("request", "browser", "comparison", "schedule", "alerts"):
+            yield from _beyond(value)
+        elif name in _DESCRIPTIVE or name in _HARMLESS:
+            continue
+        elif name not in OPEN:
+            yield name
+        elif name == "url" and not is_web(value):
+            yield "a file: URL"
+        elif name == "headers" and not value.keys() <= _HEADERS:
+            yield "headers of its own"
+        elif name == "steps":
+            yield from sorted({f"the step {step.kind}" for step in value if step.kind not in _STEPS})
+        elif name == "differ" and not (value.name in _DIFFERS and value.function is diff.find(value.name)):
+            yield f"the differ {value.name}"
+        elif name.endswith("filters"):
+            yield from (f"the filter {call.name}" for call in value if not _is_harmless(call))
+
+
+def _is_harmless(call: Call) -> bool:
+    if call.name not in _FILTERS or call.function is not filters.find(call.name) or "password" in call.options:
+        return False
+    programs = (value for value in call.options.values() if isinstance(value, str) and call.name in ("jq", "items"))
+    return not any(map(_JQ_OUTSIDE.search, programs))
+
+
+def _check_jq(texts: Iterator[str]) -> None:
+    for match in filter(None, map(_JQ_OUTSIDE.search, texts)):
+        raise Forbidden(f"jq's `{match[0]}` reaches outside the page, so it can be used only in the job file")
+
+
+def _texts(value: Any, *, with_keys: bool = True) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = [*(value if with_keys else ()), *value.values()]
+    if isinstance(value, list):
+        for each in value:
+            yield from _texts(each, with_keys=with_keys)
+    elif isinstance(value, str):
+        yield value
