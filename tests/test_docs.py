@@ -33,6 +33,7 @@ def examples(language):
 def test_a_yaml_example_loads(example, monkeypatch):
     for name in re.findall(r"\$\{(\w+)\}", example):
         monkeypatch.setenv(name, "https://a.test/value")
+    Path("cookies.txt").touch()
     is_config = example.startswith("# config.yaml")
     Path("hooks.py").write_text(next(code for code in examples("python") if code.startswith("# hooks.py")))
     Path("config.yaml").write_text(example if is_config else "model: {url: 'http://a.test/', name: m}")

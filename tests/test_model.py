@@ -119,3 +119,9 @@ def test_other_alerts_do_not_wait_for_it(wf, site, change, monkeypatch):
     monkeypatch.setattr(wf, "config", lambda wrote=wf.config, **keys: wrote(report=channel, **keys))
     change(lambda request: eventually(lambda: site.asked("/hook")) and request.reply(YES), ABOUT, {})
     assert [b"the model finds" in request.body for request in site.asked("/hook")] == [False, True]
+
+
+def test_webchanges_ai_google_differ_is_a_summary(site, change):
+    differ = {"name": "ai_google", "prompt": "In French: {unified_diff}"}
+    assert "Du neuf." in change(completion({"summary": "Du neuf."}), {"differ": differ})
+    assert "In French: (see the diff)" in json.loads(site.model.requests[0].body)["messages"][0]["content"]

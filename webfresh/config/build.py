@@ -1,18 +1,23 @@
 """One entry of a job file, with the config's defaults, to a `Job`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from webfresh.config import keys
 from webfresh.config.conflicts import conflicts
 from webfresh.config.http_rules import Written, split_cookies
 from webfresh.config.nodes import Node, Pairs
 from webfresh.config.reader import INVALID, Reader, boolean, unknown
-from webfresh.model.job import Call, Job
+from webfresh.model.job import Call, Each, Job
 from webfresh.model.values import normal
-from webfresh.pipeline import diff
+from webfresh.pipeline import diff, filters
 from webfresh.util.redaction import Secrets, safe_url
 from webfresh.util.urls import is_web
 
+MAX_PAGES = 1000
 _PLAIN = {group: kind() for group, kind in keys.GROUPS.items() if group != "head"}
 
 
@@ -49,6 +54,23 @@ def read_layer(reader: Reader, node: Node) -> Layer:
     return layer
 
 
+def read_each(reader: Reader, node: Node) -> Any:
+    """`true`, or the keys of the pages' job."""
+    if (flag := boolean(node)) is not None:
+        return Layer({}, {}, []) if flag else None
+    outer = reader.secrets
+    try:
+        layer = read_layer(reader, node)
+    finally:
+        reader.secrets = outer
+    outer += layer.secrets
+    for name in layer.places.keys() & keys.NOT_FOR_PAGES:
+        reader.complain(
+            layer.places[name], f"{name} does not apply to the pages; they come from the list, when it is checked"
+        )
+    return layer
+
+
 def build_job(reader: Reader, node: Node, index: int, source: str, defaults: Defaults) -> Job | None:
     """None if the entry has a mistake."""
     before = len(reader.problems)
@@ -69,7 +91,29 @@ def build_job(reader: Reader, node: Node, index: int, source: str, defaults: Def
     values, secrets = _merged(own, kind, defaults)
     for name, message in conflicts(own.values, values, kind, defaults.channels):
         reader.complain(own.places.get(name, node), message)
-    return _assemble(values, secrets, kind, index, source, defaults) if len(reader.problems) == before else None
+    if len(reader.problems) > before:
+        return None
+    each = values.get("each") and _each(
+        reader, node, values, partial(_assemble, secrets=secrets, index=index, source=source), defaults
+    )
+    job = _assemble(values, kind, defaults, secrets, index, source)
+    return None if len(reader.problems) > before else replace(job, each=each) if each else job
+
+
+def _each(reader: Reader, node: Node, parent: dict[str, Any], assemble: Callable[..., Job], defaults: Defaults) -> Each:
+    own: Layer = parent["each"]
+    limits = {name: value for name, value in (parent | own.values).items() if name in keys.OF_EACH}
+    written = {name: value for name, value in own.values.items() if name not in keys.OF_EACH}
+    address = {"url": Written("http://page", "http://page")}
+    kind = _kind(written | address, defaults)
+    inherited = Layer({name: value for name, value in parent.items() if name in keys.INHERITED}, {}, [])
+    values, _ = _merged(own._replace(values=written | address), kind, defaults, inherited)
+    if not (values.keys() & {"filters", "screenshot", "differ"}):
+        values["filters"] = (Call("content", filters.find("content")),)
+    for name, message in conflicts(written, values, kind, defaults.channels):
+        reader.complain(own.places.get(name, node), f"each: {message}")
+    sites = tuple("*" if site.lower() == "true" else site.lower() for site in limits.get("other_sites", ()))
+    return Each(assemble(values, kind, defaults), limits.get("max_pages", MAX_PAGES), sites)
 
 
 def _kind(own: dict[str, Any], defaults: Defaults) -> str:
@@ -81,10 +125,12 @@ def _kind(own: dict[str, Any], defaults: Defaults) -> str:
     return "file" if own["url"].value.startswith("file:") else "url"
 
 
-def _merged(own: Layer, kind: str, defaults: Defaults) -> tuple[dict[str, Any], list[tuple[str, str]]]:
+def _merged(
+    own: Layer, kind: str, defaults: Defaults, inherited: Layer | None = None
+) -> tuple[dict[str, Any], list[tuple[str, str]]]:
     values: dict[str, Any] = {}
     secrets = []
-    for layer in (defaults.jobs.get("all"), defaults.jobs.get("url" if kind == "file" else kind), own):
+    for layer in (defaults.jobs.get("all"), defaults.jobs.get("url" if kind == "file" else kind), inherited, own):
         if layer is None:
             continue
         secrets += layer.secrets
@@ -95,7 +141,7 @@ def _merged(own: Layer, kind: str, defaults: Defaults) -> tuple[dict[str, Any], 
 
 
 def _assemble(
-    values: dict[str, Any], secrets: list[tuple[str, str]], kind: str, index: int, source: str, defaults: Defaults
+    values: dict[str, Any], kind: str, defaults: Defaults, secrets: list[tuple[str, str]], index: int, source: str
 ) -> Job:
     _fold_request(values)
     _fold_differ(values, defaults)

@@ -30,6 +30,7 @@ def conflicts(own: dict[str, Any], values: dict[str, Any], kind: str, channels: 
     yield from _in_request(values)
     yield from _in_comparison(own, values)
     yield from _in_pictures(own, values)
+    yield from _in_each(own, values, kind)
     if "min_every" in values or "max_every" in values:
         yield from _in_schedule(own, values)
     for channel in values.get("notify") or ():
@@ -42,7 +43,7 @@ def _in_request(values: dict[str, Any]) -> Iterator[Conflict]:
         yield "data", "nested data cannot be sent as a form; add data_as_json: true"
     if "client_key" in values and "client_cert" not in values:
         yield "client_key", "client_key needs client_cert"
-    for name in ("ca_file", "client_cert", "client_key"):
+    for name in ("ca_file", "client_cert", "client_key", "cookie_file"):
         if name in values and not os.path.exists(values[name]):
             yield name, f"{name}: there is no file {values[name]}"
     if values.get("browser", values.get("use_browser")) in ("firefox", "webkit"):
@@ -59,7 +60,9 @@ def _in_comparison(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Conf
     if "differ" in own and "diff_tool" in own:
         yield "diff_tool", "give either differ or diff_tool"
     if "alert_if" in values and values["alert_if"] == Condition():
-        yield "alert_if", "alert_if needs below, above, changed_by, added or removed"
+        yield "alert_if", f"alert_if needs one of {', '.join(Condition.__struct_fields__)}"
+    if "alert_if" in values and values["alert_if"].subjects[1:]:
+        yield "alert_if", "give `about` once, and name all that matters in it"
     if values.get("filters") and values["filters"][-1].name in entries.FILTERS:
         for name in own.keys() & {"differ", "diff_tool", "deletions_only", "compared_versions", "contextlines"}:
             yield name, f"{name} does not apply to a feed, which reports its new and updated entries"
@@ -78,6 +81,15 @@ def _in_pictures(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Confli
     if by_looks or values.get("screenshot"):
         for name in own.keys() & _FOR_TEXT:
             yield name, f"{name} does not apply to an image, which has no text"
+
+
+def _in_each(own: dict[str, Any], values: dict[str, Any], kind: str) -> Iterator[Conflict]:
+    if not values.get("each"):
+        yield from ((name, f"{name} needs each") for name in own.keys() & keys.OF_EACH)
+    elif not (values.get("filters") and values["filters"][-1].name in entries.FILTERS):
+        yield "each", f"each needs entries: end the filters with {' or '.join(entries.FILTERS)}"
+    elif kind in ("file", "command") and "other_sites" not in values | values["each"].values:
+        yield "each", "this job has no site of its own: name those that each may follow, in other_sites"
 
 
 def _in_schedule(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Conflict]:

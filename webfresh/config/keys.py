@@ -9,7 +9,7 @@ from webfresh.config.reader import Field, fields_of
 from webfresh.model.browser import Browser
 from webfresh.model.job import Alerts, Comparison, Schedule
 from webfresh.model.request import Request
-from webfresh.model.values import Label, Labels, Program, Role, Secret, ShellLine
+from webfresh.model.values import Label, Labels, Positive, Program, Role, Secret, ShellLine
 from webfresh.pipeline import filters
 
 
@@ -31,6 +31,9 @@ class Head(Struct):
     data_as_json: bool
     useragent: Secret
     diff_tool: Program
+    each: Annotated[Any, Role("each")]
+    max_pages: Positive
+    other_sites: Labels
 
 
 GROUPS: dict[str, Any] = {
@@ -53,7 +56,13 @@ ALIASES = {
     "wait_for_navigation": "wait_for_url",
 }
 
-IDENTITY = frozenset(("name", "id", "url", "navigate", "command", "kind", "file", "user_visible_url"))
+IDENTITY = frozenset(("name", "id", "url", "navigate", "command", "kind", "file", "user_visible_url", "each"))
+OF_EACH = frozenset(("max_pages", "other_sites"))  # they may stand beside `each` or under it
+NOT_FOR_PAGES = IDENTITY | {"enabled", "params", *Schedule.__struct_fields__}
+# What the pages under `each` take over from their job: how the site is asked, and who hears of them.
+INHERITED = frozenset((*Request.__struct_fields__, *Alerts.__struct_fields__, "useragent", "tags", "enabled")) - {
+    "method", "data", "encoding", "stderr", "no_redirects", "alert_if", "summarize",
+}  # fmt: skip
 
 _ANY_SOURCE = {"encoding", "timeout", "max_size", "no_conditional_request", "empty_as_transient", "stderr"}
 _HTTP = frozenset((*Request.__struct_fields__, "data_as_json", "params", "useragent")) - _ANY_SOURCE
@@ -75,7 +84,6 @@ _UNSUPPORTED = {
     ),
     "is_markdown": _PLAIN_TEXT,
     "markdown_padded_tables": _PLAIN_TEXT,
-    "ai_google": "the nearest thing is the command differ, with a script of yours",
     "xmpp": "the nearest thing is an xmpp:// URL under apprise",
     "github_issue": "the nearest thing is run_command with `gh issue create --body-file -`",
 }

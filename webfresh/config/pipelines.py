@@ -128,6 +128,10 @@ def differ_named(reader: Reader, name: str, node: Node) -> Any:
         message = reader.plugins.refusal("differs", name) or unsupported(name)
         return reader.complain(node, message or unknown("differ", name, diff.BUILT_IN))
     for key, _ in node.value if isinstance(node.value, Pairs) else ():
+        if name == "ai_google" and normal(str(key.value)) not in fields_of(function, 3):
+            return reader.complain(
+                key, f"ai_google: remove {key.value}; the model and its limits are the config's `model`"
+            )
         if message := unsupported(str(key.value)):
             return reader.complain(key, message)
     options = _options(reader, name, node, function, 3)

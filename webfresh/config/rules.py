@@ -6,6 +6,7 @@ from typing import Any
 
 from webfresh import schedule
 from webfresh.config import http_rules, pipelines
+from webfresh.config.build import read_each
 from webfresh.config.nodes import Node, Pairs
 from webfresh.config.reader import Reader, Rule, boolean, items, text, unknown
 from webfresh.model.job import Margin
@@ -153,6 +154,7 @@ ROLES: dict[str, Rule] = {
     "switches": _switches,
     "default_args": lambda reader, node: _switches(reader, node) if (flag := boolean(node)) is None else flag,
     "cdp": _cdp,
+    "each": read_each,
     "screenshot": lambda reader, node: _selector(reader, node) if (flag := boolean(node)) is None else flag,
     "every": _every,
 }

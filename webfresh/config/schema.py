@@ -24,12 +24,17 @@ _NULL: Schema = {"type": "null"}
 def job_file_schema() -> Schema:
     properties = {name: _schema(field.type) for name, (_, field) in keys.job_keys().items()}
     properties |= {alias: properties[name] for alias, name in keys.ALIASES.items()}
-    job = _object(properties) | {"anyOf": [{"required": [name]} for name in ("url", "uri", "navigate", "command")]}
+    required = [{"required": [name]} for name in ("url", "uri", "navigate", "command")]
+    job = {"allOf": [{"$ref": "#/definitions/keys"}, {"anyOf": required}]}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "webfresh jobs",
         "anyOf": [_NULL, *_one_or_list({"anyOf": [{"type": "string"}, {"$ref": "#/definitions/job"}]})["anyOf"]],
-        "definitions": {"job": job, "filters": _one_or_list({"anyOf": [{"type": "string"}, _named(_filters())]})},
+        "definitions": {
+            "job": job,
+            "keys": _object(properties),
+            "filters": _one_or_list({"anyOf": [{"type": "string"}, _named(_filters())]}),
+        },
     }
 
 
@@ -79,6 +84,8 @@ def _role(name: str) -> Schema:
             }
         )
     known: dict[str, Schema] = {
+        "each": {"anyOf": [{"type": "boolean"}, {"$ref": "#/definitions/keys"}]},
+        "conditions": {"type": ["object", "array"]},
         "filters": {"$ref": "#/definitions/filters"},
         "use_browser": {"enum": [True, False, *ENGINES]},
         "engine": {"enum": list(ENGINES)},

@@ -36,6 +36,13 @@ def table(old: str, new: str, job: Job, tabsize: Count = 8) -> Change:
     return Change(_hunks_for(job, old, new, None), "table", tabsize=min(tabsize, 32))
 
 
+def ai_google(
+    old: str, new: str, job: Job, *, prompt: str = "", system_instructions: str = "", additions_only: bool = False
+) -> Change:
+    """webchanges' name for a unified diff with a model's summary, which the engine adds from the first two options."""
+    return unified(old, new, job, additions_only=additions_only)
+
+
 def _hunks_for(
     job: Job, old: str, new: str, context: int | None, safeguard: float | None = None, deletions: bool = False
 ) -> list[Hunk]:

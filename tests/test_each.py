@@ -1,0 +1,134 @@
+import json
+from pathlib import Path
+
+import pytest
+from conftest import changes
+
+
+def sitemap(*urls, kind="url"):
+    root = "urlset" if kind == "url" else "sitemapindex"
+    entries = "".join(f"<{kind}><loc>{url}</loc></{kind}>" for url in urls)
+    return f'<{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{root}>'
+
+
+def page(site, name, text="one"):
+    return site.put(f"/{name}.html", f"<nav><a href=/>Home</a></nav><main><h1>{name}</h1><p>{text}</p></main>")
+
+
+def fetched(site):
+    paths = sorted(request.path for request in site.requests if request.path.endswith(".html"))
+    site.requests.clear()
+    return paths
+
+
+@pytest.fixture
+def watch(wf, site):
+    def write(*urls, **keys):
+        wf.jobs(
+            {
+                "name": "Docs",
+                "url": site.put("/sitemap.xml", sitemap(*urls)),
+                "filters": ["items"],
+                "each": True,
+                **keys,
+            }
+        )
+
+    return write
+
+
+def test_the_first_run_is_one_line_and_the_next_is_all_304(wf, site, watch):
+    watch(page(site, "a"), page(site, "b"))
+    assert wf().out == f"NEW: Docs ({site.origin}/sitemap.xml)\n  watching 2 pages\n"
+    site.requests.clear()
+    assert wf.statuses() == ["unchanged"]
+    assert sorted(request.status for request in site.requests) == [304, 304, 304, 404]
+
+
+def test_a_pages_change_is_reported_under_its_job(wf, site, watch):
+    watch(page(site, "a"), page(site, "b"), tags=["docs"])
+    wf(), page(site, "b", "two")
+    _, changed = wf.results()
+    assert (changed.index, changed.name, changes(changed)) == (1, f"Docs: {site.origin}/b.html", ["-one", "+two"])
+    assert json.loads(wf("--changes", "--json", "--tags", "docs").out)["name"] == changed.name
+
+
+def test_pages_come_and_go_with_the_list(wf, site, watch, clock):
+    a, b, c = (page(site, name) for name in "abc")
+    watch(a, b), wf(), fetched(site), watch(b, c)
+    assert ([entry["link"] for entry in wf.one().entries], fetched(site)) == ([c, a], ["/b.html", "/c.html"])
+    clock(31 * 86400), wf()
+    assert wf.sql("SELECT location FROM jobs WHERE parent ORDER BY 1") == [(b,), (c,)]
+
+
+def test_each_added_to_a_job_that_gives_304_starts_its_pages(wf, site, watch):
+    watch(page(site, "a"), each=False), wf(), watch(page(site, "a"))
+    assert (wf.one().not_modified, fetched(site)) == (True, ["/a.html"])
+
+
+def test_the_keys_under_each_are_the_pages(wf, site, watch):
+    watch(page(site, "a"), each={"filters": [{"css": "nav"}], "headers": {"X-Page": "1"}}, headers={"X-Job": "1"})
+    wf(), page(site, "a", "two")
+    assert wf.statuses() == ["unchanged"]
+    assert [site.asked("/a.html")[0].headers[name] for name in ("X-Job", "X-Page")] == ["1", "1"]
+
+
+def test_a_sitemap_index_is_followed_even_if_it_names_itself(wf, site):
+    maps = [site.put(f"/{name}.xml", sitemap(page(site, name))) for name in "ab"]
+    index = site.put("/index.xml", sitemap(*maps, f"{site.origin}/index.xml", kind="sitemap"))
+    wf.jobs({"url": index, "filters": ["items"], "each": True})
+    assert (wf.one().notice, fetched(site)) == ("watching 2 pages", ["/a.html", "/b.html"])
+    page(site, "a", "two"), site.answer("/a.xml", 404)
+    assert sorted(wf.statuses()) == ["changed", "error", "unchanged"]
+
+
+def test_other_sites_are_followed_only_if_named_and_get_no_secret(wf, site, sites, watch):
+    away = sites()
+    keys = {"headers": {"Authorization": "Bearer own-token"}, "cookies": {"a": "b"}}
+    watch(page(away, "a"), **keys)
+    assert ("not 1 on other sites" in wf.one().notice, away.requests) == (True, [])
+    watch(page(away, "a") + "?t=${Authorization}", other_sites=[away.host], **keys), wf()
+    assert (len(away.requests), "own-token" in str([(each.path, str(each.headers)) for each in away.requests])) == (
+        2,
+        False,
+    )
+    assert {request.headers["Cookie"] for request in away.requests} == {None}
+
+
+def test_robots_txt_is_obeyed(wf, site, watch):
+    site.put("/robots.txt", "User-agent: *\nDisallow: /\n\nUser-agent: webfresh\nDisallow: /b")
+    watch(page(site, "a"), page(site, "b"))
+    assert (wf.one().notice, fetched(site)) == ("watching 1 page, not 1 barred by robots.txt", ["/a.html"])
+
+
+def test_a_robots_txt_that_fails_allows_nothing(wf, site, watch):
+    site.answer("/robots.txt", 500)
+    watch(page(site, "a"))
+    assert (wf.one().error, fetched(site)) == ("robots.txt: HTTP 500 Internal Server Error", [])
+
+
+def test_too_many_pages_are_refused(wf, site, watch):
+    watch(page(site, "a"), page(site, "b"), each={"max_pages": 1})
+    assert ("2 pages, more than max_pages (1)" in wf.one().error, fetched(site)) == (True, [])
+
+
+def test_pages_can_be_rendered(wf, site, watch, browser):
+    watch(site.put("/a.html", "<body><script>document.body.append('by script')</script>"), each={"use_browser": True})
+    wf(), site.put("/a.html", "<body><script>document.body.append('anew')</script>")
+    assert changes(wf.results()[1]) == ["-by script", "+anew"]
+
+
+@pytest.mark.parametrize(
+    ("job", "said"),
+    [
+        ("{url: 'http://a.test/', each: true}", "each needs entries"),
+        ("{url: 'http://a.test/', max_pages: 5}", "max_pages needs each"),
+        ("{url: 'http://a.test/', filters: [feed], each: {every: 1h}}", "every does not apply to the pages"),
+        ("{url: 'http://a.test/', filters: [feed], each: {wait_for: a}}", "needs use_browser"),
+        ("{command: ls, filters: [feed], each: true}", "no site of its own"),
+        ("{url: 'http://a.test/', filters: [feed], each: {summarize: true}}", "need a `model`"),
+    ],
+)
+def test_a_mistake_is_named(wf, job, said):
+    Path("jobs.yaml").write_text(job)
+    assert said in wf("--test").err
