@@ -4,6 +4,7 @@ import io
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from conftest import filtered
@@ -185,3 +186,30 @@ def test_a_screenshot_that_cannot_be_taken_says_why(render, site):
     ):
         with pytest.raises(CheckError, match=message):
             render(url, **keys)
+
+
+def test_a_cookie_file_is_sent_renewed_and_kept_out_of_sight(render, site):
+    line = "127.0.0.1\tFALSE\t/\tFALSE\t0\t{}\t{}\n"
+    Path("cookies.txt").write_text(line.format("login", "first-long-value") + line.format("bad name;", "x"))
+    renewed = {"Set_Cookie": "login=second-long-value; Path=/", "Content_Type": "text/html", "ETag": '"1"'}
+    url = site.route("/", lambda request: request.reply(request.headers["Cookie"], **renewed))
+    rendering = render(url, cookie_file="cookies.txt")
+    assert (words(rendering), rendering.info.page.copy) == (["login=${cookie", "login}"], None)
+    assert line.format("login", "second-long-value") in Path("cookies.txt").read_text()
+
+
+def test_a_change_in_a_style_sheet_is_reported_with_a_picture(wf, site, browser):
+    css = "i {{ display: block; width: 20px; height: 20px; background: {} }}"
+    site.put("/a.css", css.format("green"), kind="text/css")
+    wf.jobs(
+        {
+            "url": site.put("/a.html", "<link rel=stylesheet href=a.css>Hi<i></i>"),
+            "use_browser": True,
+            "screenshot": True,
+        }
+    )
+    assert [(each.status, each.not_modified) for each in (wf.one(), wf.one(), wf.one())] == [
+        ("new", False), ("unchanged", False), ("unchanged", True),
+    ]  # fmt: skip
+    site.put("/a.css", css.format("red"), kind="text/css")
+    assert "One region changed: 24 × 20 pixels, on the left" in wf.one().summary

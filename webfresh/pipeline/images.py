@@ -20,12 +20,6 @@ _BEHIND = (204, 204, 204, 255)  # what is transparent; both white and black show
 _SLAB = 1 << 20  # pixels that are copied at a time
 
 
-def applies(job: Job) -> bool:
-    """Whether the job's content is an image."""
-    call = job.comparison.differ
-    return bool((job.browser and job.browser.screenshot) or (call and call.name == "image"))
-
-
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS or width > MAX_WIDTH:
         raise CheckError(

@@ -23,7 +23,7 @@ class Recorder:
     async def save(self, document: Response | None) -> Copy | None:
         """The document's copy. Ask at once: its body is gone when the page moves on."""
         job = self._job
-        if self._hints.copy or document is None or job.request.no_conditional_request:
+        if self._hints.copy or document is None or job.request.no_conditional_request or job.request.cookie_file:
             return self._hints.copy
         with contextlib.suppress(Error):
             hop: Request | None = document.request
@@ -43,7 +43,9 @@ class Recorder:
         if frames.frozen and self._hints.is_wary:
             doubt = doubt or "a frame does not respond"
         page = RenderRecord(obstacle="it is not fetched with GET over HTTP")
-        if document and self._job.request.verb == "GET":
+        if self._job.request.cookie_file:  # whose cookies its URLs and its document may echo
+            page = RenderRecord(obstacle="it has a cookie_file")
+        elif document and self._job.request.verb == "GET":
             page = await self._page(document, copy, calm.settled and not frames.frozen)
         is_restless = self._hints.is_restless or calm.went_on
         page = replace(page, awaited=sorted(self._traffic.delivered(frames.shown)), is_restless=is_restless)

@@ -14,6 +14,7 @@ from playwright.async_api import Error, Page, Response
 from webfresh.errors import Cause, CheckError
 from webfresh.fetch import bodies, conditional
 from webfresh.fetch.browser import clock, settle, steps
+from webfresh.fetch.browser.cookies import CookieFile
 from webfresh.fetch.browser.driver import Crash
 from webfresh.fetch.browser.frames import Frames
 from webfresh.fetch.browser.interception import Interceptor
@@ -23,7 +24,7 @@ from webfresh.fetch.http.errors import http_error
 from webfresh.model.browser import RenderHints
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, ResponseInfo
-from webfresh.util.text import encode
+from webfresh.util.text import digest, encode
 from webfresh.util.urls import without_login, without_login_and_query
 
 
@@ -45,9 +46,26 @@ class Renderer:
         self._job, self._wanted, self._tab, self._hints = job, job.browser, tab, hints
         self._stage = "loading the page"
         self._end, self._is_late = end, is_late
+        self._cookies = CookieFile(job, tab) if job.request.cookie_file else None
         self.clock_use: clock.Use = "none"  # found out only if nothing else bars the short cut
 
     async def render(self, screenshot: str | None) -> Rendering:
+        if self._cookies is None:
+            return await self._within_deadline(screenshot)
+        try:
+            info, body = await self._within_deadline(screenshot)
+        except CheckError as error:
+            error.args = ((await self._cookies.save()).redact(str(error)),)
+            raise
+        secrets = await self._cookies.save()
+        data = body.data or b""
+        data = data if self._wanted.screenshot else secrets.redact_bytes(data)
+        info = replace(info, moved_to=secrets.redact(info.moved_to), doubt=secrets.redact(info.doubt))
+        return Rendering(
+            info, replace(body, data=data, digest=digest(data), size=len(data), url=secrets.redact(body.url))
+        )
+
+    async def _within_deadline(self, screenshot: str | None) -> Rendering:
         try:
             async with asyncio.timeout(self._end - time.monotonic() if self._job.timeout else None):
                 return await self._render()
@@ -67,6 +85,8 @@ class Renderer:
         await asyncio.gather(
             interceptor.install(), tab.add_init_script(clock.script(is_late=self._is_late) + settle.SCRIPT)
         )
+        if self._cookies:  # after the job's own cookies, which are not to be saved
+            await self._cookies.load()
         if wanted.init_script:
             await tab.add_init_script(wanted.init_script)
         await self._initialise()

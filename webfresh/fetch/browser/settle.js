@@ -105,9 +105,10 @@
     !document.querySelector("img, svg, canvas, video, iframe, frame, embed, object, input") &&
     ![...document.querySelectorAll("*")].some((element) => element.shadowRoot);
 
-  window[Symbol.for("webfresh")] = async (quiet, patience) => {
-    const end = touch() + patience;
-    const sleep = (time) => new Promise((wake) => later(wake, Math.max(time, 10)));
+  window[Symbol.for("webfresh")] = async (quiet, patience, sinceTraffic) => {
+    const end = performance.now() + patience;
+    touched = Math.max(touched, performance.now() - sinceTraffic);
+    const sleep = (time) => new Promise((wake) => later(wake, time > 0 ? Math.ceil(time) + 1 : 10));
     const isQuiet = () => isLoaded() && !isLeaving() && !pending.size && performance.now() - touched >= quiet;
     for (const interval of brisk) pending.add(interval); // its next tick may find what has just come
     let isIdle;

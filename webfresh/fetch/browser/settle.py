@@ -18,7 +18,7 @@ BLANK_CAP = 15
 _QUIET = 0.03
 _QUIET_WITH_STREAM = 1  # a socket or a worker gives no sign that more is coming
 _LINGER = 0.3  # for work that settle.js cannot see
-_ASK = "([quiet, patience]) => window[Symbol.for('webfresh')]?.(quiet, patience) ?? {quiet: true, blank: false}"
+_ASK = "(times) => window[Symbol.for('webfresh')]?.(...times) ?? {quiet: true, blank: false}"
 
 
 class Calm(NamedTuple):
@@ -39,7 +39,7 @@ async def settle(page: Page, traffic: Traffic, seconds: float, hints: RenderHint
 
 
 async def is_quiet(frame: Frame, seconds: float) -> bool:
-    return bool((await frame.evaluate(_ASK, [_QUIET * 1000, seconds * 1000]))["quiet"])
+    return bool((await frame.evaluate(_ASK, [_QUIET * 1000, seconds * 1000, 0]))["quiet"])
 
 
 async def loaded(page: Page, traffic: Traffic, seconds: float) -> None:
@@ -79,8 +79,10 @@ class _Wait:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(traffic.idle.wait(), max(self.left(CAP), 0.05))
         events, quiet = traffic.events, _QUIET_WITH_STREAM if traffic.stream or self._page.workers else _QUIET
+        # The quiet is counted from the last event, also if that came during the look before this one.
+        since = time.monotonic() - max(traffic.last_event, self._began)
         try:
-            state = await self._page.evaluate(_ASK, [quiet * 1000, self.left(CAP) * 1000])
+            state = await self._page.evaluate(_ASK, [quiet * 1000, self.left(CAP) * 1000, since * 1000])
         except Error as error:
             if "navigat" not in error.message and "destroyed" not in error.message:
                 raise

@@ -43,6 +43,7 @@ class Traffic:
         self.documents: dict[Frame, Response] = {}  # the last one in each frame
         self.stream = ""
         self.events = 0
+        self.last_event = 0.0
         self.idle = asyncio.Event()
         self.idle.set()
         page.on("request", self._started)
@@ -57,7 +58,11 @@ class Traffic:
 
     def opened(self, stream: str) -> None:
         self.stream = stream
+        self._count()
+
+    def _count(self) -> None:
         self.events += 1
+        self.last_event = time.monotonic()
 
     def _started(self, request: Request) -> None:
         if request.resource_type == "eventsource":
@@ -65,7 +70,7 @@ class Traffic:
         elif request.resource_type in ("document", *self._parts, *_TRIMMINGS) and request.url.startswith("http"):
             is_input = request.resource_type in ("document", *self._parts)
             (self.pending if is_input else self._trimmings).add(request)
-            self.events += 1
+            self._count()
             self.idle.clear()
 
     def _responded(self, response: Response) -> None:
@@ -84,7 +89,7 @@ class Traffic:
         if request in self.pending or request in self._trimmings:
             self.pending.discard(request)
             self._trimmings.discard(request)
-            self.events += 1
+            self._count()
             if not (self.pending or self._trimmings):
                 self.idle.set()
 
@@ -137,7 +142,8 @@ class Traffic:
                 return [], "a script sent headers of its own"
             if not (recorded := self.record(first.url, first, response)):
                 return [], "an input has no validator"
-            if found.setdefault(recorded.url, recorded).validators != recorded.validators:
+            earlier = found.setdefault(recorded.url, recorded)
+            if conditional.edition(earlier.validators) != conditional.edition(recorded.validators):
                 return [], "an input changed while the page was rendered"
         if len(found) > MAX_INPUTS:
             return [], f"it has more than {MAX_INPUTS} inputs"
