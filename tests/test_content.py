@@ -53,10 +53,12 @@ ASIDE = {
     "advert": "<div class=ad-slot>Buy 77 things</div>",
     "counter by name": "<span class=comment-count>77</span>",
     "counter by text": "<p>By Ann · <a href=/p#comments>77 comments</a></p>",
+    "counter among links": "<p><a href=/ann>Ann</a> <a href=/p>(77) Comments</a></p>",
     "shares": "<div class=share-bar><span>77</span></div>",
     "tag cloud": f"<ul class=tag-cloud>{links(9, 'Tag 77')}</ul>",
     "newsletter": "<form class=newsletter>Join 77 readers <input type=email></form>",
     "stamp": "<p>Page generated in 0.77 seconds</p>",
+    "trace": "<p>Request ID: 77f0c1d2e3a4b5c6d7e8</p>",
     "languages": "<select name=lang><option>Tongue 77</select>",
     "image address": "<img src=/77.png alt=Boat>",
 }
@@ -76,10 +78,11 @@ def test_a_change_around_the_subject_is_set_aside(block):
         f"<header><h1><a href=/>Site</a></h1>Slogan 77</header><main>{INTRO}</main>",
         f"<div class=flex>Sale 77! <a href=/s>See</a></div><main>{INTRO}</main>",
         f"<main>{INTRO}</main><aside><h2>Quote</h2>Saying 77</aside><footer>Office 77</footer>",
+        f"<div style='display: none'>node 77</div><main>{INTRO}</main>",
         f"<div class=promo-banner>Webinar 77</div><div>{INTRO}</div>",
         f"<div>{INTRO}</div><div><ul>{links(8, 'Item 77')}</ul><p>© Ferries</p></div>",
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_the_edges_of_a_page_are_set_aside(page):
     assert read(page).text == "# Ferries\nBoats leave daily."
@@ -100,6 +103,7 @@ KEPT = {
     "votes": "<span class=vote-count>77</span>",
     "a count in a table": "<table><tr><td>Fund<td>77 shares</table>",
     "a count in a sentence": "<p>We received 77 comments.</p>",
+    "a linked count in a sentence": "<p>We received <a href=/c>77 comments</a>.</p>",
     "a closed tab": "<div hidden>77</div>",
     "a list of teasers": f"<ul class=teaser-list>{links(9, 'Job 77')}</ul>",
     "a state's class": f"<div class='has-sidebar tag-social'><ul>{links(9, 'Job 77')}</ul></div>",

@@ -31,10 +31,9 @@ _DAYS = (
     r"|день|дн\w{1,2}|недел\w|тиж\w+|месяц\w{0,2}|місяц\w+|года?|лет|рік|рок\w+"
 )
 _WORDS = (
-    r"just now|moments ago|yesterday|(?-i:last) (?:week|month|year)|(?:(?<=updated )|(?<=posted ))(?:today|this week)|gerade eben"
-    r"|(?:vor)?gestern|à l['’]instant"
-    r"|(?:avant-)?hier(?=(?: à|,)? [0-9]+[:h])|(?:ante)?ayer|ontem|ieri|gisteren|zojuist|i ?går|eilen|wczoraj|včera|tegnap"
-    r"|вчера|только что|вчора"
+    r"just now|moments ago|yesterday|(?-i:last) (?:week|month|year)|(?:(?<=updated )|(?<=posted ))(?:today|this week)"
+    r"|gerade eben|(?:vor)?gestern|à l['’]instant|(?:avant-)?hier(?=(?: à|,)? [0-9]+[:h])|(?:ante)?ayer|ontem|ieri"
+    r"|gisteren|zojuist|i ?går|eilen|wczoraj|včera|tegnap|вчера|только что|вчора"
 )
 # The pattern is slow, so it runs only on lines with one of these.
 _HINTS = frozenset(

@@ -19,7 +19,10 @@ _ALWAYS = re.compile(
     re.I,
 )
 # These also name real things, as in ?sid=7 or ?session=2026. Only a long random value is a token.
-_IF_RANDOM = re.compile(r"s|sid|sess(?:ion)?[_-]?(?:id|key)?|visit(?:or)?_?id|nonce|token|sig(?:nature)?|hmac", re.I)
+_IF_RANDOM = re.compile(
+    r"s|sid|(?:\w+_)?sess(?:ion)?[_-]?(?:id|key)?|(?:visit|visitor|request|trace)_?id|nonce|token|sig(?:nature)?|hmac",
+    re.I,
+)
 _SWITCH = re.compile(r"[a-zA-Z][0-9]+(?=[a-zA-Z])")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _IF_TIME = re.compile(r"_|cb|cache_?bust(?:er)?|nocache|rand(?:om)?|rnd|expires", re.I)

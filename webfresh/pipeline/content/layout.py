@@ -219,6 +219,7 @@ def _is_outside_matter(node: Node, kind: Kind | None) -> bool:
     """Whether a block outside <main> belongs to the site. A promotion leads somewhere; a notice need not."""
     if is_substantial(node):
         return False
-    if kind in ("banner", "sidebar"):
+    is_hidden = "hidden" in node.attrs or "display:none" in (node.attrs.get("style") or "").replace(" ", "")
+    if is_hidden or kind in ("banner", "sidebar"):
         return unlinked(node) < 3 * _PROSE
     return unlinked(node) < _PROSE and bool(kind or node.css_first("a, button, input"))

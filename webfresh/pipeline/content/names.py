@@ -28,11 +28,11 @@ _KINDS: dict[Kind, str] = {
     "edge": r"(?:^|site |global |main |page )(?:header|footer)(?: wrap| wrapper| container)?$"
     r"|masthead|colophon|top ?bar",
     "social": r"social|sharing|sharedaddy|share(?! (?:price|class|capital|value|issue))",
-    "navigation": r"nav|navbar|navigation|(?:sub|top|main|side|global|mega) ?(?:nav|menu)|breadcrumbs?|pagination|pager"
-    r"|toc|table of contents|(?:language|locale|lang) (?:select|selector|switcher|picker)",
+    "navigation": r"nav|navbar\w*|navigation|(?:sub|top|main|side|global|mega) ?(?:nav|menu)|breadcrumbs?|pagination"
+    r"|pager|toc|table of contents|(?:language|locale|lang) (?:select|selector|switcher|picker)",
     "menu": r"menu|(?<!card )(?<!item )(?<!panel )footer",
     "tags": r"tag ?cloud|(?:tags|topics)$",
-    "sidebar": r"side ?bar|widget area|(?:left|right) rail",
+    "sidebar": r"side ?bar|widget (?:area|recent|categories|archive)|(?:left|right) rail",
     "banner": r"banner|promo|promotion|announcement ?bar|newsletter|popup|modal",
 }
 _PATTERN = re.compile("|".join(rf"\b(?P<{kind}>{words})\b" for kind, words in _KINDS.items()))

@@ -14,16 +14,16 @@ _COUNTED = (
     r"|coment[aá]rios?|visualizaciones|comment[io]|visualizzazioni|reacties?|komentarz[ey]?|комментари\w+|просмотр\w*"
 )
 _FIGURE = r"[0-9][0-9.,]{0,12} ?[km]?"
-_COUNT = rf"(?:{_FIGURE}|no|leave a|add a) (?:{_COUNTED})|(?:{_COUNTED})(?:: {_FIGURE}| \({_FIGURE}\))"
-# A counter stands alone: as a line, or between separators. It may be a link.
-_COUNTER = re.compile(
-    rf"(?:^(?:\* |## )?(?:, )?| ?[·•|] | [–—-] )(?:\[(?:{_COUNT})\]\(\S*\)|{_COUNT})(?=$| ?[·•|–—-] )", re.I
-)
-_MAY_COUNT = re.compile(r"[0-9][kKmM]? |[:(] ?[0-9]|omment")
+_COUNT = rf"(?:\(?{_FIGURE}\)?|no|leave a|add a) ?(?:{_COUNTED})|(?:{_COUNTED})(?:: {_FIGURE}| \({_FIGURE}\))"
+# A counter stands alone: as a line, between separators, or as one link among others.
+_START = r"(?:^(?:\* |## )?(?:, )?| ?[·•|] | [–—-] )"
+_COUNTER = re.compile(rf"(?:{_START}|(?<=\)) )\[(?:{_COUNT})\]\(\S*\)|{_START}(?:{_COUNT})(?=$| ?[·•|–—-] )", re.I)
+_MAY_COUNT = re.compile(r"[0-9]\)?[kKmM]?[ A-Z]|[:(] ?[0-9]|omment")
 _MOST_BYLINE = 400  # characters, with link targets
 _STAMP = re.compile(
     r"(?:(?:this )?page (?:was )?(?:generated|rendered|loaded|served|created in)|generated in|(?:current|server) time)"
-    r"\D{0,20}[0-9].{0,60}|(?:© ?|copyright ){1,2}[12][0-9]{3}.{0,80}|skip to (?:main )?(?:content|navigation)",
+    r"\D{0,20}[0-9].{0,60}|(?:© ?|copyright ){1,2}[12][0-9]{3}.{0,80}|skip to (?:main )?(?:content|navigation)"
+    r"|advertisement|.{0,30}\b(?:trace|request|correlation|ray) id:? [0-9a-f-]{16,}",
     re.I,
 )
 
