@@ -204,7 +204,7 @@ def test_a_picture_is_inline_in_mail_and_in_words_elsewhere(picture):
 
 
 def test_a_page_unfolds_and_slides_without_a_script(browser, picture):
-    page = html._environment().from_string(
+    page = html.environment().from_string(
         '{% extends "page.html" %}{% from "change.html" import show %}'
         "{% block body %}{% for change in changes %}{{ show(change, clock) }}{% endfor %}{% endblock %}"
     )

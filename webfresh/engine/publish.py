@@ -7,7 +7,6 @@ from webfresh import mirror
 from webfresh.config.load import JobList
 from webfresh.errors import CheckError
 from webfresh.report.times import Clock
-from webfresh.store import timeline
 from webfresh.store.archive import Archive
 from webfresh.util.text import encode
 
@@ -32,31 +31,12 @@ def publish(listed: JobList, archive: Archive, *, is_healthy: bool) -> list[str]
 
 
 def _site(folder: str, listed: JobList, archive: Archive) -> None:
-    from webfresh.report.site import Site, Watched
+    from webfresh.report.site import Site
 
-    now = time.time()
-    stamps = timeline.stamps(archive)
-    records = [archive.records[job.index] for job in listed.jobs]
-    Site(folder, Clock(listed.style.tz), mirror.write).update(
-        [
-            Watched(
-                each.job, archive.id_of(each), archive.standing(each, now), stamps.get(each.job.index), each.versions
-            )
-            for each in records
-        ]
-    )
+    Site(folder, archive, Clock(listed.style.tz), time.time()).update(listed.databases)
 
 
 def _atom(path: str, listed: JobList, archive: Archive) -> None:
     from webfresh.report import atom
 
-    latest = sorted(archive.records.values(), key=lambda record: -record.state.changed)[: atom.ENTRIES]
-    changes = [
-        atom.Item(record.job, archive.id_of(record), version)
-        for record in latest
-        for version in record.versions(with_text=False, last=atom.ENTRIES)
-    ]
-    mirror.write(
-        path,
-        encode(atom.render(changes, f"{archive.databases[0].token} {os.path.basename(path)}", Clock(listed.style.tz))),
-    )
+    mirror.write(path, encode(atom.changes_feed(archive, os.path.basename(path), Clock(listed.style.tz))))

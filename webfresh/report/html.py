@@ -13,7 +13,7 @@ from webfresh.model.images import Encoded
 from webfresh.model.settings import Style
 from webfresh.pipeline.diff.amounts import amount
 from webfresh.pipeline.diff.summary import LONGEST, summary_of
-from webfresh.report import layout
+from webfresh.report import layout, markup
 from webfresh.report.text import FOOTER, GIST_LABEL, headline, remarks
 from webfresh.report.times import Clock, iso
 from webfresh.util.text import digest, encode, one_line, plural, printable
@@ -26,6 +26,16 @@ _PICTURES_SIZE = 5_000_000
 
 def render(template: str, **values: Any) -> str:
     return printable(environment().get_template(template).render(values))
+
+
+def macro(template: str, name: str, *values: object) -> str:
+    """Not yet printable, since it will be a part of something that is made so."""
+    return str(_macro(template, name)(*values))
+
+
+@cache
+def _macro(template: str, name: str) -> Any:
+    return getattr(environment().get_template(template).module, name)
 
 
 def mail(events: Sequence[Event], style: Style, title: str) -> tuple[str, dict[str, Encoded]]:
@@ -89,7 +99,7 @@ def environment() -> jinja2.Environment:
     made.filters.update(content_id=_content_id, data_url=_data_url, one_line=one_line)
     made.globals.update(
         layout=layout, remarks=remarks, headline=headline, summary_of=summary_of, amount=amount, plural=plural,
-        iso=iso, gist_label=GIST_LABEL,
+        iso=iso, look=markup.look, diff=markup.diff, gist_label=GIST_LABEL,
     )  # fmt: skip
     return made
 

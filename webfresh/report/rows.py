@@ -9,6 +9,7 @@ from webfresh.model.job import Job
 from webfresh.model.results import TimelineEntry
 from webfresh.model.state import Standing
 from webfresh.pipeline.diff.amounts import amount
+from webfresh.pipeline.figures import figure_of
 from webfresh.report.times import Clock
 from webfresh.store import timeline
 from webfresh.store.archive import Archive
@@ -57,7 +58,7 @@ class ChangeRow(Struct, frozen=True, array_like=True, gc=False):
 def job_rows(archive: Archive, records: Sequence[Record], clock: Clock, now: float) -> list[JobRow]:
     summaries = timeline.last_summaries(records)
     return [
-        _job_row(archive.id_of(each), each.job, archive.standing(each, now), summaries.get(each.job.index, ""), clock)
+        _job_row(archive.id_of(each), each, archive.standing(each, now), summaries.get(each.job.index, ""), clock)
         for each in records
     ]
 
@@ -82,7 +83,8 @@ def anchor(record: Record, number: int) -> str:
     return f"p{record.row}-v{number}" if record.parent else f"v{number}"
 
 
-def _job_row(id: str, job: Job, standing: Standing, summary: str, clock: Clock) -> JobRow:
+def _job_row(id: str, record: Record, standing: Standing, summary: str, clock: Clock) -> JobRow:
+    job = record.job
     name, address = one_line(job.name), _address(job)
     return JobRow(
         id=id,
@@ -92,13 +94,18 @@ def _job_row(id: str, job: Job, standing: Standing, summary: str, clock: Clock) 
         tags=_tags(job),
         state=standing.state,
         label=_STATES.get(standing.state, standing.state),
-        figure="" if standing.value is None else amount(standing.value, standing.currency or ""),
+        figure="" if standing.value is None else _figure(record),
         summary=summary,
         remark=_remark(standing, clock),
         changed=clock.brief(standing.last_change),
         checked=clock.brief(standing.last_check),
         due=clock.brief(standing.next_check) or "each run" * job.enabled,
     )
+
+
+def _figure(record: Record) -> str:
+    figure = figure_of(record.text())
+    return "" if not figure else amount(figure.value, figure.currency) if figure.in_stock else "sold out"
 
 
 def _remark(standing: Standing, clock: Clock) -> str:

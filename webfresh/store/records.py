@@ -44,6 +44,15 @@ class Record(Struct, gc=False):
         except msgspec.DecodeError as error:
             raise self.database.damaged(error) from None
 
+    def source(self) -> str:
+        """The job file, as seen from the database."""
+        return "".join(source for (source,) in self.database.query("SELECT source FROM jobs WHERE id = ?", self.row))
+
+    def all_sources(self) -> list[str]:
+        """The same, of every job that is listed in this database."""
+        query = "SELECT DISTINCT source FROM jobs WHERE NOT absent AND parent IS NULL"
+        return [source for (source,) in self.database.query(query)]
+
     def has_raw_body(self) -> bool:
         return bool(self.database.query("SELECT 1 FROM bodies WHERE job = ? AND length(raw)", self.row))
 
@@ -82,6 +91,16 @@ class Record(Struct, gc=False):
                 )
                 for number, time, kind, value, change, text in reversed(rows)
             ]
+
+    def text(self) -> str:
+        """Of the last version."""
+        rows = self.database.query("SELECT content FROM versions WHERE job = ? ORDER BY number DESC LIMIT 1", self.row)
+        with self.database.errors():
+            return unpack(rows[0][0]).decode() if rows else ""
+
+    def held(self) -> dict[int, str]:
+        """Why each change that raised no alert did not, by its version's number."""
+        return dict(self.database.query("SELECT number, held FROM timeline WHERE job = ? AND held != ''", self.row))
 
     def version_count(self) -> int:
         return int(self.database.query("SELECT count(*) FROM versions WHERE job = ?", self.row)[0][0])

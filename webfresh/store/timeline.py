@@ -58,33 +58,53 @@ def last_summaries(records: Iterable[Record]) -> dict[int, str]:
     return found
 
 
-def stamps(archive: Archive) -> dict[int, tuple[object, ...]]:
-    """For each job's index, something that changes when its history does."""
-    query = "SELECT job, count(*), max(number), max(time) FROM versions GROUP BY job"
-    return {
-        record.job.index: tuple(stamp)
-        for database in archive.databases
-        for row, *stamp in database.query(query)
-        if (record := archive.at(database, row))
-    }
+def times(archive: Archive, since: float) -> Iterator[tuple[Record, float]]:
+    """When each change came, and the listed job that it belongs to."""
+    query = "SELECT coalesce(parent, job), time FROM timeline CROSS JOIN jobs ON id = job WHERE time >= ?"
+    for database in archive.databases:
+        for row, time in database.query(query, since):
+            if record := archive.at(database, row):
+                yield record, time
+
+
+def stamps(database: Database, first: int, last: int) -> dict[int, tuple[object, ...]]:
+    """For the jobs in this range of rows, something that changes when their history does."""
+    found: dict[int, tuple[object, ...]] = {}
+    for query in (
+        "SELECT job, count(*), max(number) FROM versions WHERE job BETWEEN ? AND ? GROUP BY job",
+        "SELECT job, max(time) FROM minor_changes WHERE job BETWEEN ? AND ? GROUP BY job",
+        "SELECT parent, count(*), max(time) FROM jobs CROSS JOIN timeline ON job = id"
+        " WHERE parent BETWEEN ? AND ? GROUP BY parent",
+    ):
+        for stamp in database.query(query, first, last):
+            found[stamp[0]] = found.get(stamp[0], ()) + stamp
+    return found
+
+
+def paused_hosts(database: Database, now: float) -> list[object]:
+    return database.query("SELECT host, until FROM paused_hosts WHERE until > ? ORDER BY host", now)
 
 
 def _changes(
     archive: Archive, database: Database, since: float, before: float, only: Collection[int] | None
 ) -> Iterator[tuple[Record, TimelineEntry]]:
-    condition = ""
+    condition, values = "", list[str]()
     if only is not None and len(only) < _PAGE:  # else the index by time is the shorter way
-        records = (archive.records[index] for index in only)
+        records = filter(None, map(archive.records.get, only))
         rows = _listed(record.row for record in records if record.database is database)
+        if not rows:
+            return
+        values = [rows] if len(only) == 1 else []  # so that one statement, prepared once, serves every job's page
+        rows = "?6" if values else rows
         condition = f" AND job IN (SELECT id FROM jobs WHERE id IN ({rows}) OR parent IN ({rows}))"
     query = (
         "SELECT time, job, number, unread, summary, held FROM timeline"
-        f" WHERE time >= ? AND (time, job, number) < (?, ?, ?){condition}"
-        " ORDER BY time DESC, job DESC, number DESC LIMIT ?"
+        f" WHERE time >= ?1 AND (time, job, number) < (?2, ?3, ?4){condition}"
+        " ORDER BY time DESC, job DESC, number DESC LIMIT ?5"
     )
     place = (before, 0, 0)
     for size in itertools.chain([60], itertools.repeat(_PAGE)):
-        page = database.query(query, since, *place, size)
+        page = database.query(query, since, *place, size, *values)
         for time, row, number, is_unread, summary, held in page:
             if (record := archive.at(database, row)) and (only is None or record.job.index in only):
                 job = record.job

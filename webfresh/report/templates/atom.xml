@@ -1,21 +1,29 @@
+{% macro feed(id, title, link, posts) %}
 <?xml version="1.0" encoding="utf-8"?>
 <feed xmlns="http://www.w3.org/2005/Atom">
 <id>{{ id }}</id>
-<title>webfresh changes</title>
-<updated>{{ iso(updated) }}</updated>
+<title>{{ title }}</title>
+<updated>{{ iso(posts[0].time if posts else 0) }}</updated>
 <author><name>webfresh</name></author>
-{% for item, id, content in entries %}
+{% if link is web %}
+<link href="{{ link }}"/>
+{% endif %}
+{% for post in posts %}{{ post.xml|safe }}{% endfor %}
+</feed>
+{% endmacro %}
+
+{% macro entry(id, title, time, link, job, content) %}
 <entry>
 <id>{{ id }}</id>
-<title>{{ item.job.name }}: {{ summary_of(item.version.change) }}</title>
-<updated>{{ iso(item.version.time) }}</updated>
-{% if item.job.link is web %}
-<link href="{{ item.job.link }}"/>
+<title>{{ title }}</title>
+<updated>{{ iso(time) }}</updated>
+<author><name>{{ job.name }}</name></author>
+{% if link is web %}
+<link href="{{ link }}"/>
 {% endif %}
-{% for tag in item.job.tags %}
+{% for tag in job.tags %}
 <category term="{{ tag }}"/>
 {% endfor %}
 <content type="html">{{ content }}</content>
 </entry>
-{% endfor %}
-</feed>
+{% endmacro %}
