@@ -171,6 +171,19 @@ def test_the_timeline_is_by_day_and_says_what_was_held_back(wf, site, clock):
     assert texts("#changes .held") == texts(".held", page("Kettle")) == ["alert_if is not met"]
 
 
+def test_a_change_to_a_linked_page_shows_under_its_job(wf, site, clock):
+    index = site.put("/index.html", "<li><a href='/guide.html'>Guide</a></li>")
+    wf.jobs({"name": "Docs", "url": index, "filters": [{"items": "li"}], "each": True})
+    for word in ("one", "two"):
+        clock(3600)
+        site.put("/guide.html", f"<main><p>Take {word} of them.</p></main>")
+        wf("--html", "site")
+    assert texts("#changes .name, #changes .page, .what") == ["Docs", "Guide", '"one" → "two"', 'Guide: "one" → "two"']
+    path, anchor = html.parse("site/index.html").xpath("//*[@id='changes']//article//a/@href")[0].split("#")
+    assert (Path("site", path), texts(f"#{anchor} ins", page("Docs"))) == (page("Docs"), ["two"])
+    assert posts(f"site/feeds/{page('Docs').stem}.xml") == ['Docs: Guide: "one" → "two"']
+
+
 def test_the_last_run_and_the_days_count_are_right_when_nothing_was_due(wf, site, clock):
     wf.jobs({"url": site.origin + "/a", "every": "7d"})
     for text in "ab":

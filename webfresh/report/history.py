@@ -45,7 +45,7 @@ def history_of(archive: Archive, record: Record) -> History:
         return History([], 0, "", None, [])
     held = record.held()
     steps = [_step(archive, record, version, held.get(version.number)) for version in reversed(versions)]
-    changes = timeline.changes(archive, only={record.job.index})
+    changes = timeline.changes(archive, only={record.job.index}) if record.job.each else ()
     for page, entry in islice((pair for pair in changes if pair[0].parent), _STEPS):
         if version := page.version(entry.version, with_text=False):
             steps.append(_step(archive, page, version, entry.held))

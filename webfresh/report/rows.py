@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webfresh.model.job import Job
 from webfresh.model.results import TimelineEntry
@@ -56,11 +58,15 @@ class ChangeRow(Struct, frozen=True, array_like=True, gc=False):
 
 
 def job_rows(archive: Archive, records: Sequence[Record], clock: Clock, now: float) -> list[JobRow]:
-    summaries = timeline.last_summaries(records)
-    return [
-        _job_row(archive.id_of(each), each, archive.standing(each, now), summaries.get(each.job.index, ""), clock)
-        for each in records
-    ]
+    summaries, rows = timeline.last_summaries(records), []
+    for record in records:
+        job, standing = record.job, archive.standing(record, now)
+        summary = summaries.get(job.index, "")
+        for owner, entry in islice(timeline.changes(archive, only={job.index}), 1) if job.each else ():
+            if owner.parent:
+                summary, standing = f"{_page(owner)}: {entry.summary}", replace(standing, last_change=entry.time)
+        rows.append(_job_row(archive.id_of(record), record, standing, summary, clock))
+    return rows
 
 
 def change_rows(archive: Archive, changes: Iterable[tuple[Record, TimelineEntry]], clock: Clock) -> list[ChangeRow]:
@@ -71,7 +77,7 @@ def change_rows(archive: Archive, changes: Iterable[tuple[Record, TimelineEntry]
         rows.append(
             ChangeRow(
                 id=archive.id_of(listed), anchor=anchor(record, entry.version), name=one_line(listed.job.name),
-                page=one_line(record.job.name) if record.parent else "", address=_address(record.job),
+                page=_page(record), address=_address(record.job),
                 tags=_tags(listed.job), time=entry.time, day=_day(day), hour=hour,
                 summary=entry.summary or "Changed", held=one_line(entry.held or "", 500), unread=entry.unread,
             )
@@ -116,6 +122,10 @@ def _remark(standing: Standing, clock: Clock) -> str:
     if standing.notice:
         said.append(standing.notice[0].upper() + standing.notice[1:])
     return one_line(" · ".join(said), 1000) if said else ""
+
+
+def _page(record: Record) -> str:
+    return one_line(record.job.name.removeprefix(f"{record.parent.job.name}: ")) if record.parent else ""
 
 
 def _address(job: Job) -> str:

@@ -31,7 +31,7 @@ def unread(archive: Archive) -> dict[int, int]:
     query = "SELECT coalesce(parent, job), count(*) FROM timeline JOIN jobs ON id = job WHERE unread GROUP BY 1"
     for database in archive.databases:
         for row, number in database.query(query):
-            if record := archive.at(database, row):
+            if record := archive.listed_at(database, row):
                 counts[record.job.index] = number
     return counts
 
@@ -48,7 +48,7 @@ def mark_read(archive: Archive, record: Record | None = None, *, until: float = 
 
 
 def last_summaries(records: Iterable[Record]) -> dict[int, str]:
-    """By the job's index, its last change in one line."""
+    """By the job's index, its own last change in one line."""
     records, found = list(records), {}
     for database in {record.database for record in records}:
         by_row = {record.row: record for record in records if record.database is database and record.row}
@@ -63,7 +63,7 @@ def times(archive: Archive, since: float) -> Iterator[tuple[Record, float]]:
     query = "SELECT coalesce(parent, job), time FROM timeline CROSS JOIN jobs ON id = job WHERE time >= ?"
     for database in archive.databases:
         for row, time in database.query(query, since):
-            if record := archive.at(database, row):
+            if record := archive.listed_at(database, row):
                 yield record, time
 
 

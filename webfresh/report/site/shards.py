@@ -85,7 +85,7 @@ def merged(tags: Sequence[Tag]) -> dict[str, Tag]:
 
 def _definition(record: Record) -> tuple[object, ...]:
     job = record.job
-    return job.name, job.location, job.link, job.tags, job.alerts.note, job.alerts.monospace
+    return job.name, job.location, job.link, job.tags, job.alerts.note, job.alerts.monospace, bool(job.each)
 
 
 def _source(record: Record) -> tuple[object, ...]:
