@@ -35,10 +35,10 @@ def run(workload: Workload, names: list[str], nginx: Nginx, rounds: int) -> dict
                 nginx.put(name, text)
         for tool, folder in folders.items():
             nginx.take_log()
-            first = ["first"] * (tool == "reader" and number == -workload.warm_ups)
-            cost, output = tools.measure(commands[tool] + first, folder, environment(nginx, folder))
+            more = tools.arguments(tool, urls, is_first=number == -workload.warm_ups)
+            cost, output = tools.measure(commands[tool] + more, folder, environment(nginx, folder))
             if number >= 0:
-                reported = set(re.findall(r"mark\d+x\d+x", output))
+                reported = set(re.findall(r"mark\d+x\d+x", tools.report(tool, output, folder)))
                 if not nginx.take_log() >= set(documents) or not reported >= {
                     marker(job, 101 + number) for job in edited
                 }:
@@ -52,6 +52,10 @@ def environment(nginx: Nginx, folder: Path) -> dict[str, str]:
         **dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), str(nginx.trust_store)),
         **dict.fromkeys(("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"), str(folder)),
         **dict.fromkeys(("WEBFRESH_BROWSER_PATH", "WEBCHANGES_BROWSER_PATH"), on_this_system() or ""),
+        # changedetection.io must call nobody, and may fetch from loopback.
+        **dict.fromkeys(
+            ("DISABLE_VERSION_CHECK", "LITELLM_LOCAL_MODEL_COST_MAP", "ALLOW_IANA_RESTRICTED_ADDRESSES"), "true"
+        ),
     }
 
 

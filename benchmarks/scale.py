@@ -79,17 +79,17 @@ def diffs(nginx: Nginx) -> None:
 def filters(nginx: Nginx) -> None:
     page, feed = workloads.page(0, 0)["0.html"], workloads.feed(0, 100)["0.xml"]
     head, items = feed.removesuffix("</channel></rss>").split("\n<item>", 1)
-    nginx.put("big.html", page[: page.index("<div")] + page[page.index("<div") : page.index("</body>")] * 100)
+    nginx.put("big.html", page[: page.index("<header")] + page[page.index("<header") : page.index("</body>")] * 70)
     nginx.put(
         "big.xml",
         head + "".join(f"<item>{items}".replace("org/0/", f"org/{n}/") for n in range(330)) + "</channel></rss>",
     )
     nginx.put("big.json", json.dumps([{"id": at, "text": workloads.prose(str(at), 12)} for at in range(100_000)]))
     nginx.put("big.txt", "\n".join(f"{at},{workloads.prose(str(at), 7)}" for at in range(200_000)))
-    selectors = [{"css": ".card b"}, {"xpath": "//h3/a/@href"}, {"element-by-class": "card"}]
+    selectors = [{"css": ".card h3"}, {"xpath": "//li/a/@href"}, {"element-by-class": "card"}]
     on_lines = ["sort", {"grep": "ab"}, {"re.sub": "[0-9]+"}, "remove-duplicate-lines", {"csv2text": "{1}"}]
     for name, steps in {
-        "html": [*selectors, "html2text", {"html2text": "re"}, "beautify", "absolute_links"],
+        "html": [*selectors, "content", "items", "html2text", {"html2text": "re"}, "beautify", "absolute_links"],
         "xml": ["feed", "format-xml"],
         "json": ["format-json", {"jq": ".[].id"}, "jsontoyaml"],
         "txt": [*on_lines, "hexdump", {"shellpipe": "cat"}],
@@ -106,6 +106,7 @@ def publishing(nginx: Nginx) -> None:
         case.run()
     case.run("--html", "site", "--atom", "feed.xml", title="5,000 jobs, a run that writes the whole site")
     case.run("--html", "site", "--atom", "feed.xml", title="the same, with nothing changed")
+    case.run("--changes", title="`--changes`, 5,000 of them")
     case.run("--dump-history", "1", title="`--dump-history` of one of them")
 
     case = Case(nginx, ({"url": url("many.txt", job), "treat_new_as_changed": True} for job in range(1000)))
@@ -115,6 +116,20 @@ def publishing(nginx: Nginx) -> None:
     }
     (case.folder / "config.yaml").write_text(json.dumps({"report": report}))
     case.run("--config", "config.yaml", title="1,000 changes, as one mail and as 1,000 webhook calls")
+
+
+def sites(nginx: Nginx) -> None:
+    for count in (1000, 10_000):
+        nginx.put("page.html", "<main><h1>A page</h1><p>{}</p></main>".format(workloads.prose("page", 300)))
+        origin = url("").partition("?")[0]
+        locations = "".join(f"<url><loc>{origin}page.html?page={number}</loc></url>" for number in range(count))
+        nginx.put("map.xml", f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{locations}</urlset>')
+        case = Case(nginx, [{"url": url("map.xml"), "filters": ["items"], "each": True, "max_pages": count}])
+        case.run(title=f"`each` on a sitemap of {count:,} pages, first run")
+        case.run(title="the same, all 304")
+        case = Case(nginx, ({"url": f"{origin}page.html?page={n}", "filters": ["content"]} for n in range(count)))
+        case.run()
+        case.run(title=f"the same pages as {count:,} jobs, all 304")
 
 
 def importing(nginx: Nginx) -> None:
@@ -134,7 +149,7 @@ def main() -> None:
     tools.install("webfresh")
     print("| Case | Seconds | Peak MB |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as nginx:
-        for group in (lists, mirror, diffs, filters, publishing, importing):
+        for group in (lists, mirror, diffs, filters, sites, publishing, importing):
             if group.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 group(nginx)
 

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import brotli
 import workloads
 import yaml
 from workloads import Workload
@@ -18,6 +19,7 @@ REQUIREMENTS = {
     "webchanges": ["webchanges", "playwright", "psutil"],
     "urlwatch": ["urlwatch", "html2text"],
     "reader": ["reader", "sgmllib3k"],  # its own copy of feedparser needs this, and does not declare it
+    "changedetection.io": ["changedetection.io"],
 }
 
 _READER = """
@@ -64,6 +66,8 @@ def install(tool: str) -> str:
 
 
 def can_run(tool: str, workload: Workload) -> bool:
+    if tool == "changedetection.io":
+        return workload.with_changedetection
     if workload.content is workloads.application:
         return tool in ("webfresh", "webchanges")  # urlwatch cannot be given the same Chromium
     return tool != "reader" or workload.content is workloads.feed
@@ -72,6 +76,20 @@ def can_run(tool: str, workload: Workload) -> bool:
 def prepare(tool: str, workload: Workload, urls: list[str], folder: Path) -> list[str]:
     """Write the tool's files, and return its command."""
     programs = ENVIRONMENTS / tool / "bin"
+    if tool == "changedetection.io":  # batch mode checks once, ends, and adds no sample watches
+        return [
+            str(programs / tool),
+            "-b",
+            "-C",
+            "-d",
+            str(folder / "data"),
+            "-h",
+            "127.0.0.1",
+            "-p",
+            "18482",
+            "-l",
+            "ERROR",
+        ]
     if tool == "reader":
         (folder / "feeds").write_text("\n".join([str(workload.workers or 5 * (os.cpu_count() or 1)), *urls]))
         return [str(programs / "python"), "-c", _READER]
@@ -80,8 +98,8 @@ def prepare(tool: str, workload: Workload, urls: list[str], folder: Path) -> lis
         keys = {"filter": [{"css": "#main"}, {"html2text": "pyhtml2text"} if tool == "urlwatch" else "html2text"]}
     elif workload.content is workloads.application:
         keys = {"use_browser": True, "wait_for_selector": ".done", "filter": ["html2text"]}
-    elif workload.parses_feeds and tool == "webfresh":
-        keys = {"filter": ["feed"]}
+    if workload.own_keys and tool == "webfresh":
+        keys = workload.own_keys
     (folder / "jobs.yaml").write_text(yaml.safe_dump_all({"url": url, **keys} for url in urls))
     config = {"version_check": {"enabled": False}} if tool == "webchanges" else {"display": {"new": True}}
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
@@ -92,6 +110,23 @@ def prepare(tool: str, workload: Workload, urls: list[str], folder: Path) -> lis
         *(word for flag, name in files.items() for word in (flag, str(folder / name))),
         *workers,
     ]
+
+
+def arguments(tool: str, urls: list[str], *, is_first: bool) -> list[str]:
+    """Those that differ in a tool's first run."""
+    if tool == "changedetection.io":
+        return [word for url in urls for word in ("-u", url)] if is_first else ["-r", "all"]
+    return ["first"] * (tool == "reader" and is_first)
+
+
+def report(tool: str, output: str, folder: Path) -> str:
+    """changedetection.io prints none, so its stored versions stand in."""
+    if tool != "changedetection.io":
+        return output
+    files = (path for path in folder.glob("data/*/*.txt*"))
+    return "".join(
+        (brotli.decompress(path.read_bytes()) if path.suffix == ".br" else path.read_bytes()).decode() for path in files
+    )
 
 
 def measure(command: list[str], folder: Path, env: dict[str, str] | None = None) -> tuple[Cost, str]:

@@ -1,5 +1,6 @@
 """What is served, and what changes from round to round. All of it is generated from fixed seeds."""
 
+import json
 import random
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,6 +9,9 @@ from server import ADDRESSES, HTTP, HTTPS
 
 _seeded = random.Random(1)
 _WORDS = ["".join(_seeded.choices("etaoinshrdlucmfwyp", k=_seeded.randint(2, 9))) for _ in range(5000)]
+_ICON = (
+    '<svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d="M12 2l3 7h7l-6 5 2 8-6-4-6 4 2-8-6-5h7z"/></svg>'
+)
 
 
 def marker(job: int, edition: int) -> str:
@@ -33,16 +37,42 @@ def feed(job: int, edition: int) -> dict[str, str]:
 
 
 def page(job: int, edition: int) -> dict[str, str]:
-    def cards(name: str, count: int) -> str:
+    """Like real pages, mostly markup: inline scripts and styles, menus of many links, teasers and icons."""
+
+    def links(name: str, count: int) -> str:
         return "".join(
-            f'<div class="card"><h3><a href="/{name}/{number}">{prose(f"h{name}{job} {number}", 4)}</a></h3>'
-            f"<p>{prose(f'{name}{job} {number}', 30)} <b>{number}.99</b></p></div>\n"
+            f'<li class="menu__item menu__item--{number % 7}"><a class="menu__link" href="/{name}/{number}?ref={name}"'
+            f' data-track="{name}-{number}">{_ICON * (number % 4 == 0)}'
+            f"<span>{prose(f'{name}{job} {number}', 2)}</span></a></li>\n"
             for number in range(count)
         )
 
-    main = f'<div id="main"><p>{marker(job, edition)}</p>{cards("main", 80)}</div>'
-    head = f"<head><title>{job}</title></head>"
-    return {f"{job}.html": f"<!doctype html><html>{head}<body>{main}{cards('side', 245)}</body></html>"}
+    def section(number: int) -> str:
+        seed = f"{job} {number}"
+        return (
+            f'<section class="block block--text" id="part-{number}"><div class="block__inner">'
+            f"<h2>{prose('h' + seed, 4)}</h2>"
+            f'<p class="text">{prose("a" + seed, 35)} <a href="/more/{number}">{prose("l" + seed, 3)}</a>'
+            f" <strong>{number}.99</strong> {prose('b' + seed, 25)}</p>"
+            f"<ul>{''.join(f'<li><span>{prose(seed + str(item), 7)}</span></li>' for item in range(3))}</ul>"
+            "</div></section>\n"
+        )
+
+    teasers = "".join(
+        f'<div class="card teaser"><a href="/story/{number}"><img src="/i/{number}.jpg" srcset="/i/{number}@2x.jpg 2x"'
+        f' alt="" loading="lazy"><h3 class="card__title">{prose(f"t{job} {number}", 6)}</h3></a></div>\n'
+        for number in range(60)
+    )
+    state = json.dumps([{"id": number, "slug": prose(f"s{job} {number}", 6)} for number in range(500)])
+    style = "".join(f".c{number}{{margin:0 {number}px;color:#{number:06x}}}" for number in range(500))
+    return {
+        f"{job}.html": f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{job}</title>'
+        f"<style>{style}</style></head><body><header><nav><ul>{links('nav', 160)}</ul></nav></header>"
+        f'<main id="main"><h1>Page {job}</h1>'
+        f"<p>{marker(job, edition)}</p>{''.join(map(section, range(30)))}</main>"
+        f'<aside class="sidebar">{teasers}</aside>'
+        f"<footer><ul>{links('footer', 80)}</ul></footer><script>window.state = {state}</script></body></html>"
+    }
 
 
 def long_list(job: int, edition: int) -> dict[str, str]:
@@ -69,7 +99,8 @@ class Workload(NamedTuple):
     folder: str = ""
     workers: int | None = None
     warm_ups: int = 1
-    parses_feeds: bool = False
+    own_keys: dict[str, object] | None = None  # for webfresh, in place of those that all the tools get
+    with_changedetection: bool = False
 
     def url(self, job: int, name: str) -> str:
         port = HTTPS if self.scheme == "https" else HTTP
@@ -82,14 +113,33 @@ class Workload(NamedTuple):
 WORKLOADS = [
     Workload("https-304", "500 HTTPS feeds of 30 kB, all 304", 500, feed),
     Workload("https-new", "300 HTTPS feeds, a new entry in each", 300, feed, 1),
-    Workload("https-entries", "the same, with webfresh's feed filter", 300, feed, 1, parses_feeds=True),
+    Workload("https-entries", "the same, with webfresh's feed filter", 300, feed, 1, own_keys={"filter": ["feed"]}),
     Workload("http-304", "2,000 plain-HTTP feeds, all 304", 2000, feed, scheme="http"),
-    Workload("pages-tenth", "200 HTTPS pages of 100 kB, no validators, a tenth changed", 200, page, 10, folder="bare/"),
+    Workload("pages-tenth", "200 HTTPS pages of 125 kB, no validators, a tenth changed", 200, page, 10, folder="bare/"),
     Workload("pages-all", "the same, all changed", 200, page, 1, folder="bare/"),
+    Workload(
+        "content",
+        "a tenth changed, with webfresh's content filter",
+        200,
+        page,
+        10,
+        folder="bare/",
+        own_keys={"filter": ["content"]},
+        with_changedetection=True,
+    ),
     Workload("slow", "300 HTTPS feeds that answer after 100 ms", 300, feed, folder="slow/"),
     Workload("slow-100", "the same with 100 workers", 300, feed, folder="slow/", workers=100),
     Workload("one", "one feed (start-up)", 1, feed),
     Workload("list", "one list of 20,000 lines, a third changed", 1, long_list, 1),
     Workload("rendered", "12 JavaScript pages, all rendered", 12, application, 1, scheme="http"),
-    Workload("undrawn", "the same, none changed", 12, application, scheme="http", warm_ups=2),
+    Workload(
+        "default-wait",
+        "the same, with webfresh's default wait",
+        12,
+        application,
+        1,
+        scheme="http",
+        own_keys={"use_browser": True, "filter": ["html2text"]},
+    ),
+    Workload("short-cut", "12 JavaScript pages, none changed", 12, application, scheme="http", warm_ups=2),
 ]
