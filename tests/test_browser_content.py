@@ -110,7 +110,7 @@ def test_a_frozen_frame_does_not_hold_up_its_page(render, site, monkeypatch):
     monkeypatch.setattr(frames, "PATIENCE", 0.5)
     far = elsewhere(site.put("/far.html", page("setTimeout(() => { for (;;); }, 20)", "far")))
     rendering = render(site.put("/a.html", f"top<iframe src={far}></iframe>"), switches=["--site-per-process"])
-    assert (words(rendering), rendering.info.doubt) == (["top"], "a frame does not respond")
+    assert (words(rendering), rendering.info.doubt) == (["top"], "a frame could not be read")
 
 
 def test_only_a_page_that_depends_on_the_clock_loses_the_short_cut(render, site):

@@ -15,7 +15,7 @@ from webfresh.pipeline.frames import END
 
 _READ = Path(__file__).with_name("read.js").read_text(encoding="utf-8")
 _KIND = Path(__file__).with_name("frames.js").read_text(encoding="utf-8")
-PATIENCE = 2  # for a frame in another process, which can freeze by itself
+PATIENCE = 3  # for a frame in another process, which can freeze by itself
 
 
 class Embedded(NamedTuple):
@@ -29,7 +29,7 @@ class Frames:
     def __init__(self, page: Page, traffic: Traffic) -> None:
         self._page, self._traffic = page, traffic
         self._found: list[Embedded] = []
-        self.frozen: set[Frame] = set()
+        self.unread: set[Frame] = set()
 
     @property
     def shown(self) -> list[Frame]:
@@ -40,7 +40,7 @@ class Frames:
         return [
             each.frame
             for each in _flat(self._found)
-            if each.runs_scripts and each.frame.url and each.frame not in self.frozen
+            if each.runs_scripts and each.frame.url and each.frame not in self.unread
         ]
 
     async def settle(self, seconds: float) -> bool:
@@ -69,7 +69,7 @@ class Frames:
                     return Embedded(frame, element, runs, await self._within(frame, runs_scripts=runs))
             return None
 
-        frames = [frame for frame in parent.child_frames if frame not in self.frozen]
+        frames = [frame for frame in parent.child_frames if frame not in self.unread]
         return list(filter(None, await asyncio.gather(*map(inspect, frames))))
 
     async def _is_quiet(self, each: Embedded, end: float) -> bool:
@@ -94,6 +94,7 @@ class Frames:
         if each.frame.url.partition(":")[0] not in ("", "chrome-error") and (response is None or response.ok):
             async with self._tolerating(each.frame):
                 return await self._read(each.frame, each.children)
+            self.unread.add(each.frame)
         return ""
 
     @contextlib.asynccontextmanager
@@ -106,7 +107,7 @@ class Frames:
             async with asyncio.timeout(PATIENCE * (1 + 1 / depth)):  # the innermost gives up first
                 yield
         except TimeoutError:
-            self.frozen.add(frame)
+            self.unread.add(frame)
         except Error:
             pass
 

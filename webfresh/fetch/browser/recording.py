@@ -40,13 +40,13 @@ class Recorder:
 
     async def info(self, document: Response | None, copy: Copy | None, calm: Calm, frames: Frames) -> ResponseInfo:
         doubt = self._traffic.missing(self._hints, pending_too=not calm.settled)
-        if frames.frozen and self._hints.is_wary:
-            doubt = doubt or "a frame does not respond"
+        if frames.unread and self._hints.is_wary:
+            doubt = doubt or "a frame could not be read"
         page = RenderRecord(obstacle="it is not fetched with GET over HTTP")
         if self._job.request.cookie_file:  # whose cookies its URLs and its document may echo
             page = RenderRecord(obstacle="it has a cookie_file")
         elif document and self._job.request.verb == "GET":
-            page = await self._page(document, copy, calm.settled and not frames.frozen)
+            page = await self._page(document, copy, calm.settled and not frames.unread)
         is_restless = self._hints.is_restless or calm.went_on
         page = replace(page, awaited=sorted(self._traffic.delivered(frames.shown)), is_restless=is_restless)
         if document is None:
