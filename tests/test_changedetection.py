@@ -137,7 +137,7 @@ def rule(field, operator, value):
     [
         ({"paused": True, "notification_muted": True}, {"enabled": False, "notify": []}),
         ({"time_between_check": {"days": 1}, "time_between_check_use_default": True}, {"every": "3h"}),
-        ({"method": "POST", "body": "a=1", "headers": {"A": "b", "content-length": "3"}}, {"method": "POST", "data": "a=1", "headers": {"A": "b"}}),
+        ({"method": "POST", "body": "a=1", "headers": {"A": "b"}}, {"method": "POST", "data": "a=1", "headers": {"A": "b"}}),
         ({"url": f"source:{URL}", "css_filter": "b", "tag": "x, y"}, {"url": URL, "filters": [{"css": "b"}], "tags": ["x", "y"]}),
         ({"include_filters": ["/html/body/p", "xpath1://b", "i"]}, {"filters": [{"xpath": "/html/body/p | //b | //i"}, TEXT]}),
         ({"include_filters": ["jq:.env", "json:b"]}, {"filters": [{"jq": "(.env), (.b)"}, SORTED]}),
@@ -181,6 +181,13 @@ def test_what_is_not_carried_over_is_listed_by_watch(wf, watch, said, enabled):
     assert [job.get("enabled", True) for job in done.jobs] == [enabled, True]
     assert "hunter2" not in done.out
     assert "alert_if" not in done.jobs[0]
+
+
+def test_ai_rules_are_carried_over_if_there_is_a_model(wf):
+    wf.config(model={"url": "http://127.0.0.1:9/v1", "name": "m"})
+    store({"llm_intent": "only prices", "llm_change_summary": "briefly", "trigger_text": ["a"]})
+    (job,) = imported(wf).jobs
+    assert (job["alert_if"], job["summarize"]) == ({"all": [{"present": "(?i)a"}, {"about": "only prices"}]}, True)
 
 
 def test_a_watch_that_cannot_be_used_stops_no_other(wf):

@@ -152,3 +152,31 @@ def test_opml_in_and_out(wf, encoding):
         assert [(job.name, job.url, job.tags, job.comparison.filters[0].name) for job in webfresh.load(path).jobs] == [
             ("no", "http://a.test/?a=1&b=$%7BHOME}", ("Café", "Inner"), "feed"), ("B: b", "http://b.test/", ("x",), "feed"),
         ]  # fmt: skip
+
+
+def test_headers_pasted_from_a_browser_are_accepted_and_the_true_length_is_sent(wf, site):
+    wf.jobs({"url": site.put("/a", "a"), "data": "a=1", "headers": {"content-length": "99", "If-None-Match": '"x"'}})
+    assert wf.statuses() == ["new"]
+    assert (site.requests[0].headers["Content-Length"], site.requests[0].headers["If-None-Match"]) == ("3", None)
+
+
+def test_a_format_may_say_enabled(wf):
+    wf.config(report={name: {"enabled": False} for name in ("text", "markdown", "html")})
+    wf.jobs("http://a.test/")
+    assert wf("--test").status == 0
+
+
+def test_webchanges_text_files_are_imported(wf, site):
+    url = site.put("/a", "new")
+    Path("snapshots").mkdir()
+    Path("snapshots", hashlib.sha1(url.encode()).hexdigest()).write_text("old")
+    wf.jobs(url)
+    wf("--import-history", "snapshots")
+    assert changes(wf.one()) == ["-old", "+new"]
+
+
+def test_another_database_engine_says_how_to_go_on(wf):
+    wf.jobs("http://a.test/")
+    assert "or go on without" in wf("--import-history", "redis://127.0.0.1:9").err
+    wf.config(database={"engine": "redis"})
+    assert "--import-history" in wf("--test").err

@@ -5,11 +5,9 @@ import time
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import psutil
 import pytest
-import tzlocal
 from hypothesis import given
 from hypothesis import strategies as st
 from server import eventually
@@ -53,15 +51,59 @@ def test_a_clock_that_is_set_back(every):
     assert checks(every, [START + 400 * DAY, START, START + 60]) == [START + 400 * DAY, START]
 
 
+@pytest.fixture
+def system_zone():
+    if not hasattr(time, "tzset"):
+        pytest.skip("the zone cannot be set")
+    with pytest.MonkeyPatch.context() as patch:
+
+        def choose(name):
+            patch.setenv("TZ", name)
+            time.tzset()
+            schedule._next_match.cache_clear()
+
+        yield choose
+    time.tzset()
+    schedule._next_match.cache_clear()
+
+
 @pytest.mark.parametrize("day", ["2027-03-27", "2027-10-30"])
-def test_daylight_saving_neither_drops_nor_doubles(monkeypatch, day):
-    zone = ZoneInfo("Europe/Berlin")
-    monkeypatch.setattr(tzlocal, "get_localzone", lambda: zone)
-    start = int(datetime.fromisoformat(day).replace(tzinfo=zone).timestamp())
-    found = [
-        datetime.fromtimestamp(now, zone) for now in checks("30 2 * * *", range(start, start + 3 * DAY - HOUR, 300))[1:]
-    ]
+@pytest.mark.parametrize(("every", "timer"), [("30 2 * * *", 300), ("45 2 * * *", 1800)])
+@pytest.mark.parametrize("name", ["Europe/Berlin", "CET-1CEST,M3.5.0,M10.5.0/3"])
+def test_daylight_saving_neither_drops_nor_doubles(system_zone, day, every, timer, name):
+    system_zone(name)
+    start = int(datetime.fromisoformat(day).timestamp())
+    found = [datetime.fromtimestamp(now) for now in checks(every, range(start, start + 3 * DAY - HOUR, timer))[1:]]
     assert [moment.day for moment in found] == ([27, 28, 29] if "-03-" in day else [30, 31, 1])
+
+
+@pytest.mark.parametrize("day", ["2027-03-28", "2027-10-31"])
+def test_an_hourly_job_stays_hourly_as_the_clocks_change(system_zone, day):
+    system_zone("Europe/Berlin")
+    start = int(datetime.fromisoformat(day).timestamp())
+    assert checks("0 * * * *", range(start, start + 6 * HOUR, 600)) == list(range(start, start + 6 * HOUR, HOUR))
+
+
+@pytest.mark.parametrize(("name", "hour"), [("UTC0", 9), ("JST-9", 0), ("<-03>3", 12)])
+def test_a_posix_time_zone(system_zone, name, hour):
+    system_zone(name)
+    assert checks("0 9 * * *", range(START, START + 2 * DAY, HOUR))[1] % DAY == hour * HOUR
+
+
+@pytest.mark.parametrize(
+    ("every", "days"),
+    [
+        ("@midnight", [16, 17, 18, 19, 20, 21, 22]),
+        ("0 0 * * fri-sun", [16, 17, 22]),
+        ("0 0 * * tue,6-0", [16, 17, 19]),
+        ("0 0 * * sun-sun", [17]),
+        ("@yearly", []),
+    ],
+)
+def test_what_cron_accepts(system_zone, every, days):
+    system_zone("UTC0")
+    found = checks(schedule.parse(every), range(START, START + 7 * DAY, HOUR))
+    assert [time.gmtime(now).tm_mday for now in found[1:]] == days
 
 
 def test_only_due_jobs_run_unless_forced_named_or_edited(wf, site, clock):
@@ -155,11 +197,32 @@ def test_timers(wf):
         wf("--print-timer", kind, "--jobs", "my 100% jobs.yaml").out for kind in ("systemd", "launchd", "cron")
     )
     path = os.path.abspath("my 100% jobs.yaml")
-    assert f'-m webfresh --jobs "{path.replace("%", "%%")}"\n' in systemd
+    assert f' -P -m webfresh --jobs "{path.replace("%", "%%")}"\n' in systemd
     assert "OnCalendar=*:0/15\n" in systemd and "Persistent=true" in systemd
     agent = plistlib.loads(launchd.encode())
     assert (agent["ProgramArguments"][-1], len(agent["StartCalendarInterval"])) == (path, 4)
     assert "*/15 * * * * cd " in cron and "@reboot" in cron and "100\\%" in cron
+
+
+def test_a_timer_names_the_variables_that_it_will_lack(wf, monkeypatch):
+    names = ["SSL_CERT_DIR", "TOKEN", "WEBFRESH_BROWSER_PATH", "https_proxy"]
+    for name in (*names, "UNRELATED"):
+        monkeypatch.setenv(name, "hunter2")
+    wf.jobs({"url": "http://a.test/${TOKEN}"})
+    done = wf("--print-timer", "systemd")
+    assert [name for name in (*names, "UNRELATED", "hunter2") if name in done.err] == names
+    assert "loginctl enable-linger" in done.out
+
+
+@pytest.mark.parametrize("flags", [["--watch"]])
+def test_a_service_that_stays_up(wf, flags):
+    wf.jobs({"url": "http://a.test/"})
+    systemd, launchd, cron = (wf("--print-timer", kind, *flags) for kind in ("systemd", "launchd", "cron"))
+    assert f" {' '.join(flags)}\nRestart=on-failure\n" in systemd.out and "[Timer]" not in systemd.out
+    agent = plistlib.loads(launchd.out.encode())
+    assert agent["ProgramArguments"][-len(flags) :] == flags
+    assert agent["KeepAlive"] and "StartCalendarInterval" not in agent
+    assert "cron cannot keep a program up" in cron.err
 
 
 def test_a_job_that_leads_to_a_paused_host_is_paused_too(wf, site, sites):

@@ -1,7 +1,7 @@
 """When a job is due. Pure: the time is always passed in."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from typing import Literal
 
@@ -12,7 +12,10 @@ from webfresh.model.values import duration
 DAY = 86400
 _LONGEST_BACKOFF = 6 * 3600
 _CLOCK_CORRECTION = 3 * 3600  # as in cron, a longer step back is a new time, not a repeat of the old
-_NICKNAMES = {"hourly": "0 * * * *", "daily": "0 0 * * *", "weekly": "0 0 * * 0", "monthly": "0 0 1 * *"}
+_NICKNAMES = {
+    "hourly": "0 * * * *", "daily": "0 0 * * *", "midnight": "0 0 * * *", "weekly": "0 0 * * 0",
+    "monthly": "0 0 1 * *", "yearly": "0 0 1 1 *", "annually": "0 0 1 1 *",
+}  # fmt: skip
 
 
 def parse(text: str) -> float | str:
@@ -24,6 +27,8 @@ def parse(text: str) -> float | str:
         return text
     text = _NICKNAMES.get(text.removeprefix("@"), text)
     if len(text.split()) == 5 or "*" in text:
+        rest, space, weekdays = text.rpartition(" ")
+        text = rest + space + re.sub(r"\b(?!sun|0)(\w+)-(?:sun|0)\b", r"\1-7", weekdays)  # Sunday ends a range as 7
         _check_cron(text)
         return text
     if text.replace(".", "").isdigit():
@@ -121,10 +126,29 @@ def _cron_gap(expression: str, after: float) -> float:
 @lru_cache(maxsize=1024)
 def _next_match(expression: str, after: float) -> float:
     from cronsim import CronSim
-    from tzlocal import get_localzone
 
-    match = next(CronSim(expression, datetime.fromtimestamp(after, get_localzone())), None)
-    return match.timestamp() if match else after + 36500 * DAY
+    matches = (match.timestamp() for match in CronSim(expression, datetime.fromtimestamp(after, _LocalZone())))
+    # In the hour that the clocks repeat, a fixed time of day means its first turn, which may have passed.
+    return next((moment for moment in matches if moment > after), after + 36500 * DAY)
+
+
+class _LocalZone(tzinfo):
+    """The system's own, which cron uses too. Unlike a named zone, it may be a POSIX rule such as `JST-9`."""
+
+    def utcoffset(self, moment: datetime | None) -> timedelta:
+        assert moment
+        return timedelta(
+            seconds=round(moment.replace(tzinfo=UTC).timestamp() - moment.replace(tzinfo=None).timestamp())
+        )
+
+    def fromutc(self, moment: datetime) -> datetime:
+        return datetime.fromtimestamp(moment.replace(tzinfo=UTC).timestamp()).replace(tzinfo=self)
+
+    def dst(self, moment: datetime | None) -> None:
+        return None
+
+    def tzname(self, moment: datetime | None) -> None:
+        return None
 
 
 @lru_cache(maxsize=1024)

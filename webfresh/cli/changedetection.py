@@ -31,7 +31,7 @@ def import_datastore(args: Namespace) -> int:
     with contextlib.closing(Files(args.value)) as files:
         store, path = Datastore(files), _job_file(args)
         listed = loading.read(args, Source.open_or_new(path))
-        known, has_model = {job.id for job in listed.jobs}, bool(getattr(listed.settings, "model", None))
+        known, has_model = {job.id for job in listed.jobs}, listed.settings.model is not None
         new = [draft_of(watch, store, has_model=has_model) for watch in store.watches if watch.uuid not in known]
         drafts = _valid(new, args)
         config = Source.open_or_new(args.config or os.path.join(places.config_folder(), "config.yaml"))

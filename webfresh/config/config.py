@@ -103,6 +103,9 @@ def _report(reader: Reader, node: Node | None) -> tuple[Style, tuple[Channel, ..
     channels: list[Channel] = []
     names = {"stdout"}
     for name, key, value in _entries(reader, node):
+        if name in ("text", "markdown", "html") and isinstance(value.value, Pairs):
+            # These send nothing, so `enabled` means nothing there to the peers either.
+            value = replace(value, value=Pairs(pair for pair in value.value if pair[0].value != "enabled"))
         if name in looks:
             if value.value is not None and (found := reader.read(value, looks[name].type, name)) is not INVALID:
                 style[name] = found
@@ -113,9 +116,8 @@ def _report(reader: Reader, node: Node | None) -> tuple[Style, tuple[Channel, ..
             reader.context = f"{name}: "
             try:
                 parts = _section(reader, name, key, value)
-                channels += [
-                    Channel.of(name, part, section, Secrets.of(reader.secrets)) for part, section in parts.items()
-                ]
+                secrets = Secrets.of(reader.secrets)
+                channels += [Channel.of(name, part, section, secrets) for part, section in parts.items()]
             except ValueError as error:
                 reader.complain(key, str(error))
             reader.context = ""

@@ -13,6 +13,8 @@ from webfresh.util.urls import PLAIN_ORIGIN, basic_auth, login_of
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+# They come along when headers are pasted from a browser, and were true only of that one request.
+_SET_BY_THE_CLIENT = ("If-None-Match", "If-Modified-Since", "Content-Length", "Transfer-Encoding")
 _ORDINARY_URL = re.compile(PLAIN_ORIGIN + "(?:/[!-~]*)?")
 
 
@@ -92,9 +94,8 @@ def _headers(reader: Reader, node: Node) -> dict[str, str]:
     headers = {name.title(): value for name, value in written.items()}
     if len(headers) < len(written):
         raise ValueError("two headers differ only in the case of their names")
+    headers = {name: value for name, value in headers.items() if name not in _SET_BY_THE_CLIENT}
     for name, value in headers.items():
-        if name in ("If-None-Match", "If-Modified-Since", "Content-Length", "Transfer-Encoding"):
-            raise ValueError(f"{name} is set by webfresh itself; remove it")
         if name == "Cookie":
             _note_cookies(reader, split_cookies(value))
         elif redaction.SENSITIVE_NAME.search(name) or name.endswith("-Key"):

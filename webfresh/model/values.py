@@ -1,6 +1,6 @@
 """Types for values that users write, each with the rule that reads it.
 
-`jobs.reader` and `jobs.schema` act on these annotations, wherever they stand: in a group of job
+`config.reader` and `config.schema` act on these annotations, wherever they stand: in a group of job
 keys, a config section or the signature of a filter.
 """
 
@@ -30,7 +30,7 @@ class Parsed(NamedTuple):
 
 
 class Role(NamedTuple):
-    """Read the value by the rule of this name in `jobs`, which knows its file and line."""
+    """Read the value by the rule of this name in `config`, which knows its file and line."""
 
     name: str
 
@@ -95,9 +95,11 @@ def encoding(text: str) -> str:
 
 def words(command: str) -> list[str]:
     """Split a command line as a shell would, without running one."""
-    if sys.platform == "win32":
-        return [word.strip('"') for word in shlex.split(command, posix=False)]
-    return shlex.split(command)
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if sys.platform == "win32":  # a backslash parts folders, and only double quotes group
+        lexer.escape, lexer.quotes = "", '"'
+    return list(lexer)
 
 
 def _program(text: str) -> str:

@@ -14,7 +14,6 @@ from webfresh.util.text import one_line
 _USUAL_TIMEOUT = 45
 _USUAL_AGENT = "Chrome/87.0.4280.66"
 _USUAL_BODY = ["{{watch_url}}", "had", "a", "change.", "---", "{{diff}}", "---"]
-_SET_BY_THE_CLIENT = ("If-None-Match", "If-Modified-Since", "Content-Length", "Transfer-Encoding")
 
 
 def draft_of(watch: Watch, store: Datastore, *, has_model: bool) -> Draft:
@@ -76,10 +75,9 @@ def _add_request(draft: Draft, store: Datastore) -> None:
         except Unreadable as error:
             draft.lose(f"the headers in {error}", vital=True)
     by_name = {name.strip().title(): (name.strip(), str(value)) for name, value in headers.items()}
-    sent = (pair for name, pair in by_name.items() if name not in _SET_BY_THE_CLIENT)
     draft.set(
         method=watch.method.upper() != "GET" and watch.method.upper(),
-        headers={name: draft.literal(value, f"the header {name}") for name, value in sent},
+        headers={name: draft.literal(value, f"the header {name}") for name, value in by_name.values()},
         data=watch.method.upper() != "GET" and draft.literal(watch.body, "its request body"),
         timeout=settings.timeout != _USUAL_TIMEOUT and not in_browser and settings.timeout,
     )
