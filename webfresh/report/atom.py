@@ -2,6 +2,8 @@
 
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
+from html import escape
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,12 +16,14 @@ from webfresh.pipeline.diff.summary import summary_of
 from webfresh.report import html
 from webfresh.report.history import History, history_of
 from webfresh.report.layout import Layout
-from webfresh.report.times import Clock
+from webfresh.report.times import Clock, iso
 from webfresh.store import timeline
 from webfresh.store.archive import Archive
 from webfresh.store.records import Record
-from webfresh.util.text import one_line, printable, storable
+from webfresh.util.text import one_line, printable
+from webfresh.util.urls import is_web
 
+_NAMESPACE = "http://www.w3.org/2005/Atom"
 _ENTRIES = 100
 _ROOM = 20_000  # about the bytes of one diff
 _MOST_ENTRIES = 1000  # the entries of one change stay together, up to this many
@@ -75,7 +79,9 @@ def posts_of(archive: Archive, indexes: Collection[int], clock: Clock) -> list[t
 
 
 def _feed(posts: Sequence[Post], name: str, title: str, link: str = "") -> str:
-    return printable(html.macro("atom.xml", "feed", _urn(name), title, link, posts))
+    head = _head(name, title, posts[0].time if posts else 0, "webfresh", link)
+    entries = "".join(post.xml for post in posts)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n<feed xmlns="{_NAMESPACE}">\n{head}{entries}</feed>\n'
 
 
 def _changes(archive: Archive, indexes: Collection[int] | None) -> Iterator[Changed]:
@@ -106,9 +112,9 @@ def _posts(changes: Iterable[Changed], clock: Clock, *, is_named: bool) -> list[
 def _whole(changed: Changed, clock: Clock, *, is_named: bool = True) -> Post:
     job, change = changed.page or changed.listed, changed.change
     title = f"{job.name}: " * (is_named or bool(changed.page)) + summary_of(change)
-    values = change, changed.held, clock, job.alerts.monospace, _ROOM
-    if len(content := html.macro("entry.html", "change", *values, changed.laid)) > _ROOM and changed.laid:
-        content = html.macro("entry.html", "change", *values, None)
+    show = partial(html.macro("change.html", "show"), change, clock, inline=True, monospace=job.alerts.monospace)
+    if len(content := str(show(room=_ROOM, laid=changed.laid))) > _ROOM and changed.laid:  # it was laid out for a page
+        content = str(show(room=_ROOM))
     return _post(changed, "", title, job.link, content)
 
 
@@ -116,14 +122,24 @@ def _single(changed: Changed, entry: Entry, place: int) -> Post:
     """An update has an id of its own, since readers do not show an entry that they know as unread again."""
     title = "Removed: " if entry.removed else "Updated: " if entry.updated else ""
     title += one_line(entry.title or entry.link or entry.summary or "(no title)", 500)
-    return _post(changed, f" {place}", title, entry.link, html.macro("entry.html", "single", entry, changed.held))
+    return _post(changed, f" {place}", title, entry.link, f'<p dir="auto">{escape(entry.summary or entry.title)}</p>')
 
 
 def _post(changed: Changed, suffix: str, title: str, link: str, content: str) -> Post:
-    id = _urn(f"{changed.id} {changed.time}{suffix}")
-    xml = html.macro("atom.xml", "entry", id, title, changed.time, link, changed.listed, content)
-    return Post(changed.time, storable(xml))
+    job = changed.listed
+    head = _head(f"{changed.id} {changed.time}{suffix}", title, changed.time, job.name, link)
+    tags = "".join(f'<category term="{_xml(tag)}"/>\n' for tag in job.tags)
+    held = f"<p>Held back: {escape(changed.held)}</p>" if changed.held else ""
+    return Post(changed.time, f'<entry>\n{head}{tags}<content type="html">{_xml(held + content)}</content>\n</entry>\n')
 
 
-def _urn(name: str) -> str:
-    return uuid.uuid5(uuid.NAMESPACE_URL, f"webfresh:{name}").urn
+def _head(name: str, title: str, time: float, author: str, link: str) -> str:
+    """What a feed and an entry both begin with."""
+    return (
+        f"<id>{uuid.uuid5(uuid.NAMESPACE_URL, f'webfresh:{name}').urn}</id>\n<title>{_xml(title)}</title>\n"
+        f"<updated>{iso(time)}</updated>\n<author><name>{_xml(author)}</name></author>\n"
+    ) + (f'<link href="{_xml(link)}"/>\n' if is_web(link) else "")
+
+
+def _xml(text: str) -> str:
+    return escape(printable(text))

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from binascii import b2a_qp
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -28,13 +28,8 @@ def render(template: str, **values: Any) -> str:
     return printable(environment().get_template(template).render(values))
 
 
-def macro(template: str, name: str, *values: object) -> str:
-    """Not yet printable, since it will be a part of something that is made so."""
-    return str(_macro(template, name)(*values))
-
-
 @cache
-def _macro(template: str, name: str) -> Any:
+def macro(template: str, name: str) -> Any:
     return getattr(environment().get_template(template).module, name)
 
 
@@ -85,9 +80,15 @@ def _data_url(image: Encoded) -> str:
     return f"data:{image.media_type};base64,{b64encode(image.data).decode()}"
 
 
+class _Environment(jinja2.Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """A copy, as of when the template is loaded. Jinja's own ChainMap is walked several times for each page."""
+        return {**self.globals, **(d or {})}
+
+
 @cache
 def environment() -> jinja2.Environment:
-    made = jinja2.Environment(
+    made = _Environment(
         loader=jinja2.PackageLoader("webfresh.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
