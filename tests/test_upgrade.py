@@ -13,7 +13,10 @@ from conftest import changes
 from format1.make import serve
 
 import webfresh
+from webfresh.model.browser import RenderRecord
+from webfresh.store import migrations
 from webfresh.util.fingerprints import fingerprint_of
+from webfresh.util.text import pack, unpack
 
 FORMAT_1 = Path(__file__).with_name("format1")
 CHANGED = ["text", "head", "news id", "feed", "price", "browser"]
@@ -68,6 +71,11 @@ def test_a_new_body_with_the_same_content_is_no_change(old, wf):
 def test_frames_that_are_now_read_are_no_change(old, wf, browser):
     assert wf.one("browser").status == "unchanged"
     assert (old.requests[0].status, "In a frame" in histories()["browser"][-1][1]) == (304, True)
+
+
+def test_a_short_cut_that_was_verified_without_frames_is_not_taken():
+    page = migrations._page(pack(msgspec.msgpack.encode({"earned": True})))
+    assert not msgspec.msgpack.decode(unpack(page), type=RenderRecord).verified
 
 
 def test_real_changes_are_reported(old, wf):

@@ -111,7 +111,7 @@ def _state(data: bytes) -> bytes:
 
 def _page(data: bytes) -> bytes:
     page = msgspec.msgpack.decode(unpack(data))
-    _rename(page, "earned", "verified")
+    page.pop("earned", None)  # it must be rendered again, with the frames that format 1 left out
     return pack(msgspec.msgpack.encode(page))
 
 
