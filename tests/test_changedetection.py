@@ -168,6 +168,7 @@ def test_what_is_carried_over(wf, watch, keys):
         ({"include_filters": ["jq:$ENV"]}, "reads the environment", False),
         ({"browser_steps": [{"operation": "Dance"}]}, "the browser step 'Dance'", False),
         ({"ignore_text": ["/(/"]}, "not a valid regular expression", True),
+        ({"include_filters": ["b"], "processor": "text_json_diff", "content_type": "text/plain"}, "its selectors", True),
         ({"llm_intent": "only prices"}, "'only prices', as the config has no `model`", True),
         ({"time_between_check": {"hours": 1}, "time_schedule_limit": {"enabled": True}}, "its days and hours", True),
         ({"conditions": [rule("word_count", ">", "5"), rule("page_filtered_text", "in", "b")], "conditions_match_logic": "ANY"}, "page_filtered_text in b", True),
@@ -238,6 +239,12 @@ def test_notification_urls_become_channels(wf, before):
     urls = yaml.safe_load(CONFIG.read_text())["report"]["apprise"]
     assert [[urls[name] for name in job["notify"]] for job in jobs] == [[own], [usual]]
     assert set(before.splitlines()) <= set(CONFIG.read_text().splitlines())
+
+
+def test_a_muted_watch_keeps_its_channel_for_later(wf):
+    store({"notification_urls": ["json://127.0.0.1:9/1"], "notification_muted": True})
+    assert imported(wf).jobs[0]["notify"] == []
+    assert "json://127.0.0.1:9/1" in CONFIG.read_text()
 
 
 def test_a_config_that_cannot_take_channels_stops_the_import_before_it_writes(wf):

@@ -182,7 +182,7 @@ class Datastore:
 
     def _json(self, *parts: str, **limit: int) -> Any:
         data = self.files.read(*parts, **limit)
-        return None if data is None else json.loads(decode(data))
+        return None if data is None else json.loads(decode(data), parse_constant=lambda _: None)
 
     def _proxies(self) -> dict[str, str]:
         by_hand = {key: _mapping(each).get("url") for key, each in _mapping(self._json("proxies.json")).items()}

@@ -33,6 +33,10 @@ def draft_of(watch: Watch, store: Datastore, *, has_model: bool) -> Draft:
     else:
         if watch.processor == "restock_diff":
             draft.set(filters=["price"])
+            if watch.include_filters:
+                draft.lose(
+                    "its selectors, as `price` reads the whole page; to choose the price, use `css` and `number`"
+                )
         elif watch.processor == "text_json_diff":
             add_content(draft, settings)
         else:
@@ -49,7 +53,7 @@ def draft_of(watch: Watch, store: Datastore, *, has_model: bool) -> Draft:
 def _add_schedule(draft: Draft, store: Datastore) -> None:
     watch = draft.watch
     owner = store.settings if watch.time_between_check_use_default or not watch.time_between_check.total else watch
-    left, parts = int(min(max(owner.time_between_check.total, 0), 3650 * 86400)), []
+    left, parts = int(min(max(0, owner.time_between_check.total), 3650 * 86400)), []
     for unit, seconds in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
         count, left = divmod(left, seconds)
         parts += [f"{count}{unit}"] * bool(count)
@@ -99,8 +103,6 @@ def _add_notifications(draft: Draft, store: Datastore) -> None:
     owners = [watch, *(tag for tag in store.tags_of(watch) if not tag.notification_muted)]
     if watch.notification_muted or settings.all_muted:
         draft.keys["notify"] = []
-    if "notify" in draft.keys:
-        return
     urls = next((each.notification_urls for each in owners if each.notification_urls), settings.notification_urls)
     draft.notification_urls = [url for url in map(str.strip, urls) if url and not url.startswith("#")]
     has_wording = any(each.notification_title or each.notification_body for each in owners)
