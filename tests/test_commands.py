@@ -232,10 +232,10 @@ def test_a_terminal_gets_colour_a_progress_bar_and_a_summary(wf, site):
 
 def test_demo_help_version_and_features(wf):
     demo = wf.process("--demo")
-    assert (demo.status, demo.out.count("200  new"), demo.out.count(" 304 "), "+Price: **34.90 EUR**" in demo.out) == (
+    assert (demo.status, demo.out.count("200  new"), demo.out.count(" 304 "), "+34.95 EUR" in demo.out) == (
         0,
         3,
-        4,
+        3,
         True,
     )
     version = subprocess.run(

@@ -59,7 +59,7 @@ class Editor:
     def job(self, keys: Changes, name: str = "the new job") -> Job:
         """What these keys would make in the job file."""
         keys = self._checked(keys)
-        return self._allowed(self.read(Source(name, os.path.abspath(self.job_file), editing.dump(keys).encode())), keys)
+        return self._allowed(self._alone(keys, self.job_file, name), keys, keys, self.job_file)
 
     def add(self, keys: Changes, fetched: Fetched | None = None) -> Job:
         """Append a job. What was `fetched` for it becomes its first version; if its filters fail, nothing is added."""
@@ -68,7 +68,7 @@ class Editor:
             old = Source.open_or_new(self.job_file)
             new = editing.with_jobs(old, [dict(keys)])
             listed = self.read(new)
-            job = self._allowed(listed, keys)
+            job = self._allowed(listed.jobs[-1], keys, keys, self.job_file)
             for twin in (each for each in listed.jobs[:-1] if _watches_the_same(each, job)):
                 raise Duplicate(f"job {twin.index} watches this already")
             if fetched:  # first, or a running watch would fetch it again
@@ -122,6 +122,8 @@ class Editor:
             if at >= len(now) or _essence(now[at]) != _essence(job):
                 raise Conflict(f"{source.name} was changed meanwhile, so nothing was saved")
             self._checked(keys or {}, now[at])
+            if self.restricted and (included := written[at].included & editing.as_read(keys or {}).keys()):
+                raise allowlist.Forbidden(f"{min(included)} comes from an !include, so it can be changed only there")
             found.append((job, written[at]))
         return found
 
@@ -138,9 +140,8 @@ class Editor:
         if keys is not None:
             places = {written.place: at for at, written in enumerate(editing.written_jobs(old))}
             for job, written in found:
-                result = after[places[written.place]]
-                if self.restricted:
-                    allowlist.check_result(result, self._checked(keys))
+                changes = self._checked(keys)
+                result = self._allowed(after[places[written.place]], changes, written.keys | dict(changes), old.name)
                 moves += [(job, result.location)] * (result.location != job.location)
         return Draft(old, new, moves)
 
@@ -150,12 +151,15 @@ class Editor:
             allowlist.check_keys(keys, job)
         return keys
 
-    def _allowed(self, listed: JobList, keys: Changes) -> Job:
-        if not listed.jobs:
-            raise ConfigError("a job needs a url")
+    def _allowed(self, job: Job, changes: Changes, keys: Changes, path: str) -> Job:
         if self.restricted:
-            allowlist.check_result(listed.jobs[-1], keys)
-        return listed.jobs[-1]
+            allowlist.check_result(job, changes, lambda url: self._alone({**keys, "url": url}, path, "the job"))
+        return job
+
+    def _alone(self, keys: Changes, path: str, name: str) -> Job:
+        if not (jobs := self.read(Source(name, os.path.abspath(path), editing.dump(keys).encode())).jobs):
+            raise ConfigError("a job needs a url")
+        return jobs[0]
 
 
 def _respelt(keys: Changes | None, written: Written) -> Changes | None:

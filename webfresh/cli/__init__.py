@@ -35,6 +35,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     args.names += rest  # those that follow an option
     if args.containing is not None and (args.action != "add" or not args.containing.strip()):
         parser.error("--containing takes a text, and goes with --add")
+    if args.serve is not None and args.action not in ("run", "demo", "print_timer"):
+        parser.error(f"--serve cannot be combined with --{args.action.replace('_', '-')}")
+    if args.public_url and args.serve is None:
+        parser.error("--public-url goes with --serve")
     module = next(module for module, actions in _MODULES.items() if args.action in actions.split())
     try:
         console.set_up(verbose=args.verbose > 0, log_file=args.log_file)

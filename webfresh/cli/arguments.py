@@ -7,9 +7,16 @@ from typing import Any
 from webfresh.model import values
 from webfresh.version import __version__
 
-_USAGE = """webfresh [JOB ...] [options]        check the jobs of a job file
-       webfresh URL ... [-o FILE]          check URLs, with no job file
-       webfresh --demo                     see it work, with no network"""
+_USAGE = "webfresh [JOB ...] [options]"
+_START = """Keep many web resources fresh: report what changed, and mirror what make depends on.
+
+  webfresh --add URL        start to watch a page, a feed, a list or a price
+  webfresh                  check what is due, and report what changed
+  webfresh --serve          keep checking, with an app to add, tune and read watches
+  webfresh --changes        read what changed in the last day
+  webfresh URL -o FILE      keep a file up to date, with no job file
+
+To see it work with no network: webfresh --demo"""
 _EPILOG = """A JOB is an index (from 1), a name, an id or a URL.
 Exit status: 0 done, 1 a job or a delivery failed, 2 bad usage or a bad file, 3 another run is busy."""
 
@@ -49,7 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="webfresh",
         usage=_USAGE,
-        description="Keep many web resources fresh: report what changed, and mirror what make depends on.",
+        description=_START,
         epilog=_EPILOG,
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=34, width=100),
         add_help=False,
@@ -98,6 +105,8 @@ def _running(parser: argparse.ArgumentParser) -> None:
     add("--tags", "only the jobs with one of these tags", "TAG", nargs="+", action="extend", default=[])
     add("--force", "check jobs that are not due")
     add("--watch", "stay running, and check each job when it is due")
+    add("--serve", "the same, with the app (default: 127.0.0.1:8470)", "[HOST:]PORT", nargs="?", const="")
+    add("--public-url", "with --serve: the address of the TLS proxy in front", "URL")
     add("--max-workers", "the size of the plain pool, and a cap on the browser pool", "N", type=positive)
     add("--max-per-host", "requests at once to one host (default: 6)", "N", type=positive)
     add(
@@ -189,7 +198,7 @@ def _upkeep(parser: argparse.ArgumentParser) -> None:
 
 def _setup(parser: argparse.ArgumentParser) -> None:
     add = _group(parser, "setup", action=_Action)
-    add("--demo", "run on sample pages that are served on this machine")
+    add("--demo", "run on sample pages that are served on this machine; takes --serve")
     add(
         "--install-browser",
         "download a browser for Playwright (default: chromium)",

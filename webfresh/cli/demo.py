@@ -2,71 +2,67 @@
 
 import os
 import tempfile
-import threading
 from argparse import Namespace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
 
 from webfresh import api
-from webfresh.cli import console
+from webfresh.cli import console, demo_site
+from webfresh.config import editing
 from webfresh.model.events import Event
 from webfresh.report import text
-from webfresh.util.text import digest
-
-_SHOP = """<html><body><h1>Steel kettle</h1><p>{visitors} people are looking at this</p>
-<div class="offer"><p>Price: <b>{price} EUR</b></p><p>{stock}</p></div></body></html>"""
-_FEED = "<rss version='2.0'><channel><title>Releases</title>{}</channel></rss>"
-_ENTRY = "<item><title>Version {0}</title><link>https://example.org/{0}</link><description>{1}</description></item>"
-_OLD_ENTRY = _ENTRY.format("2.0", "A new parser.")
-_BEFORE = {
-    "/kettle": _SHOP.format(visitors=12, price="39.50", stock="In stock"),
-    "/releases.xml": _FEED.format(_OLD_ENTRY),
-    "/terms.txt": "Be kind.\n",
-}
-_AFTER = _BEFORE | {
-    "/kettle": _SHOP.format(visitors=31, price="34.90", stock="In stock"),
-    "/releases.xml": _FEED.format(_ENTRY.format("2.1", "Starts twice as fast.") + _OLD_ENTRY),
-}
+from webfresh.store import timeline, upkeep
+from webfresh.store.archive import Archive
 
 
 def do_demo(args: Namespace) -> int:
-    pages = dict(_BEFORE)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self) -> None:
-            body = pages.get(self.path, "").encode()
-            etag = f'"{digest(body)[:12]}"'
-            is_known = self.headers["If-None-Match"] == etag
-            self.send_response(304 if is_known else 200)
-            self.send_header("ETag", etag)
-            self.end_headers()
-            self.wfile.write(b"" if is_known else body)
-
-        def log_message(self, *_: object) -> None:
-            pass
-
-    paint, failures = text.Paint(console.color_mode()), 0
-    os.environ["no_proxy"] = "127.0.0.1"
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server, tempfile.TemporaryDirectory() as folder:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        site = f"http://127.0.0.1:{server.server_port}"
-        jobs: list[dict[str, object]] = [
-            {"name": "Kettle", "url": f"{site}/kettle", "filters": [{"css": ".offer"}, "html2text"]},
-            {"name": "Releases", "url": f"{site}/releases.xml", "filters": ["feed"]},
-            {"name": "Terms", "url": f"{site}/terms.txt"},
+    pages: dict[str, str] = {}
+    with demo_site.serving(pages) as site, tempfile.TemporaryDirectory() as folder:
+        jobs: list[dict[str, Any]] = [
+            {"name": "Kettle", "url": f"{site}/kettle", "filters": ["price"], "tags": ["shop"]},
+            {"name": "Releases", "url": f"{site}/releases.xml", "filters": ["feed"], "tags": ["work"]},
+            {"name": "Terms", "url": f"{site}/terms", "filters": ["content"], "tags": ["shop"]},
+            {"name": "Vacancies", "url": f"{site}/vacancies", "filters": ["items"], "tags": ["work"]},
         ]
-        listed = api.build(jobs, database=os.path.join(folder, "demo.db"), config={"display": {"new": False}})
-        for title, served in (
-            ("Run 1: everything is new", _BEFORE),
-            ("Run 2: nothing has changed, so nothing is downloaded", _BEFORE),
-            ("Run 3: the price has dropped, and the feed has a new entry", _AFTER),
-        ):
-            pages.update(served)
-            events: list[Event] = []
-            print(paint(title, "bold"))
-            for result in sorted(api.run(listed, report=events.extend), key=lambda result: result.index):
-                print(f"  {result.name:9} {result.http_status}  {paint(result.status, result.status)}")
-                failures += result.status == "error"
-            print("\n" + text.render(events, listed.style, paint) if events else "")
-        server.shutdown()
-    print("Now watch something of your own:  webfresh --add URL")
+        return _print_runs(jobs[:3], pages, folder) if args.serve is None else _serve(args, jobs, pages, Path(folder))
+
+
+def _print_runs(jobs: list[dict[str, Any]], pages: dict[str, str], folder: str) -> int:
+    paint, failures = text.Paint(console.color_mode()), 0
+    listed = api.build(jobs, database=os.path.join(folder, "demo.db"), config={"display": {"new": False}})
+    for title, day in (
+        ("Run 1: everything is new", 0),
+        ("Run 2: nothing has changed, so nothing is downloaded", 0),
+        ("Run 3: the price has dropped, and the feed has a new entry", 1),
+    ):
+        pages.update(demo_site.pages_on(day))
+        events: list[Event] = []
+        print(paint(title, "bold"))
+        for result in sorted(api.run(listed, report=events.extend), key=lambda result: result.index):
+            print(f"  {result.name:9} {result.http_status}  {paint(result.status, result.status)}")
+            failures += result.status == "error"
+        print("\n" + text.render(events, listed.style, paint) if events else "")
+    print("See it in the app:  webfresh --demo --serve\nWatch something of your own:  webfresh --add URL")
     return 1 if failures else 0
+
+
+def _serve(args: Namespace, jobs: list[dict[str, Any]], pages: dict[str, str], folder: Path) -> int:
+    """With a week of history, and none of the user's files."""
+    from webfresh.cli.serve import serve
+    from webfresh.web.access import new_token
+
+    job_file, config = folder / "jobs.yaml", folder / "config.yaml"
+    job_file.write_text(editing.dump([job | {"every": "1h"} for job in jobs]), encoding="utf-8")
+    config.touch(0o600)
+    listed = api.load(job_file)
+    for day in range(demo_site.DAYS):
+        with Archive(listed.jobs, listed.databases, "exclusive") as archive:
+            if day < demo_site.DAYS - 1:
+                timeline.mark_read(archive)
+            upkeep.backdate(archive, 22.3 * 3600)
+        pages.update(demo_site.pages_on(day))
+        list(api.run(listed, force=True))
+    pages.update(demo_site.pages_on(demo_site.DAYS))  # for "Check now" to find
+    args.jobs, args.config, args.database, args.hooks = [str(job_file)], str(config), None, []
+    with console.Stop().on_signals() as stop:
+        return serve(args, stop, new_token())

@@ -16,7 +16,7 @@ from webfresh.cli.dates import parse_time
 from webfresh.config.load import JobList
 from webfresh.config.reader import unknown
 from webfresh.errors import CheckError, ConfigError, DeliveryError
-from webfresh.model.changes import Change, Hunk
+from webfresh.model.changes import Change
 from webfresh.model.events import Event
 from webfresh.model.job import Job
 from webfresh.model.settings import Style
@@ -207,17 +207,9 @@ def _print_change(listed: JobList, job: Job, old: Version, new: Version, change:
 
 
 def do_test_reporter(args: Namespace) -> int:
-    from webfresh.notify.delivery import describe
-    from webfresh.notify.messages import Composer
+    from webfresh.api.channels import sample_alert, send_test
 
-    listed, now = loading.read(args), time.time()
-    change = Change([Hunk(0, 0, [" Steel kettle, 1.7 l", "-Price: 39.50 EUR", "+Price: 34.90 EUR"])])
-    link = "https://example.org/kettle"
-    events = [
-        Event(
-            "changed", "Sample", link, now, link, message="This is a test of webfresh.", change=change, since=now - 3600
-        )
-    ]
+    listed, events = loading.read(args), [sample_alert()]
     if args.value == "stdout":
         print(text.render(events, listed.style, text.Paint(console.color_mode(listed.style.stdout.color))), end="")
         return 0
@@ -227,10 +219,10 @@ def do_test_reporter(args: Namespace) -> int:
     status = 0
     for channel in channels:
         try:
-            channel.section.send(Composer(channel.section, listed.style).compose(events))
+            send_test(channel, listed.style)
             print(f"{channel.name}: sent")
-        except Exception as error:
-            console.complain(f"{channel.name}: {describe(channel, error)}")
+        except DeliveryError as error:
+            console.complain(f"{channel.name}: {error}")
             status = 1
     return status
 

@@ -48,6 +48,11 @@ def load(args: Namespace, names: list[str] | None = None) -> JobList:
     )
 
 
+def without_jobs(args: Namespace, job_file: str) -> JobList:
+    """For a job file that has yet to be made."""
+    return _with_flags(read(args, Source.open_or_new(job_file)), args)
+
+
 def remarks(listed: JobList, args: Namespace) -> list[str]:
     """What is valid, but not likely to be meant."""
     found = [

@@ -32,8 +32,12 @@ def do_run(args: Namespace) -> int:
             "--screenshot goes with --test JOB" if args.screenshot else "give either --json or --metadata"
         )
     with Stop().on_signals() as stop:
+        if args.serve is not None:
+            from webfresh.cli.serve import serve
+
+            return serve(args, stop)
         if args.watch:
-            watch, on_result = start_watch(args, stop, lambda: _load(args))
+            watch, on_result = start_watch(args, stop, lambda: load_jobs(args))
             for result in watch:
                 on_result(result)
             return 0
@@ -57,9 +61,10 @@ def start_watch(args: Namespace, stop: Stop, load: Callable[[], JobList]) -> tup
         )
 
     def new_files() -> list[str]:
+        found = list(filter(None, [usual_config()]))
         with contextlib.suppress(ConfigError):
-            return [os.path.abspath(path) for path in (*places.job_files(args.jobs), *filter(None, [usual_config()]))]
-        return []
+            found += places.job_files(args.jobs)
+        return list(map(os.path.abspath, found))
 
     def usual_config() -> str | None:
         return None if args.config else places.usual_config()
@@ -72,7 +77,7 @@ def start_watch(args: Namespace, stop: Stop, load: Callable[[], JobList]) -> tup
     return watch, lambda result: None if result.status == "skipped" else write(result)
 
 
-def _load(args: Namespace) -> JobList:
+def load_jobs(args: Namespace) -> JobList:
     listed = loading.load(args, args.names)
     remarks = loading.remarks(listed, args) if sys.stderr.isatty() else []
     for remark in ["there are no jobs in the job file"] * (not listed.jobs) + remarks:
@@ -107,7 +112,7 @@ def _output(
 
 def _check(args: Namespace, stop: Stop) -> int:
     """One run. Returns its exit status."""
-    listed = _load(args)
+    listed = load_jobs(args)
     jobs = loading.chosen(listed, args)
     counts: Counter[str] = Counter()
     began, progress = time.monotonic(), Progress(len(jobs), is_wanted=not args.json)

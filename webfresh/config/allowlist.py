@@ -5,16 +5,16 @@ In any other job only `TUNING` may change, since its filters could spell out a s
 URL decides who gets its secrets, and what its commands and its mirror are given. What is not listed is refused.
 """
 
-import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import fields
 
-from webfresh.config.load import make_jobs
+from webfresh.config.keys import job_keys, misplaced
+from webfresh.config.reader import unknown
 from webfresh.errors import ConfigError
 from webfresh.model.job import Call, Job
 from webfresh.pipeline import diff, filters
@@ -25,8 +25,8 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-TUNING = _names("""name tags enabled every min_every max_every alert_if notify note monospace max_tries suppress_errors
-    suppress_repeated_errors suppress_error_ended ignore_connection_errors ignore_timeout_errors
+TUNING = _names("""name tags enabled every min_every max_every alert_if notify note monospace summarize max_tries
+    suppress_errors suppress_repeated_errors suppress_error_ended ignore_connection_errors ignore_timeout_errors
     ignore_too_many_redirects ignore_incomplete_reads ignore_http_error_codes ignore_lines ignore_text
     ignore_whitespace ignore_order compared_versions contextlines additions_only deletions_only""")
 OPEN = TUNING | _names("""url use_browser filters diff_filters differ allow_empty treat_new_as_changed headers encoding
@@ -71,8 +71,10 @@ def editable(job: Job) -> frozenset[str]:
 def check_keys(keys: Mapping[str, Any], job: Job | None = None) -> None:
     """Before the keys are read, which may already look at variables and files. `job` is the one that gets them."""
     for name, value in keys.items():
+        if name not in job_keys():
+            raise ConfigError(misplaced(name) or unknown("key", name, OPEN))
         if name not in OPEN:
-            raise Forbidden(f"{name[:60]} cannot be set in the app; if it is a key, set it in the job file")
+            raise Forbidden(f"{name} can be set only in the job file")
         if job and name not in editable(job):
             raise Forbidden(
                 f"this job has {', '.join(closed_by(job))}, so its {name} can be changed only in the job file"
@@ -84,15 +86,13 @@ def check_keys(keys: Mapping[str, Any], job: Job | None = None) -> None:
             _check_jq(_texts(value, with_keys=False))
 
 
-def check_result(job: Job, keys: Mapping[str, Any]) -> None:
-    """`job` is what has come of setting these keys, with merges and `job_defaults`."""
+def check_result(job: Job, keys: Mapping[str, Any], with_url: Callable[[str], Job]) -> None:
+    """`job` has come of setting these keys, with merges and `job_defaults`. `with_url` makes it for another URL."""
     if keys.keys() <= TUNING:
         return
     found = closed_by(job)
-    if "secrets" in found and isinstance(url := keys.get("url"), str):
-        bare = make_jobs([{"url": url}], None, (), os.devnull).jobs[0]
-        if (bare.url, bare.secrets) == (job.url, job.secrets):  # they came with the URL that was just typed
-            found.remove("secrets")
+    if "secrets" in found and "url" in keys and "secrets" not in closed_by(with_url("https://example.invalid/")):
+        found.remove("secrets")  # they came with the URL that was just typed
     if found:
         raise Forbidden(
             f"a job with {', '.join(found)} can be set up only in the job file (job_defaults and merges count too)"

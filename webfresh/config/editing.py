@@ -135,12 +135,15 @@ def with_setting(source: Source, path: Sequence[str], value: Any, *, extend: boo
     return Source(source.name, source.path, (bom + text).encode(codec))
 
 
-def save(source: Source, data: bytes, verify: Verify | None = None) -> None:
-    """Raises `Conflict` if the file no longer holds what `source` does."""
+def save(source: Source, data: bytes, verify: Verify | None = None, *, private: bool = False) -> None:
+    """Raises `Conflict` if the file no longer holds what `source` does. `private` is for a file that is new."""
     if verify:
         verify(Source(source.name, source.path, data))
     if os.path.isfile(source.name) and Source.open(source.name).data != source.data:
         raise Conflict(f"{source.name} was changed meanwhile, so nothing was saved")
+    if private and not os.path.exists(source.name):
+        os.makedirs(os.path.dirname(os.path.abspath(source.name)), exist_ok=True)
+        os.close(os.open(source.name, os.O_CREAT | os.O_WRONLY, 0o600))
     try:
         mirror.write(source.name, data)
     except CheckError as error:

@@ -8,6 +8,7 @@ import yaml
 from msgspec import Struct
 
 from webfresh.config.keys import ALIASES
+from webfresh.config.nodes import MAX_DEPTH
 from webfresh.model.values import normal
 
 BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
@@ -79,9 +80,11 @@ def parse(text: str) -> list[Span]:
             span.end = end if span.is_flow else span.children[-1].end
         elif isinstance(event, yaml.CollectionStartEvent):
             kind: Any = "mapping" if isinstance(event, yaml.MappingStartEvent) else "list"
-            span = Span(kind, start, end, is_flow=bool(event.flow_style), anchor=event.anchor)
+            span = Span(kind, start, end, is_flow=bool(event.flow_style), tag=event.tag, anchor=event.anchor)
             open_spans[-1].children.append(span)
             open_spans.append(span)
+            if len(open_spans) > MAX_DEPTH + 2:
+                raise Uneditable(f"it is nested more than {MAX_DEPTH} deep")
         elif isinstance(event, yaml.ScalarEvent):
             end = start + len(text[start:end].rstrip("\r\n ")) if event.style in ("|", ">") else end
             span = Span("scalar", start, end, event.value, is_plain=not event.style, tag=event.tag, anchor=event.anchor)

@@ -73,3 +73,13 @@ def relocate(record: Record, location: str) -> None:
 def forget(record: Record) -> None:
     """All of a job's history."""
     record.database.query("DELETE FROM jobs WHERE id = ?", record.row)
+
+
+def backdate(archive: Archive, seconds: float) -> None:
+    """Make every change so much older, for the demo."""
+    for record in archive.records.values():
+        if record.state.changed:
+            state = msgspec.structs.replace(record.state, changed=record.state.changed - seconds)
+            record.database.query("UPDATE jobs SET state = ? WHERE id = ?", msgspec.msgpack.encode(state), record.row)
+        for table in ("versions", "timeline", "minor_changes"):
+            record.database.query(f"UPDATE {table} SET time = time - ? WHERE job = ?", seconds, record.row)

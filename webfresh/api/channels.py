@@ -1,0 +1,79 @@
+"""Adds a channel to the config file, and tries one."""
+
+import re
+import time
+from typing import Any
+
+from webfresh.api.editor import Editor
+from webfresh.config import allowlist, editing
+from webfresh.config.nodes import Parser, Source
+from webfresh.config.spans import Uneditable, canonical
+from webfresh.errors import ConfigError, DeliveryError
+from webfresh.model.changes import Change, Hunk
+from webfresh.model.events import Event
+from webfresh.model.settings import Style
+from webfresh.notify.channel import Channel, Section
+from webfresh.util.urls import host_of, is_web
+
+
+def sample_alert() -> Event:
+    change = Change([Hunk(0, 0, [" Steel kettle, 1.7 l", "-Price: 39.50 EUR", "+Price: 34.90 EUR"])])
+    link, now, message = "https://example.org/kettle", time.time(), "This is a test of webfresh."
+    return Event("changed", "Sample", link, now, link, message=message, change=change, since=now - 3600)
+
+
+def send_test(channel: Channel, style: Style) -> None:
+    """Raises `DeliveryError`, with no secret in it."""
+    from webfresh.notify.delivery import describe
+    from webfresh.notify.messages import Composer
+
+    try:
+        channel.section.send(Composer(channel.section, style).compose([sample_alert()]))
+    except Exception as error:
+        raise DeliveryError(describe(channel, error)) from None
+
+
+def add(editor: Editor, url: str) -> Channel:
+    """By an Apprise URL or a webhook's. The channels that are there stay as they are."""
+    allowlist.check_channel(url := url.strip())
+    assert editor.config
+    with editor.lock:
+        old = Source.open_or_new(editor.config)
+        before = {channel.key for channel in editor.read(config=old).channels}
+        try:
+            new = _with_channel(old, url)
+        except Uneditable as error:
+            raise ConfigError(f"add this channel by hand, in {old.name}: {error}") from None
+        after = editor.read(config=new).channels
+        added = [channel for channel in after if channel.key not in before]
+        if len(added) != 1 or len(after) != len(before) + 1:
+            raise ConfigError(f"this channel is there already, or its section of {old.name} is switched off")
+        section = added[0].section
+        if section.template or section.subject != Section().subject:  # either may hold a secret
+            raise allowlist.Forbidden(f"apprise has a subject or a template, so add to it by hand, in {old.name}")
+        section.limit()  # this has Apprise read the URL
+        editing.save(old, new.data, private=True)
+    return added[0]
+
+
+def _with_channel(config: Source, url: str) -> Source:
+    documents = [editing.plain(node) for node in Parser().documents(config) if node.value]
+    report = _under(documents[0] if documents else None, "report")
+    if is_web(url):
+        name = "discord" if re.fullmatch(r"(\w+\.)?discord(app)?\.com", host_of(url)) else "webhook"
+        if _under(report, name) is not None:
+            raise Uneditable(f"it has a {name} section already; a further one can be given as an Apprise URL")
+        return editing.with_setting(config, ["report", name], {"webhook_url": url})
+    path, urls = ["report", "apprise"], _under(report, "apprise")
+    if _under(urls, "urls") is not None:
+        path, urls = [*path, "urls"], _under(urls, "urls")
+    if isinstance(urls, dict):
+        scheme = url.partition(":")[0]
+        name = next(name for name in (scheme, *(f"{scheme}_{n}" for n in range(2, 999))) if _under(urls, name) is None)
+        return editing.with_setting(config, [*path, name], url)
+    return editing.with_setting(config, path, [urls, url] if isinstance(urls, str) else [url], extend=True)
+
+
+def _under(mapping: Any, name: str) -> Any:
+    pairs = mapping.items() if isinstance(mapping, dict) else ()
+    return next((value for key, value in pairs if canonical(key) == name), None)

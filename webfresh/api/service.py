@@ -1,0 +1,200 @@
+"""What the app's pages and its JSON API can do, with a running watch."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Literal
+
+from msgspec.structs import replace
+
+from webfresh.api import Bench, channels, ignoring, settings
+from webfresh.api.editor import Editor
+from webfresh.api.samples import Choice, NotFound, Samples
+from webfresh.config.editing import Changes, Conflict
+from webfresh.config.load import JobList
+from webfresh.engine.watch import Watch
+from webfresh.errors import DatabaseError
+from webfresh.model.changes import Change
+from webfresh.model.job import Job
+from webfresh.model.results import TimelineEntry
+from webfresh.model.state import Version
+from webfresh.pipeline.diff import lines, summary
+from webfresh.store import timeline, upkeep
+from webfresh.store.archive import Archive
+from webfresh.store.records import Record
+
+Action = Literal["check", "pause", "resume", "delete", "read"]
+Show = Literal["all", "unread", "failing", "disabled"]
+
+
+class Service:
+    """Any thread may call it. Jobs are named by id. What it returns of a job is fit to show."""
+
+    def __init__(self, watch: Watch, editor: Editor, bench: Bench) -> None:
+        assert editor.restricted
+        self.watch, self._editor, self._bench = watch, editor, bench
+        self.samples = Samples(editor, bench)
+
+    @property
+    def listed(self) -> JobList:
+        return self.watch.selection.listed
+
+    @property
+    def archive(self) -> Archive:
+        if not (archive := self.watch.archive or (self.watch.sync(5) and self.watch.archive)):
+            raise DatabaseError("the database cannot be used at present; webfresh's own output says why")
+        return archive
+
+    def record(self, id: str) -> Record:
+        return _shown(self._record(id))
+
+    def id_of(self, job: Job) -> str:
+        """Of a job that has been read from its file again."""
+        twins = (each for each in self.archive.records.values() if each.job.url == job.url)
+        for record in twins:
+            if (record.job.name, record.job.filter_fingerprint()) == (job.name, job.filter_fingerprint()):
+                return self.archive.id_of(record)
+        raise NotFound("the job is not among those that are being watched")
+
+    def jobs(self, words: str = "", tag: str = "", show: Show = "all") -> list[Record]:
+        """In the order of the job file. Pass each through `shown` that is to be shown."""
+        found = list(self.archive.records.values())
+        for word in words.casefold().split()[:5]:
+            found = [each for each in found if word in _searched(_shown(each).job)]
+        if tag:
+            found = [each for each in found if tag in each.job.tags]
+        if show == "unread":
+            unread = self.unread()
+            return [each for each in found if each.job.index in unread]
+        if show == "failing":
+            return [each for each in found if each.job.enabled and each.state.error]
+        return [each for each in found if not each.job.enabled] if show == "disabled" else found
+
+    @staticmethod
+    def shown(records: Sequence[Record]) -> list[Record]:
+        return list(map(_shown, records))
+
+    def unread(self) -> dict[int, int]:
+        return timeline.unread(self.archive)
+
+    def changes(self, before: float, count: int, id: str = "") -> list[tuple[Record, TimelineEntry]]:
+        """About so many: those of one moment are never parted, since the next page begins before it."""
+        only = {self._record(id).job.index} if id else None
+        changes = timeline.changes(self.archive, before=before, only=only)
+        found = list(islice(changes, count))
+        for pair in changes:
+            if pair[1].time != found[-1][1].time:
+                break
+            found.append(pair)
+        shown = ((_shown(record), entry) for record, entry in found)
+        return [(each, replace(entry, name=each.job.name, location=each.job.location)) for each, entry in shown]
+
+    def version(self, id: str, number: int) -> Version:
+        if not (0 < number < 2**62 and (found := self._record(id).version(number))):
+            raise NotFound(f"there is no version {number}")
+        return found
+
+    def compare(self, id: str, old: int, new: int) -> Change:
+        texts = self.version(id, old).text, self.version(id, new).text
+        change: Change = self._bench.process(_difference, self._record(id).job, *texts)
+        return change
+
+    def mark_read(self, until: float) -> None:
+        timeline.mark_read(self.archive, until=until)
+        self.watch.generation += 1
+
+    def act(self, action: Action, ids: Sequence[str]) -> None:
+        if action in ("check", "read"):
+            for record in [self._record(id) for id in ids]:
+                if action == "check":
+                    self.watch.check_now([self.archive.id_of(record)])
+                else:
+                    timeline.mark_read(self.archive, record, until=time.time())
+            return
+        with self._editing():
+            records, wanted = [self._record(id) for id in dict.fromkeys(ids)], action == "resume"
+            if action != "delete":
+                jobs = [each.job for each in records if each.job.enabled != wanted]
+                self._editor.change(self.listed, jobs, {"enabled": wanted})
+                return
+            self._editor.save(self.listed, self._editor.draft(self.listed, [each.job for each in records], None))
+            self.watch.sync()  # else the watch would make new rows for them
+            for record in records:
+                upkeep.forget(record)
+
+    def settings(self, id: str) -> settings.Settings:
+        return settings.settings_of(self._editor, self.listed, self._record(id).job)
+
+    def change(self, id: str, keys: Changes | str, revision: str | None = None) -> None:
+        """`keys` may be the job's YAML. With a `revision`, the settings must still be the ones that had it."""
+        with self._editing():
+            job, old = self._record(id).job, self.settings(id)
+            if revision not in (None, old.revision):
+                raise Conflict("this job was changed meanwhile, so nothing was saved")
+            changes = settings.changes_in(self._editor, job, old, keys) if isinstance(keys, str) else keys
+            self._editor.change(self.listed, [job], changes)
+
+    def add(self, keys: Changes, sample: str = "", choice: Choice | None = None) -> str:
+        """Returns the new job's id. With a sample, `keys` add to those that the choice gives."""
+        fetched = None
+        if sample:
+            found, filters = self.samples.chosen(sample, choice or Choice())
+            keys = found.with_filters(filters) | dict(keys)
+            fetched = found.baseline if self._editor.job(keys).fetches_like(found.job) else None
+        with self._editing():
+            job = self._editor.add(keys, fetched)
+        return self.id_of(job)
+
+    def sample_of(self, id: str) -> str:
+        return self.samples.take_of(self._record(id).job)
+
+    def propose(self, id: str, number: int) -> ignoring.Proposal:
+        return ignoring.propose(self._bench, self._record(id), number)
+
+    def ignore(self, id: str, number: int) -> None:
+        with self._editing():
+            self._editor.change(self.listed, [self._record(id).job], self.propose(id, number).keys)
+
+    def add_channel(self, url: str) -> str:
+        with self._editing():
+            return channels.add(self._editor, url).name
+
+    def test_channel(self, name: str) -> None:
+        if not (found := [channel for channel in self.listed.channels if channel.name == name]):
+            raise NotFound("there is no such channel")
+        channels.send_test(found[0], self.listed.style)
+
+    def _record(self, id: str) -> Record:
+        if not (record := self.archive.find(id)):
+            raise NotFound("there is no such job; it may have been removed")
+        return record.parent or record
+
+    @contextlib.contextmanager
+    def _editing(self) -> Iterator[None]:
+        with self._editor.lock:
+            self.watch.sync()
+            if self.watch.mistakes:
+                raise Conflict("the files have mistakes, which must first be put right by hand", *self.watch.mistakes)
+            yield
+            self.watch.sync()
+
+
+def _shown(record: Record) -> Record:
+    """A command may have a secret written into it, so only its first word is shown."""
+    if record.parent and record.parent.job.command:
+        return replace(record, parent=_shown(record.parent))
+    if not (job := record.job).command:
+        return record
+    program = job.command.split()[0]
+    location = f"{program if program.isidentifier() else 'a command'} …"
+    name = location if job.name == " ".join(job.location.split()) else job.name
+    return replace(record, job=replace(job, name=name, location=location, command=location, written=location))
+
+
+def _searched(job: Job) -> str:
+    return f"{job.name} {job.location} {job.link} {' '.join(job.tags)}".casefold()
+
+
+def _difference(job: Job, old: str, new: str) -> Change:
+    return summary.described(Change(lines.hunks(old, new)), old, new, job)

@@ -1,0 +1,78 @@
+"""`--serve`: a watch, with the app beside it."""
+
+import contextlib
+import ipaddress
+import os
+import re
+import socket
+from argparse import Namespace
+
+from webfresh import api
+from webfresh.api import settings
+from webfresh.api.service import Service
+from webfresh.cli import console, loading
+from webfresh.cli.console import Stop
+from webfresh.cli.edit import editor_for
+from webfresh.cli.run import load_jobs, start_watch
+from webfresh.config import places
+from webfresh.config.load import JobList
+from webfresh.errors import ConfigError
+from webfresh.web import access, server
+
+PORT = 8470
+
+
+def serve(args: Namespace, stop: Stop, token: str = "") -> int:
+    if args.names or args.tags or args.output:
+        raise ConfigError("--serve watches whole job files; it takes no JOB, URL or --tags")
+    public_url = (args.public_url or "").rstrip("/")
+    if public_url and not re.fullmatch(r"https?://[^/?#@\s]+", public_url):
+        raise ConfigError("--public-url takes an address with no path, such as https://watch.example.org")
+
+    def load() -> JobList:
+        listed = load_jobs(args) if has_job_file() else loading.without_jobs(args, job_file)
+        for path in listed.databases:
+            settings.written_jobs(listed, path)  # now, so that no page has to wait for it
+        return listed
+
+    def has_job_file() -> bool:
+        with contextlib.suppress(ConfigError):
+            return bool(places.job_files(args.jobs))
+        return len(args.jobs) > 1  # then the error is shown
+
+    job_file = places.job_files(args.jobs)[0] if has_job_file() else (*args.jobs, "jobs.yaml")[0]
+    host, listener = _listen(args.serve)
+    with listener, api.Bench(headless=not args.no_headless) as bench:
+        watch, on_result = start_watch(args, stop, load)
+        service = Service(watch, editor_for(args, job_file, restricted=True), bench)
+        token = token or access.stored_token(os.path.join(places.data_folder(), "token"))
+        address = ipaddress.ip_address(listener.getsockname()[0].partition("%")[0])
+        host = (
+            "127.0.0.1"
+            if address.is_unspecified and address.version == 4
+            else "[::1]"
+            if address.is_unspecified
+            else host
+        )
+        if not (address.is_loopback or public_url.startswith("https:")):
+            console.complain("webfresh: others can reach this address, and the app has no TLS; put a proxy in front")
+        with server.serving(server.make_app(service, access.Gate(token, host, public_url)), listener):
+            print(
+                f"The app is at {public_url or f'http://{host}:{listener.getsockname()[1]}'}/?token={token}", flush=True
+            )
+            for result in watch:
+                on_result(result)
+    return 0
+
+
+def _listen(address: str) -> tuple[str, socket.socket]:
+    match = re.fullmatch(r"(?:(\[[0-9a-f:.]+\]|[\w.-]+):)?([0-9]{1,5})", address.strip().lower() or str(PORT), re.A)
+    if not match or int(match[2]) > 65535:
+        raise ConfigError(f"--serve takes a PORT or a HOST:PORT, such as {PORT} or 127.0.0.1:{PORT}")
+    host, port = match[1] or "127.0.0.1", int(match[2])
+    try:
+        family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
+        return host, socket.create_server((host.strip("[]"), port), family=family)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise ConfigError(f"cannot listen on {host}:{port}: {cause}; give --serve another address") from None

@@ -1,0 +1,1 @@
+"""The app: pages and a JSON API, over `api.service`."""

@@ -1,0 +1,250 @@
+"""The JSON API, which static/openapi.yaml describes."""
+
+import math
+import time
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from flask import Blueprint, current_app, request
+from msgspec import Meta, Struct
+from werkzeug import Response
+
+from webfresh.api.samples import Choice
+from webfresh.api.service import Action, Service, Show
+from webfresh.model.changes import Change
+from webfresh.pipeline.diff.summary import summary_of
+from webfresh.pipeline.diff.unified import as_lines
+from webfresh.report.times import iso
+from webfresh.store.records import Record
+from webfresh.version import __version__
+
+routes = Blueprint("api", __name__)
+Json = dict[str, Any]
+Shape = TypeVar("Shape")
+Limit = Annotated[int, Meta(ge=1, le=500)]
+_PREVIEWED = 50_000  # characters
+
+
+class Strict(Struct, forbid_unknown_fields=True):
+    pass
+
+
+class JobQuery(Strict):
+    q: str = ""
+    tag: str = ""
+    show: Show = "all"
+    offset: Annotated[int, Meta(ge=0)] = 0
+    limit: Limit = 100
+
+
+class ChangeQuery(Strict):
+    job: str = ""
+    before: float = math.inf
+    limit: Limit = 100
+
+
+class Pair(Strict):
+    old: int
+    new: int
+
+
+class NewJob(Strict):
+    keys: Json = {}
+    sample: str = ""
+    choice: Choice | None = None
+
+
+class Edit(Strict):
+    keys: Json | str
+    revision: str | None = None
+
+
+class Act(Strict):
+    action: Action
+    jobs: list[str]
+
+
+class Until(Strict):
+    until: float = math.inf
+
+
+class Address(Strict):
+    url: str
+
+
+class NewSample(Address):
+    use_browser: bool = False
+
+
+class Where(Strict):
+    where: int | str
+
+
+def service() -> Service:
+    found: Service = current_app.config["SERVICE"]
+    return found
+
+
+def query(shape: type[Shape]) -> Shape:
+    return msgspec.convert({k: v for k, v in request.args.items() if k != "done"}, shape, strict=False)
+
+
+def _body(shape: type[Shape]) -> Shape:
+    return msgspec.json.decode(request.get_data() or b"{}", type=shape)
+
+
+@routes.get("/openapi.yaml")
+def description() -> Response:
+    return current_app.send_static_file("openapi.yaml")
+
+
+@routes.get("/status")
+def status() -> Json:
+    watch, jobs = service().watch, len(service().listed.jobs)
+    return {"version": __version__, "generation": watch.generation, "jobs": jobs, "mistakes": watch.mistakes}
+
+
+@routes.get("/changes")
+def changes() -> Json:
+    asked = query(ChangeQuery)
+    entries = [entry for _, entry in service().changes(asked.before, asked.limit, asked.job)]
+    found = [msgspec.to_builtins(entry) | {"time": iso(entry.time)} for entry in entries]
+    return {"changes": found, "next": entries[-1].time if len(entries) >= asked.limit else None}
+
+
+@routes.post("/changes/read")
+def read() -> Json:
+    service().mark_read(_body(Until).until)
+    return {}
+
+
+@routes.get("/jobs")
+def jobs() -> Json:
+    asked = query(JobQuery)
+    found = service().jobs(asked.q, asked.tag, asked.show)
+    page = service().shown(found[asked.offset : asked.offset + asked.limit])
+    return {"total": len(found), "jobs": list(map(_job, page))}
+
+
+@routes.post("/jobs")
+def add() -> tuple[Json, int]:
+    asked = _body(NewJob)
+    return job(service().add(asked.keys, asked.sample, asked.choice)), 201
+
+
+@routes.post("/jobs/actions")
+def act() -> Json:
+    asked = _body(Act)
+    service().act(asked.action, asked.jobs)
+    return {}
+
+
+@routes.get("/jobs/<id>")
+def job(id: str) -> Json:
+    own = service().settings(id)
+    return _job(service().record(id)) | {"keys": own.keys, "other_keys": list(own.kept), "revision": own.revision}
+
+
+@routes.patch("/jobs/<id>")
+def change(id: str) -> Json:
+    asked = _body(Edit)
+    service().change(id, asked.keys, asked.revision)
+    return job(id)
+
+
+@routes.delete("/jobs/<id>")
+def delete(id: str) -> Json:
+    service().act("delete", [id])
+    return {}
+
+
+@routes.get("/jobs/<id>/versions")
+def versions(id: str) -> Json:
+    record = service().record(id)
+    return {
+        "versions": [
+            {"number": each.number, "time": iso(each.time), "kind": each.kind, "value": each.value}
+            for each in record.versions(with_text=False, last=1000)
+        ],
+        "minor_changes": [{"time": iso(each.time)} | _change(each.change) for each in record.minor_changes()],
+    }
+
+
+@routes.get("/jobs/<id>/versions/<int:number>")
+def version(id: str, number: int) -> Json:
+    found = service().version(id, number)
+    return {"number": number, "time": iso(found.time), "text": found.text} | _change(found.change)
+
+
+@routes.get("/jobs/<id>/compare")
+def compare(id: str) -> Json:
+    asked = query(Pair)
+    return _change(service().compare(id, asked.old, asked.new))
+
+
+@routes.get("/jobs/<id>/versions/<int:number>/ignore")
+def proposal(id: str, number: int) -> Json:
+    rule = service().propose(id, number)
+    hidden = [each.number for each in rule.also_hidden]
+    return {"description": rule.description, "keys": rule.added, "also_hidden": hidden}
+
+
+@routes.post("/jobs/<id>/versions/<int:number>/ignore")
+def ignore(id: str, number: int) -> Json:
+    service().ignore(id, number)
+    return job(id)
+
+
+@routes.post("/jobs/<id>/samples")
+def sample_of(id: str) -> tuple[Json, int]:
+    return _sample(service().sample_of(id)), 201
+
+
+@routes.post("/samples")
+def sample() -> tuple[Json, int]:
+    asked = _body(NewSample)
+    return _sample(service().samples.take(asked.url, use_browser=asked.use_browser)), 201
+
+
+@routes.post("/samples/<id>/preview")
+def preview(id: str) -> Json:
+    found = service().samples.preview(id, _body(Choice))
+    return found._asdict() | {"text": found.text[:_PREVIEWED], "length": len(found.text)}
+
+
+@routes.post("/samples/<id>/selector")
+def selector(id: str) -> Json:
+    return {"selector": service().samples.selector(id, _body(Where).where)}
+
+
+@routes.get("/channels")
+def channels() -> Json:
+    return {"channels": [channel.name for channel in service().listed.channels]}
+
+
+@routes.post("/channels")
+def add_channel() -> tuple[Json, int]:
+    return {"name": service().add_channel(_body(Address).url)}, 201
+
+
+@routes.post("/channels/<path:name>/test")
+def test_channel(name: str) -> Json:
+    service().test_channel(name)
+    return {}
+
+
+def _job(record: Record) -> Json:
+    archive, own = service().archive, record.job
+    standing = msgspec.to_builtins(archive.standing(record, time.time()))
+    for name in ("last_check", "last_change", "next_check", "failing_since"):
+        standing[name] = standing[name] and iso(standing[name])
+    facts = {"id": archive.id_of(record), "index": own.index, "name": own.name, "location": own.location}
+    return {**facts, "tags": own.tags, **standing}
+
+
+def _change(change: Change | None) -> Json:
+    return {"summary": change and summary_of(change), "diff": change and "\n".join(as_lines(change))}
+
+
+def _sample(id: str) -> Json:
+    return {"id": id, "name": service().samples.get(id).suggestion.name, "choices": service().samples.choices(id)}

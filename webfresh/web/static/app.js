@@ -1,0 +1,107 @@
+// What every page has: results without a reload, search as you type, and keys.
+
+export const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+export const one = (selector, root = document) => root.querySelector(selector);
+
+export async function call(path, body) {
+  const response = await fetch(`/api/${path}`, body && { method: "POST", body: JSON.stringify(body) });
+  const answer = await response.json();
+  if (!response.ok) throw new Error(answer.errors.join("\n"));
+  return answer;
+}
+
+const served = new Map(all("[data-live]").map((part) => [part.id, part.innerHTML]));
+let generation = Number(one("[data-generation]").dataset.generation);
+let latest = 0;
+
+// Swaps the parts that differ from what was last served, and keeps what is ticked, open and in focus.
+async function refresh() {
+  const turn = ++latest;
+  const response = await fetch(location.href);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (turn !== latest || !response.ok) return;
+  document.title = page.title;
+  for (const part of all("[data-live]")) {
+    const fresh = page.getElementById(part.id);
+    if (!fresh || fresh.innerHTML === served.get(part.id)) continue;
+    served.set(part.id, fresh.innerHTML);
+    const name = (each) => each.getAttribute("href") ?? each.value ?? each.closest(".card")?.id + each.firstChild?.textContent;
+    const ticked = all("[type=checkbox]:checked", part).map(name);
+    const open = all("details[open]", part).map(name);
+    const focused = part.contains(document.activeElement) && name(document.activeElement);
+    part.replaceChildren(...fresh.childNodes);
+    for (const box of all("[type=checkbox]", part)) box.checked = ticked.includes(name(box));
+    for (const details of all("details", part)) details.open ||= open.includes(name(details));
+    all("a, button, input:not([type=hidden])", part).find((each) => name(each) === focused)?.focus({ preventScroll: true });
+  }
+  markRead();
+}
+
+function markRead() {
+  const job = one("[data-reads]")?.dataset.reads;
+  if (job) call("jobs/actions", { action: "read", jobs: [job] });
+}
+
+async function poll() {
+  try {
+    const now = document.hidden ? generation : (await call("status")).generation;
+    if (now !== generation && served.size > 1) await refresh();
+    generation = now;
+    one("#offline").hidden = true;
+  } catch {
+    one("#offline").hidden = false;
+  }
+  setTimeout(poll, 1500);
+}
+
+document.addEventListener("input", ({ target }) => {
+  if (target.matches("[data-all]")) {
+    for (const box of all("[name=job]")) box.checked = target.checked;
+  } else if (target.form?.matches("[data-instant]")) {
+    history.replaceState(null, "", `?${new URLSearchParams(new FormData(target.form))}`);
+    refresh();
+  }
+});
+
+document.addEventListener("submit", ({ target, submitter }) => {
+  if (!target.dataset.busy || !submitter) return;
+  const label = submitter.textContent;
+  const show = (text, disabled) => Object.assign(submitter, { textContent: text, disabled });
+  setTimeout(show, 0, target.dataset.busy, true); // later, or the button's value would not be sent
+  addEventListener("pageshow", () => show(label, false), { once: true });
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("textarea, select, input:not([type=checkbox])")) return;
+  const rows = all("main .name");
+  const step = { j: 1, k: -1 }[event.key];
+  const row = event.target.closest("article");
+  const keyed = all("[data-key]").find((each) => each.dataset.key === event.key);
+  if (step) rows[row ? rows.indexOf(one(".name", row)) + step : 0]?.focus();
+  else if (event.key === "x" && row) one("[name=job]", row)?.click();
+  else if (keyed) keyed.matches("input") ? keyed.focus() : keyed.click();
+  else return;
+  event.preventDefault();
+});
+
+const bookmarklet = one("#bookmarklet");
+if (bookmarklet) {
+  one("a", bookmarklet).href = `javascript:void open("${location.origin}/add?url="+encodeURIComponent(location.href))`;
+  bookmarklet.hidden = false;
+}
+
+const mistaken = one("textarea[data-line]");
+if (mistaken) {
+  const lines = mistaken.value.split("\n").slice(0, mistaken.dataset.line);
+  const end = lines.join("\n").length;
+  mistaken.focus();
+  one("[role=alert]").scrollIntoView({ block: "center" });
+  mistaken.setSelectionRange(end - lines.at(-1).length, end);
+}
+
+const address = new URL(location);
+address.searchParams.delete("done");
+history.replaceState(null, "", address);
+markRead();
+setTimeout(poll, 500);

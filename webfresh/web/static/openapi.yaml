@@ -1,0 +1,196 @@
+openapi: 3.1.0
+info:
+  title: webfresh
+  version: "1"
+  description: What the app's pages do. A request may hold 256 kB. Times are ISO 8601, unless they are numbers of seconds since 1970.
+servers: [{url: /api}]
+security: [{token: []}]
+
+paths:
+  /openapi.yaml:
+    get:
+      summary: This description
+      responses: {"200": {description: OpenAPI as YAML}, default: &error {$ref: "#/components/responses/Error"}}
+  /status:
+    get:
+      summary: Whether there is something new to show
+      responses:
+        "200":
+          description: "`generation` changes when there is. `mistakes` are those in the files as last edited by hand"
+          content: {application/json: {schema: {properties: {version: &text {type: string}, generation: &integer {type: integer}, jobs: *integer, mistakes: &texts {type: array, items: *text}}}}}
+        default: *error
+  /changes:
+    get:
+      summary: The timeline, newest first
+      parameters:
+        - {name: job, in: query, schema: *text}
+        - {name: before, in: query, description: "`next` of the page before", schema: {type: number}}
+        - &limit {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 100}}
+      responses:
+        "200":
+          description: A page. It may exceed `limit`, so that changes of one moment stay together
+          content: {application/json: {schema: {properties: {changes: {type: array, items: {$ref: "#/components/schemas/TimelineEntry"}}, next: {type: [number, "null"]}}}}}
+        default: *error
+  /changes/read:
+    post:
+      summary: Mark every change as read, or those up to a time
+      requestBody: {content: {application/json: {schema: {properties: {until: {type: number}}}}}}
+      responses: &done {"200": {description: Done}, default: *error}
+  /jobs:
+    get:
+      summary: The jobs, in the order of the job file
+      parameters:
+        - {name: q, in: query, description: "Words of the name, URL or tags", schema: *text}
+        - {name: tag, in: query, schema: *text}
+        - {name: show, in: query, schema: {enum: [all, unread, failing, disabled]}}
+        - {name: offset, in: query, schema: *integer}
+        - *limit
+      responses:
+        "200":
+          description: A page
+          content: {application/json: {schema: {properties: {total: *integer, jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}}}}}
+        default: *error
+    post:
+      summary: Add a job
+      description: With `sample`, the URL, name and filters come from that and `choice`, and it is stored as the first version.
+      requestBody: {content: {application/json: {schema: {properties: {keys: &keys {type: object, description: Keys of a job file}, sample: *text, choice: &choice {$ref: "#/components/schemas/Choice"}}}}}}
+      responses:
+        "201": &job {description: The job, content: {application/json: {schema: {$ref: "#/components/schemas/JobWithKeys"}}}}
+        default: *error
+  /jobs/actions:
+    post:
+      summary: Act on one job or several
+      description: "`check` returns at once; the result follows. `delete` removes the history too."
+      requestBody: {content: {application/json: {schema: {required: [action, jobs], properties: {action: {enum: [check, pause, resume, delete, read]}, jobs: *texts}}}}}
+      responses: *done
+  /jobs/{id}:
+    parameters: [&id {name: id, in: path, required: true, schema: *text}]
+    get:
+      summary: A job, with the keys that the app may change
+      responses: &with_job {"200": *job, default: *error}
+    patch:
+      summary: Change a job
+      description: "`keys` is a mapping of those to set, in which null removes one; or all of the job's `keys` anew, as YAML. With `revision`, a job that has changed since gives 409."
+      requestBody: {content: {application/json: {schema: {required: [keys], properties: {keys: {type: [object, string]}, revision: *text}}}}}
+      responses: *with_job
+    delete:
+      summary: Remove a job and its history
+      responses: *done
+  /jobs/{id}/versions:
+    parameters: [*id]
+    get:
+      summary: The last 1,000 versions and the minor changes, oldest first
+      responses:
+        "200":
+          description: Both lists
+          content:
+            application/json:
+              schema:
+                properties:
+                  versions: {type: array, items: {properties: {number: *integer, time: *text, kind: {enum: [new, changed, refiltered, imported]}, value: {type: [number, "null"]}}}}
+                  minor_changes: {type: array, items: {$ref: "#/components/schemas/Change", properties: {time: *text}}}
+        default: *error
+  /jobs/{id}/versions/{number}:
+    parameters: &version [*id, {name: number, in: path, required: true, schema: *integer}]
+    get:
+      summary: A version's text, and the change that made it
+      responses:
+        "200": {description: The version, content: {application/json: {schema: {$ref: "#/components/schemas/Change", properties: {number: *integer, time: *text, text: *text}}}}}
+        default: *error
+  /jobs/{id}/versions/{number}/ignore:
+    parameters: *version
+    get:
+      summary: The rule that would have kept this change quiet
+      responses:
+        "200": {description: "The rule, and the other versions that it would have hidden", content: {application/json: {schema: {properties: {description: *text, keys: *keys, also_hidden: &integers {type: array, items: *integer}}}}}}
+        default: *error
+    post:
+      summary: Add that rule to the job
+      responses: *with_job
+  /jobs/{id}/compare:
+    parameters: [*id]
+    get:
+      summary: The difference between two versions
+      parameters: [{name: old, in: query, required: true, schema: *integer}, {name: new, in: query, required: true, schema: *integer}]
+      responses: {"200": {description: The change, content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}}, default: *error}
+  /jobs/{id}/samples:
+    parameters: [*id]
+    post:
+      summary: Fetch a job's page, to try other filters on it
+      responses: &sample
+        "201": {description: The last six samples are kept, content: {application/json: {schema: {properties: {id: *text, name: *text, choices: {<<: *texts, description: The filters that suit it}}}}}}
+        default: *error
+  /samples:
+    post:
+      summary: Fetch a URL, to see what could be watched in it
+      requestBody: {content: {application/json: {schema: {required: [url], properties: {url: *text, use_browser: {type: boolean}}}}}}
+      responses: *sample
+  /samples/{id}/preview:
+    parameters: [*id]
+    post:
+      summary: The text that a choice gives
+      requestBody: {content: {application/json: {schema: *choice}}}
+      responses:
+        "200":
+          description: "`text` is the first 50,000 of `length` characters. `elements` has, for each selector, the places in the page of what it finds"
+          content: {application/json: {schema: {properties: {text: *text, length: *integer, filters: {type: array}, elements: {type: array, items: *integers}}}}}
+        default: *error
+  /samples/{id}/selector:
+    parameters: [*id]
+    post:
+      summary: A lasting selector for the part that shows a text, or for the element at a place (from 0)
+      requestBody: {content: {application/json: {schema: {required: [where], properties: {where: {type: [string, integer]}}}}}}
+      responses: {"200": {description: The selector, content: {application/json: {schema: {properties: {selector: *text}}}}}, default: *error}
+  /channels:
+    get:
+      summary: The names of the channels
+      responses: {"200": {description: The names, content: {application/json: {schema: {properties: {channels: *texts}}}}}, default: *error}
+    post:
+      summary: Add a channel by its Apprise URL or webhook
+      requestBody: {content: {application/json: {schema: {required: [url], properties: {url: *text}}}}}
+      responses: {"201": {description: Its name, content: {application/json: {schema: {properties: {name: *text}}}}}, default: *error}
+  /channels/{name}/test:
+    parameters: [{name: name, in: path, required: true, schema: *text}]
+    post:
+      summary: Send a sample alert
+      responses: *done
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  responses:
+    Error:
+      description: "400 malformed, 401 no token, 403 not allowed in the app, 404, 409 a conflict, 413 too large, 421 another host, 422 a mistake or a failed fetch, 502 not delivered, 503 no database"
+      content: {application/json: {schema: {properties: {errors: *texts}}}}
+  schemas:
+    Change:
+      properties: {summary: &maybe {type: [string, "null"]}, diff: *maybe}
+    Choice:
+      properties:
+        filter: {<<: *maybe, description: One of the sample's choices; the first unless given}
+        only: {<<: *texts, description: CSS selectors of the parts to watch}
+        without: {<<: *texts, description: CSS selectors of the parts to leave out}
+    TimelineEntry:
+      properties: {id: *text, index: *integer, name: *text, location: *text, version: *integer, time: *text, summary: *text, held: *maybe, unread: {type: boolean}}
+    Job:
+      properties:
+        id: *text
+        index: *integer
+        name: *text
+        location: *text
+        tags: *texts
+        state: {enum: [ok, error, ignored, paused, waiting, disabled]}
+        last_check: *maybe
+        last_change: *maybe
+        next_check: *maybe
+        error: *maybe
+        failing_since: *maybe
+        notice: *maybe
+        value: {type: [number, "null"]}
+        currency: *maybe
+    JobWithKeys:
+      $ref: "#/components/schemas/Job"
+      properties:
+        keys: *keys
+        other_keys: {<<: *texts, description: "Those that only the job file can change, by name"}
+        revision: *text
