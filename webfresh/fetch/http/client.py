@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin, urlsplit
 
 import urllib3
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from webfresh.errors import CheckError
 from webfresh.fetch import bodies, conditional
-from webfresh.fetch.http import compression, cookies, errors
+from webfresh.fetch.http import compression, errors
 from webfresh.fetch.http.headers import content_type, digest_authorization, location
 from webfresh.fetch.http.redirects import RedirectState
 from webfresh.fetch.http.tls import Contexts
@@ -24,6 +24,9 @@ from webfresh.util.deadline import Deadline
 from webfresh.util.text import encode
 from webfresh.util.urls import basic_auth, host_of, is_same_site, login_of, without_login_and_query
 from webfresh.version import __version__
+
+if TYPE_CHECKING:
+    from webfresh.fetch.http.cookies import Jar
 
 USER_AGENT = f"webfresh/{__version__}"
 MAX_REDIRECTS = 20
@@ -66,7 +69,7 @@ class Fetch(Struct):
         request = self.request
         redirects = RedirectState(self.url, request.verb, None if request.data is None else encode(request.data))
         if request.cookie_file:
-            redirects.jar = cookies.Jar(self.url, request.cookie_file)
+            redirects.jar = self._jar()
         if request.initialization_url:
             visit, first = (
                 Fetch(self.transport, self.url, request, wants_body=False),
@@ -95,7 +98,7 @@ class Fetch(Struct):
             if "set-cookie" in headers:
                 redirects.got_cookie = True
                 if is_redirect or follows or self.request.cookie_file or response.status == 401:
-                    redirects.jar = redirects.jar or cookies.Jar(self.url, None)
+                    redirects.jar = redirects.jar or self._jar()
                     redirects.jar.take(redirects.url, response.headers.getlist("set-cookie"))
             if is_redirect and (follows or not self.request.no_redirects):
                 self._follow(redirects, response.status, location(response.headers.getlist("location")))
@@ -106,6 +109,11 @@ class Fetch(Struct):
             _finish(response)
             limit.abort = None
         return self._hop(redirects, limit, follows=follows, answer=answer)
+
+    def _jar(self) -> "Jar":
+        from webfresh.fetch.http.cookies import Jar
+
+        return Jar(self.url, self.request.cookie_file)
 
     def _headers(self, redirects: RedirectState, authorization: str) -> dict[str, str]:
         request = self.request
@@ -199,6 +207,8 @@ class Fetch(Struct):
 
     def _redacted(self, response: Response) -> Response:
         """Without the values of the file's cookies, wherever the site has echoed them."""
+        from webfresh.fetch.http import cookies
+
         assert response.redirects.jar
         secrets, info = response.redirects.jar.secrets(), response.info
         if info.validators and secrets.redact(info.validators.etag) != info.validators.etag:

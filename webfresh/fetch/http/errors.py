@@ -1,11 +1,10 @@
-"""The errors of requests, urllib3 and the system, in plain words that hold no URL and so no secret."""
+"""The errors of urllib3 and the system, in plain words that hold no URL and so no secret."""
 
 import http.client
 import re
 import socket
 import ssl
 
-import requests
 import urllib3
 
 from webfresh.errors import CheckError
@@ -32,7 +31,7 @@ def root_cause(error: BaseException) -> BaseException:
 
 def explain(error: BaseException) -> CheckError:
     cause = root_cause(error)
-    where = " (at the proxy)" if isinstance(error, requests.exceptions.ProxyError) or "SOCKS" in str(error) else ""
+    where = " (at the proxy)" if isinstance(error, urllib3.exceptions.ProxyError) or "SOCKS" in str(error) else ""
     if isinstance(cause, ssl.SSLCertVerificationError):
         hint = _UNKNOWN_ISSUER if getattr(cause, "verify_code", None) in (20, 21) else ""
         return CheckError(f"the TLS certificate is not valid: {cause.verify_message}{where}{hint}", "connection")
@@ -49,11 +48,11 @@ def explain(error: BaseException) -> CheckError:
         return CheckError(f"the TLS connection failed: {reason}{where}", "connection")
     if isinstance(cause, socket.gaierror):
         return CheckError(f"the host name was not found{where}", "connection")
-    if isinstance(cause, http.client.HTTPException) or isinstance(error, urllib3.exceptions.ProtocolError):
-        return CheckError(f"the response is not valid HTTP ({type(cause).__name__})", "connection")
     if isinstance(cause, OSError) and not isinstance(error, ValueError):
         said = cause.strerror.lower() if cause.strerror else re.sub(r"\S+://\S+", "the URL", str(cause))
         return CheckError(f"cannot connect: {one_line(said)}{where}", "connection")
+    if isinstance(cause, http.client.HTTPException) or isinstance(error, urllib3.exceptions.ProtocolError):
+        return CheckError(f"the response is not valid HTTP ({type(cause).__name__})", "connection")
     return CheckError(f"the URL or a header is not valid ({type(error).__name__})")
 
 

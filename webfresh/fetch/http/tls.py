@@ -41,7 +41,7 @@ class Contexts:
             return self._built[trust]
 
     def prepare(self, trust: Trust) -> None:
-        """Build one in the background: OpenSSL needs no GIL, so this overlaps the import of requests."""
+        """Build one in the background: OpenSSL needs no GIL, so this overlaps the import of urllib3."""
 
         def build() -> None:
             with contextlib.suppress(CheckError):  # the job that needs it will say so
