@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
-from webfresh.model.changes import Change, Hunk
+from webfresh.model.changes import Change
 from webfresh.model.entries import Entry
 from webfresh.model.job import Job
 from webfresh.model.state import Snapshot
 from webfresh.pipeline.compare import difference, narrow
 from webfresh.pipeline.diff.summary import described
-from webfresh.pipeline.entries.listing import lines
+from webfresh.pipeline.entries.listing import as_change
 from webfresh.util.text import unpack
 
 
@@ -25,8 +25,7 @@ def net_change(job: Job, old: Snapshot, new: Snapshot, changes: list[Change]) ->
         return change if change.hunks else None
     if not (entries := _net_entries([entry for change in changes for entry in change.entries])):
         return None
-    marked = [("-" if entry.removed else "+") + line for entry in entries for line in lines(entry)]
-    return described(narrow(job, Change([Hunk(0, 0, marked)], ranges=False, entries=entries)), before, after, job)
+    return described(narrow(job, as_change(entries)), before, after, job)
 
 
 def _net_entries(entries: list[Entry]) -> list[Entry]:

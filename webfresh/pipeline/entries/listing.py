@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from webfresh.model.changes import Change, Hunk
 from webfresh.model.entries import Entry, Item
 from webfresh.pipeline.entries.cleaning import SUMMARY, whole_text
 
@@ -30,8 +31,13 @@ def summarise(item: Item, *, updated: bool = False) -> Entry:
     return Entry(item.id, item.title, item.link, item.date, _shortened(item.text), updated)
 
 
-def lines(entry: Entry) -> list[str]:
-    return _lines(entry, (entry.title or "(no title)") + " (updated)" * entry.updated, entry.summary).split("\n")
+def as_change(entries: list[Entry]) -> Change:
+    marked = [
+        ("-" if entry.removed else "+") + line
+        for entry in entries
+        for line in _lines(entry, (entry.title or "(no title)") + " (updated)" * entry.updated, entry.summary).split("\n")
+    ]
+    return Change([Hunk(0, 0, marked)] if entries else [], ranges=False, entries=entries)
 
 
 def _lines(entry: Item | Entry, heading: str, summary: str) -> str:

@@ -10,13 +10,13 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from webfresh.errors import CheckError
-from webfresh.model.changes import Change, Hunk
+from webfresh.model.changes import Change
 from webfresh.model.entries import Entries, Entry, Item
 from webfresh.model.job import Job
 from webfresh.pipeline.entries import marks
 from webfresh.pipeline.entries.cleaning import addresses_of
 from webfresh.pipeline.entries.links import steady
-from webfresh.pipeline.entries.listing import lines, summarise
+from webfresh.pipeline.entries.listing import as_change, summarise
 from webfresh.pipeline.entries.marks import Mark
 from webfresh.pipeline.entries.matching import Matcher
 from webfresh.util.text import fingerprint, pack, unpack
@@ -74,9 +74,7 @@ def news(job: Job, feed: Entries, memory: bytes | None, baseline: Entries | str 
         if not _is_noise(job, title or link):
             entries.append(Entry(id_ or link, title or link, link, "", "", removed=True))
             removed.append(f"{title or link}\n{link}")
-    marked = [("-" if entry.removed else "+") + line for entry in entries for line in lines(entry)]
-    change = Change([Hunk(0, 0, marked)] if entries else [], ranges=False, entries=entries)
-    return News(_FORMAT + pack(msgpack.encode(step.memory)), change, added, removed)
+    return News(_FORMAT + pack(msgpack.encode(step.memory)), as_change(entries), added, removed)
 
 
 def _recall(data: bytes) -> Memory:

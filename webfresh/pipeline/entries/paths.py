@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from webfresh.pipeline.filters.data import _valid_query
-from webfresh.pipeline.filters.select import _valid_css
+from webfresh.pipeline.filters.data import valid_query
+from webfresh.pipeline.filters.select import valid_css
 
 
 class Paths(NamedTuple):
@@ -23,10 +23,10 @@ def split_attribute(path: str) -> tuple[str, str]:
 def valid_path(path: str) -> str:
     """Which kind it has to be is known only when the content is there."""
     try:
-        _valid_css(split_attribute(path)[0] or "*")
+        valid_css(split_attribute(path)[0] or "*")
     except ValueError as as_css:
         try:
-            _valid_query(path)
+            valid_query(path)
         except ValueError:
             raise ValueError(f"{as_css}; nor is it a jq path") from None
     return path

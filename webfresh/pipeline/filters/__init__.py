@@ -28,7 +28,8 @@ _MODULES = {
     "filters.content": "content",
     "filters.lines": "keep_lines_containing delete_lines_containing grep grepi between strip striplines sort reverse"
     " remove_repeated remove_duplicate_lines re_sub re_findall",
-    "filters.data": "format_json jsontoyaml jq csv2text",
+    "filters.data": "format_json jsontoyaml jq",
+    "filters.tables": "csv2text",
     "filters.binary": "sha1sum sha256sum hexdump base64 ascii85",
     "filters.formats": "pdf2text pypdf ocr ical2text",
     "filters.numbers": "number",

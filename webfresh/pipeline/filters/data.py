@@ -12,7 +12,6 @@ import msgspec
 
 from webfresh.errors import CheckError, NothingMatched
 from webfresh.model.values import Count, Parsed
-from webfresh.pipeline.filters.tables import csv2text as csv2text
 from webfresh.util import jsontext
 from webfresh.util.text import one_line
 
@@ -53,12 +52,12 @@ def _program(query: str) -> Any:
         raise ValueError(f"{query!r} is not a valid jq program: {one_line(said)}") from None
 
 
-def _valid_query(query: str) -> str:
+def valid_query(query: str) -> str:
     _program(query)
     return query
 
 
-def jq(text: str, query: Annotated[str, Parsed(_valid_query)]) -> str:
+def jq(text: str, query: Annotated[str, Parsed(valid_query)]) -> str:
     # As JSON text, since the binding would round long numbers, and two ids could become one.
     program = _program(f"({query}\n) | tojson")
     results = jsontext.read(f"[{','.join(program.input_text(_with_every_key(_without_lone_surrogates(text))))}]")

@@ -29,7 +29,7 @@ _TABLE_PART = re.compile(r"<(table|t[rdh]|thead|tbody|tfoot|caption|col|colgroup
 
 
 @lru_cache(maxsize=4096)
-def _valid_css(selector: str) -> str:
+def valid_css(selector: str) -> str:
     try:
         for simple in selectors.simple_parts(selectors.parse(selector)):
             if not _is_for_browsers(simple):
@@ -61,7 +61,7 @@ def _valid_xpath(path: str) -> str:
     return path
 
 
-Css = Annotated[str, Role("selector"), Parsed(_valid_css)]
+Css = Annotated[str, Role("selector"), Parsed(valid_css)]
 XPath = Annotated[str, Parsed(_valid_xpath)]
 
 
