@@ -46,6 +46,7 @@ def told(*bodies, keys=None, **options):
     memory, reports = None, []
     for body in bodies:
         source = document(body, **keys or {})
+        source.memory = memory
         memory, change, *_ = news(source.job, items(source, **options), memory, None)
         reports.append([entry.title + "*" * entry.updated + "-" * entry.removed for entry in change.entries])
     return reports[1:]
@@ -104,7 +105,7 @@ def test_include_and_exclude_hold_for_removals_too():
 
 @pytest.mark.parametrize("options", [{}, {"selector": ".card"}])
 def test_a_list_that_is_gone_is_an_error(options):
-    with pytest.raises(CheckError, match=r"no list|nothing matches"):
+    with pytest.raises(CheckError, match=r"no longer|nothing matches"):
         told(page([0, 1]), page([]), **options)
 
 
@@ -112,6 +113,51 @@ def test_another_list_does_not_stand_in_for_one_that_is_gone():
     bodies = [page(numbers, extra=f"<ol>{TEASERS}</ol>") for numbers in (range(5), [])]
     with pytest.raises(CheckError, match="no longer where it was"):
         told(*bodies)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_list_that_shrinks_below_another_is_still_the_list(layout):
+    def stories(first):
+        rows = (f"<li><a href='/stories/{n}'>A long story that many have read, part {n}</a>" for n in range(first, first + 3))  # fmt: skip
+        return f"<ol>{''.join(rows)}</ol>"
+
+    steps = ((range(5), 0), ([0], 0), ([0], 3), ([5], 6), (range(6), 9))
+    assert told(*(page(numbers, layout, extra=stories(first)) for numbers, first in steps)) == [[], [], [ROLES[5]], []]
+
+
+def test_a_list_is_followed_into_a_wrapper_that_has_come_to_look_like_a_sidebar():
+    def wrapped(numbers):
+        rows = "".join(f"<li><a href='/jobs/{n}'>{ROLES[n]}</a>" for n in numbers)
+        return f"<p>{'We are hiring. ' * 6}</p><div class='sidebar-left'><ul>{rows}</ul></div>"
+
+    assert told(wrapped(range(5)), wrapped([5])) == [[ROLES[5]]]
+
+
+def test_an_archive_that_names_the_entries_is_not_their_list():
+    rows = (f"<li><a href='/jobs/{n}'>Post {n}</a>" for n in range(30))
+    archive = f"<ol>{''.join(rows)}</ol>"
+    with pytest.raises(CheckError, match="no longer where it was"):
+        told(page(range(6), extra=archive), page([], extra=archive))
+
+
+def test_a_list_may_be_empty_without_a_selector():
+    bodies = (page(numbers, extra=f"<ol>{TEASERS}</ol>") for numbers in (range(5), [], [], [5]))
+    assert told(*bodies, keys={"allow_empty": True}) == [[], [], [ROLES[5]]]
+
+
+def test_a_strange_list_is_an_error_even_where_the_list_may_be_empty():
+    with pytest.raises(CheckError, match="no longer where it was"):
+        told(page([0, 1, 2]), page([3, 4, 5], "table"), keys={"allow_empty": True})
+
+
+def test_the_list_is_remembered_between_runs_until_the_filters_change(wf, site):
+    def check(numbers, *filters):
+        wf.jobs({"url": site.put("/", page(numbers, extra=f"<ol>{TEASERS}</ol>")), "filters": [*filters, "items"]})
+        return wf.one()
+
+    check(range(5))
+    assert changes(check([5]))[0] == f"+{ROLES[5]}"
+    assert check([5], {"css": "ol"}).status == "unchanged"
 
 
 def test_a_list_that_appears_beside_a_lesser_one_is_news():
@@ -179,6 +225,19 @@ ROWS = [
 )
 def test_the_list_in_json_is_found(value):
     assert found(json.dumps(value)) == [("a", "/a"), ("b", "/b")]
+
+
+def test_an_array_that_shrinks_or_empties_is_still_the_list():
+    tags = [{"id": n, "name": f"tag {n}", "url": f"/tags/{n}"} for n in range(2)]
+    third = {"id": 3, "title": "c", "url": "/c"}
+    bodies = (json.dumps({"tags": tags, "jobs": rows}) for rows in ([*ROWS, third], [], [third | {"id": 4, "title": "d", "url": "/d"}]))  # fmt: skip
+    assert told(*bodies) == [[], ["d"]]
+
+
+def test_an_array_may_be_renamed_but_not_replaced():
+    assert told(json.dumps({"jobs": ROWS[:1]}), json.dumps({"results": ROWS})) == [["b"]]
+    with pytest.raises(CheckError, match="no longer where it was"):
+        told(json.dumps({"jobs": ROWS}), json.dumps({"faults": [{"name": "try later"}]}))
 
 
 @pytest.mark.parametrize("selector", [".jobs", ".jobs[]"])

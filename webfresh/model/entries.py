@@ -41,7 +41,14 @@ class Item(Struct, frozen=True, gc=False):
     wanted: bool = True  # by the filter's include and exclude
     id_by: Literal["user", "source", "link"] = "source"  # what vouches for `id`, the most trusted first
     written: Written | None = None
-    group: str = ""  # where in the document its list is, if no selector said so
+
+
+class Place(Struct, frozen=True):
+    """Where in a document its list is. This is remembered, so that the next check finds the same list."""
+
+    groups: list[str] = []  # paths in JSON, fingerprints of paths in HTML; the main one first
+    score: float = 0  # the best that the list has had
+    other_links: list[int] = []  # hashes of the page's links outside it
 
 
 class Entries(Struct, frozen=True):
@@ -51,4 +58,5 @@ class Entries(Struct, frozen=True):
     ttl: float = 0  # seconds for which the source asks to be left alone
     tells_removed: bool = False  # whether an entry that leaves is news
     is_index: bool = False  # of sitemaps: its items are the sitemaps that it names
-    other_links: list[str] = []  # of a page whose list was found without a selector: those outside that list
+    place: Place | None = None  # if no selector said where the list is
+    is_guess: bool = False  # the list was not where it had been, and this may be another

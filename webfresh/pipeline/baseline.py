@@ -68,7 +68,7 @@ def _has_imported_etag(job: Job, stored: Stored, info: ResponseInfo) -> bool:
 def _refiltered(job: Job, stored: Stored) -> Reading | None:
     """None if the filters were fixed to fit a new page, and fail on the old."""
     with contextlib.suppress(CheckError):
-        return read(job, body) if (body := stored_body(job, stored)) else None
+        return read(job, body, stored) if (body := stored_body(job, stored)) else None
     return None
 
 

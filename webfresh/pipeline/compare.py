@@ -36,7 +36,7 @@ def examine(
 ) -> Compared:
     state = stored.state
     refuse_impostor(job, stored, body)
-    new = read(job, body)
+    new = read(job, body, stored)
     toolchain = filters.toolchain(job.comparison.filters)
     origin = Origin(body.digest, body.content_type, job.secrets.redact(body.url), job.filter_fingerprint(), toolchain)
     is_outdated = (state.origin.filters, state.origin.toolchain) != (origin.filters, origin.toolchain)

@@ -29,9 +29,11 @@ class Reading(Struct, frozen=True):
         return Snapshot(self.digest, pack(encode(self.text)), self.figure.value if self.figure else None, image)
 
 
-def read(job: Job, body: Body) -> Reading:
+def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
     how = job.comparison
-    document = Document(body.data or b"", job, body.content_type, body.url)
+    # Other filters may be meant to find another list.
+    memory = stored.memory if stored and stored.state.origin.filters == job.filter_fingerprint() else None
+    document = Document(body.data or b"", job, body.content_type, body.url, memory)
     if job.watches_looks:
         if how.filters and not (job.browser and job.browser.screenshot):
             filters.apply(how.filters, document)

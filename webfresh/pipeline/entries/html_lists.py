@@ -5,46 +5,46 @@ from collections import Counter
 from selectolax.lexbor import LexborNode as Node
 
 from webfresh.errors import CheckError, NothingMatched
-from webfresh.model.entries import Item
+from webfresh.model.entries import Entries, Item
 from webfresh.pipeline.entries.cards import Card, href_of, read_cards, text_in
 from webfresh.pipeline.entries.cleaning import spaced
 from webfresh.pipeline.entries.links import absolute
-from webfresh.pipeline.entries.main_list import base_of, main_list, without_code
+from webfresh.pipeline.entries.main_list import main_list, read_page
 from webfresh.pipeline.entries.paths import Paths, split_attribute
+from webfresh.pipeline.filters.document import Document
 from webfresh.pipeline.filters.dom import Dom
 from webfresh.util.tracking import without_tracking
 
 
-def read_html(source: str, url: str, paths: Paths) -> tuple[list[Item], list[str]]:
-    """The items; and the page's other links, if the list had to be looked for."""
-    dom = Dom(source)
-    base = base_of(dom, url)
-    without_code(dom)
+def read_html(document: Document, paths: Paths) -> Entries:
+    dom, last = read_page(document)
+    found = None
     if paths.selector:
-        cards = [("", card) for card in read_cards([(node, None) for node in _select(dom, paths.selector)])]
-        if not cards:
+        if not (cards := read_cards([(node, None) for node in _select(dom, paths.selector)])):
             raise NothingMatched(f"nothing matches {paths.selector!r}")
-    elif not (cards := main_list(dom, base)):
-        raise NothingMatched("found no list on the page; give a selector for its items")
-    nodes = [card.node for _, card in cards]
+    elif found := main_list(dom, last):
+        cards = found.cards
+    else:
+        problem = "the list is no longer where it was" if last.groups else "found no list on the page"
+        raise NothingMatched(f"{problem}; give a selector for its items")
+    nodes = [card.node for card in cards]
     titles, links, ids = (_column(dom, nodes, name, getattr(paths, name)) for name in ("title", "link", "id"))
-    cards = [
-        (group, card._replace(title=title or card.title, href=without_tracking(absolute(base, link or card.href))))
-        for (group, card), title, link in zip(cards, titles, links, strict=True)
+    named = [
+        card._replace(title=title or card.title, href=without_tracking(absolute(last.base, link or card.href)))
+        for card, title, link in zip(cards, titles, links, strict=True)
     ]
-    items = _items(cards, ids)
-    if paths.selector:
-        return items, []
-    others = {href_of(anchor) for anchor in dom.find("a[href]")}
-    return items, sorted({without_tracking(absolute(base, href)) for href in others} - {item.link for item in items})
+    if not found:
+        return Entries("", _items(named, ids))
+    place = last.next_place(found.groups, found.score, map(href_of, dom.find("a[href]")), (card.href for card in cards))
+    return Entries("", _items(named, ids), place=place, is_guess=found.is_guess)
 
 
-def _items(cards: list[tuple[str, Card]], ids: list[str]) -> list[Item]:
+def _items(cards: list[Card], ids: list[str]) -> list[Item]:
     """An item that the page shows twice counts once."""
-    unique: dict[tuple[str, str], tuple[str, Card, str]] = {}
-    for (group, card), id_ in zip(cards, ids, strict=True):
-        unique.setdefault((id_ or card.href or card.text, card.title), (group, card, id_))
-    sharing = Counter(card.href for _, card, _ in unique.values())
+    unique: dict[tuple[str, str], tuple[Card, str]] = {}
+    for card, id_ in zip(cards, ids, strict=True):
+        unique.setdefault((id_ or card.href or card.text, card.title), (card, id_))
+    sharing = Counter(card.href for card, _ in unique.values())
     return [
         Item(
             id_ or card.href,
@@ -53,9 +53,8 @@ def _items(cards: list[tuple[str, Card]], ids: list[str]) -> list[Item]:
             card.date,
             card.rest,
             id_by="user" if id_ else "source" if card.href and sharing[card.href] == 1 else "link",
-            group=group,
         )
-        for group, card, id_ in unique.values()
+        for card, id_ in unique.values()
     ]
 
 

@@ -3,8 +3,10 @@
 import re
 from typing import Annotated
 
+from msgspec.structs import replace
+
 from webfresh.errors import CheckError, NothingMatched
-from webfresh.model.entries import Entries, Item
+from webfresh.model.entries import Entries
 from webfresh.model.values import Parsed, Regex, Role
 from webfresh.pipeline.entries.listing import as_text, chosen
 from webfresh.pipeline.entries.paths import Paths, valid_path
@@ -31,45 +33,44 @@ def items(
     include: tuple[Regex, ...] = (),
     exclude: tuple[Regex, ...] = (),
 ) -> Entries:
-    source, paths = unpacked(document).text, Paths(selector, title, link, id)
     updates = updates or new_only is False
-    is_index = False
-    other_links: list[str] = []
-    sitemap = read_sitemap(source, document.url, dated=updates)
-    found: list[Item] = []
     try:
-        if sitemap:
-            if any(paths):
-                raise CheckError("a sitemap takes no selector, title, link or id; narrow it with include and exclude")
-            found, is_index = sitemap
-            if not found:
-                raise NothingMatched("the sitemap is empty")
-        elif _JSON.match(source):
-            from webfresh.pipeline.entries.json_lists import read_json
-
-            found = read_json(source, document.url, paths)
-        elif _FEED.match(source):
-            raise CheckError("this is a feed; read it with the feed filter")
-        else:
-            from webfresh.pipeline.entries.html_lists import read_html
-
-            found, other_links = read_html(source, document.url, paths)
+        found = _read(unpacked(document), Paths(selector, title, link, id), updates)
     except NothingMatched:
         if not document.job.comparison.allow_empty:
             raise
-    found = found if is_index else chosen(found, include, exclude)
-    tells_removed = bool(sitemap and not new_only) if removed is None else removed
-    return Entries(as_text(found), found, not updates, 0, tells_removed, is_index, other_links)
+        found = Entries("", [], tells_removed=is_sitemap(document.data))
+    wanted = found.items if found.is_index else chosen(found.items, include, exclude)
+    tells_removed = found.tells_removed and not new_only if removed is None else removed
+    return replace(found, text=as_text(wanted), items=wanted, new_only=not updates, tells_removed=tells_removed)
+
+
+def _read(document: Document, paths: Paths, updates: bool) -> Entries:
+    """Still without their text."""
+    document = replace(document, content=(source := document.text))
+    if sitemap := read_sitemap(source, document.url, dated=updates):
+        if any(paths):
+            raise CheckError("a sitemap takes no selector, title, link or id; narrow it with include and exclude")
+        if not sitemap[0]:
+            raise NothingMatched("the sitemap is empty")
+        return Entries("", sitemap[0], tells_removed=True, is_index=sitemap[1])
+    if _JSON.match(source):
+        from webfresh.pipeline.entries.json_lists import read_json
+
+        return read_json(document, paths)
+    if _FEED.match(source):
+        raise CheckError("this is a feed; read it with the feed filter")
+    from webfresh.pipeline.entries.html_lists import read_html
+
+    return read_html(document, paths)
 
 
 def is_list_page(document: Document) -> bool:
     """Whether a list of links is what an HTML page is about, and not just something that it has."""
     from webfresh.pipeline.entries.main_list import is_subject
-    from webfresh.pipeline.filters.dom import Dom
     from webfresh.pipeline.filters.price import is_product_page
 
-    text = document.text
-    return is_subject(Dom(text), document.url) and not is_product_page(text)
+    return is_subject(document) and not is_product_page(document.text)
 
 
 def _check(*, new_only: bool = False, updates: bool = False, removed: bool = False, **_: object) -> None:

@@ -7,12 +7,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from webfresh.errors import CheckError, NothingMatched
-from webfresh.model.entries import Item, Written
+from webfresh.model.entries import Entries, Item, Place, Written
 from webfresh.pipeline.entries.cleaning import spaced, text_of
 from webfresh.pipeline.entries.dates import normal_date
+from webfresh.pipeline.entries.last_seen import LastSeen
 from webfresh.pipeline.entries.links import absolute
 from webfresh.pipeline.entries.paths import Paths
 from webfresh.pipeline.filters.data import jq, load_json
+from webfresh.pipeline.filters.document import Document
 from webfresh.util import jsontext
 from webfresh.util.text import one_line, storable
 
@@ -27,9 +29,10 @@ _NAMES = {
 _DEPTH = 5
 
 
-def read_json(source: str, url: str, paths: Paths) -> list[Item]:
+def read_json(document: Document, paths: Paths) -> Entries:
+    source, last = document.text, LastSeen(document)
     values = load_json(source, jsontext.read_all)
-    group = ""
+    place, is_guess = None, False
     if paths.selector:
         rows = [row for found in jsontext.read_all(jq(source, f"[{paths.selector}\n]")) for row in found]
         if rows and all(row is None for row in rows):
@@ -38,25 +41,29 @@ def read_json(source: str, url: str, paths: Paths) -> list[Item]:
     elif len(values) > 1:  # one on each line
         rows = values
     else:
-        group, rows = _main_list(values[0])
+        place, rows, is_guess = _main_list(values[0], last)
     rows = [row for row in rows if row is not None]
     given = {name: _column(rows, name, path) for name in ("title", "link", "id") if (path := getattr(paths, name))}
-    return [_item(row, {name: each[at] for name, each in given.items()}, url, group) for at, row in enumerate(rows)]
+    items = [_item(row, {name: each[at] for name, each in given.items()}, document.url) for at, row in enumerate(rows)]
+    return Entries("", items, place=place, is_guess=is_guess)
 
 
-def _main_list(value: Any) -> tuple[str, list[Any]]:
-    """The path and the members of the array whose objects have the most that entries have."""
-    if isinstance(value, list):
-        return ".", value
+def _main_list(value: Any, last: LastSeen) -> tuple[Place, list[Any], bool]:
+    """The array whose objects have the most that entries have; and whether that is a guess, the last one being gone."""
+    arrays = dict(_arrays(value, "", _DEPTH))
 
-    def likeness(found: tuple[str, list[Any]]) -> tuple[int, int]:
-        keys = {_plain(key) for row in found[1][:20] for key in _fields(row)}
-        return sum(not keys.isdisjoint(names) for names in _NAMES.values()), len(found[1])
+    def likeness(path: str) -> int:
+        keys = {_plain(key) for row in arrays[path][:20] for key in _fields(row)}
+        return sum(not keys.isdisjoint(names) for names in _NAMES.values())
 
-    arrays = [(path, rows) for path, rows in _arrays(value, "", _DEPTH) if rows and isinstance(rows[0], dict)]
-    if not arrays:
+    paths = [path for path, rows in arrays.items() if isinstance(value, list) or (rows and isinstance(rows[0], dict))]
+    best = max(paths, key=lambda path: (likeness(path), len(arrays[path])), default=None)
+    own = next((path for path in last.groups if path in arrays), None)
+    if own is not None and (best is None or likeness(best) <= last.score):  # however short it is
+        best = own
+    if best is None:
         raise NothingMatched("found no array of objects; give its jq path as the selector")
-    return max(arrays, key=likeness)
+    return Place([best], max(likeness(best), last.score)), arrays[best], bool(last.groups) and own is None
 
 
 def _arrays(value: Any, path: str, depth: int) -> Iterator[tuple[str, list[Any]]]:
@@ -75,7 +82,7 @@ def _column(rows: list[Any], name: str, path: str) -> list[str]:
     return column
 
 
-def _item(row: Any, given: dict[str, str], url: str, group: str) -> Item:
+def _item(row: Any, given: dict[str, str], url: str) -> Item:
     if not isinstance(row, dict):
         text = _shown(row)
         row = {"link" if text.startswith(("http://", "https://")) else "title": text}
@@ -92,7 +99,7 @@ def _item(row: Any, given: dict[str, str], url: str, group: str) -> Item:
     text = spaced(f"{text_of(Written('', '', '', '', found['text'], ''))} {others}")
     link = absolute(url, found["link"])
     title = spaced(found["title"]) or one_line(text, 80) or link
-    item = Item(found["id"] or link, title, link, normal_date(found["date"]), text, group=group)
+    item = Item(found["id"] or link, title, link, normal_date(found["date"]), text)
     return replace(item, id_by="user") if given.get("id") else item
 
 

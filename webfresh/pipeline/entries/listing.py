@@ -35,7 +35,9 @@ def as_change(entries: list[Entry]) -> Change:
     marked = [
         ("-" if entry.removed else "+") + line
         for entry in entries
-        for line in _lines(entry, (entry.title or "(no title)") + " (updated)" * entry.updated, entry.summary).split("\n")
+        for line in _lines(entry, (entry.title or "(no title)") + " (updated)" * entry.updated, entry.summary).split(
+            "\n"
+        )
     ]
     return Change([Hunk(0, 0, marked)] if entries else [], ranges=False, entries=entries)
 

@@ -11,11 +11,10 @@ from msgspec.structs import replace
 
 from webfresh.errors import CheckError
 from webfresh.model.changes import Change
-from webfresh.model.entries import Entries, Entry, Item
+from webfresh.model.entries import Entries, Entry, Item, Place
 from webfresh.model.job import Job
 from webfresh.pipeline.entries import marks
 from webfresh.pipeline.entries.cleaning import addresses_of
-from webfresh.pipeline.entries.links import steady
 from webfresh.pipeline.entries.listing import as_change, summarise
 from webfresh.pipeline.entries.marks import Mark
 from webfresh.pipeline.entries.matching import Matcher
@@ -33,8 +32,7 @@ class Memory(Struct, frozen=True):
     departed: bytes = b""  # the latest first
     labels: list[Label | None] = []  # one for each present entry, if its removal is to be reported
     old_marks: bytes = b""  # from 1.0
-    groups: list[str] = []  # where the list was, if no selector said so
-    other_links: list[int] = []  # hashes of the page's links outside it
+    place: Place | None = None
 
 
 class News(NamedTuple):
@@ -48,18 +46,17 @@ class _Step(NamedTuple):
     memory: Memory
     arrived: list[tuple[Item, bool]]  # each with whether it is an update
     removed: list[Label]
-    is_lost: bool = False  # whether some other list of the page stands in for the watched one
 
 
 def news(job: Job, feed: Entries, memory: bytes | None, baseline: Entries | str | None) -> News:
     """`baseline` is the last version: filtered anew if the filters have changed, else its stored text."""
-    known = _recall(memory or b"")
+    known = recall(memory)
     if isinstance(baseline, str):  # after an import or a rollback, only the text is left
         baseline = _found_in(baseline, job, feed) if memory is None else None
     if baseline:
         known = _advance(job, known, baseline).memory
     step = _Step(known, [], []) if baseline is feed else _advance(job, known, feed)
-    if step.is_lost:
+    if feed.is_guess and sum(not is_update for _, is_update in step.arrived) * 2 > len(feed.items):
         raise CheckError("items: the list is no longer where it was; give a selector for its items")
     if memory is None and baseline is None and not job.comparison.treat_new_as_changed:
         step = _Step(step.memory, [], [])  # a first check reports nothing
@@ -77,10 +74,10 @@ def news(job: Job, feed: Entries, memory: bytes | None, baseline: Entries | str 
     return News(_FORMAT + pack(msgpack.encode(step.memory)), as_change(entries), added, removed)
 
 
-def _recall(data: bytes) -> Memory:
-    if data.startswith(_FORMAT):
+def recall(data: bytes | None) -> Memory:
+    if data and data.startswith(_FORMAT):
         return msgpack.decode(unpack(data[len(_FORMAT) :]), type=Memory)
-    return Memory(old_marks=data)
+    return Memory(old_marks=data or b"")
 
 
 def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
@@ -103,14 +100,6 @@ def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
             arrived, old_marks = _unknown_to_old_marks(job, old_marks, arrived, items, matcher)
     recent, departed = ([mark for mark in each if mark not in replaced] for each in (recent, departed))
 
-    groups = {item.group for item in source.items if item.group}
-    other_links = [_link_hash(job, link) for link in source.other_links]
-    is_lost = False
-    if groups and memory.groups and arrived:
-        fresh = {mark: new[mark].group for mark, is_update in arrived if not is_update}
-        is_lost, joined = _judge_lists(memory, fresh, len(present), groups, other_links)
-        arrived = [each for each in arrived if each[0] not in joined]
-
     labels = dict(zip(before, memory.labels, strict=False)) if recent and source.tells_removed else {}
     # An entry that is reported as removed is forgotten, so that its return is reported too.
     gone = marks.as_bytes([*(mark for mark in recent if not labels.get(mark)), *departed]) + unrelated
@@ -121,28 +110,10 @@ def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
         gone[:limit],
         [_label(job, item) for item in items.values()] if source.tells_removed else [],
         old_marks if len(gone) < limit else b"",
-        sorted(groups) or memory.groups * (not present),
-        other_links or memory.other_links * (not present),
+        source.place if present else memory.place,
     )
     removed = [label for mark in recent if (label := labels.get(mark))]
-    return _Step(memory, [(items[mark.raw], is_update) for mark, is_update in arrived], removed, is_lost)
-
-
-def _judge_lists(
-    memory: Memory, fresh: dict[Mark, str], size: int, groups: set[str], other_links: list[int]
-) -> tuple[bool, set[Mark]]:
-    """For a list that was found without a selector. `fresh` has the group of each new entry.
-
-    Returns whether another list stands in for the watched one; and the entries of any lesser list that was on the page
-    all along and only now counts as part of it, which are no news.
-    """
-    beside = set(memory.other_links)
-    seen = {mark: group for mark, group in fresh.items() if mark.link in beside}
-    is_all_new, has_moved = len(fresh) == size, groups.isdisjoint(memory.groups)
-    is_gone = has_moved and set(other_links).isdisjoint(mark.link for mark in marks.from_bytes(memory.present))
-    is_lost = (is_all_new and is_gone) or (len(seen) > size / 2 and (is_all_new or has_moved))
-    joined = {group for group, count in Counter(seen.values()).items() if count > 1} - set(memory.groups)
-    return is_lost, {mark for mark, group in seen.items() if group in joined}
+    return _Step(memory, [(items[mark.raw], is_update) for mark, is_update in arrived], removed)
 
 
 def _unknown_to_old_marks(
@@ -162,10 +133,6 @@ def _unknown_to_old_marks(
 
     arrived = [(mark, is_update) for mark, is_update in arrived if not is_known(mark, old.knows)]
     return [(mark, is_update or is_known(mark, old.knows_earlier_form)) for mark, is_update in arrived], old.unused()
-
-
-def _link_hash(job: Job, link: str) -> int:
-    return marks.hashed("".join(steady(marks.without_noise(job, link))))
 
 
 def _label(job: Job, item: Item) -> Label | None:

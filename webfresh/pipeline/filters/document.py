@@ -11,6 +11,7 @@ class Document(Struct):
     job: Job
     content_type: str = ""
     url: str = ""
+    memory: bytes | None = None  # of the job's entries, by which `items` finds the same list again
 
     @property
     def text(self) -> str:
