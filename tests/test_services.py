@@ -37,7 +37,9 @@ def send(name, keys, *events):
 
 @pytest.fixture
 def api(site):
-    site.fallback = lambda request: request.reply('{"room_id": "!resolved", "content_uri": "mxc://a.test/1"}')
+    site.fallback = lambda request: request.reply(
+        '{"room_id": "!resolved", "user_id": "@me:a.test", "content_uri": "mxc://a.test/1"}'
+    )
     return site
 
 
@@ -63,16 +65,18 @@ def test_matrix_gets_one_request_for_the_room_as_written(api, room, prefix):
     assert (request.headers["Authorization"], "+34.90" in json.loads(request.body)["body"]) == ("Bearer syt_1", True)
 
 
-def test_a_matrix_alias_is_resolved_and_never_created(api):
-    send("matrix", matrix(api, "#news:a.test"))
-    assert [request.path.split("/")[4:6] for request in api.requests] == [
-        ["join", "%23news%3Aa.test"],
-        ["rooms", "%21resolved"],
-    ]
-    api.answer("/_matrix/client/v3/join/%23typo%3Aa.test", 404)
+@pytest.mark.parametrize("alias", ["#news:a.test", "#news"])
+def test_a_matrix_alias_is_resolved(api, alias):
+    send("matrix", matrix(api, alias))
+    lookup, message = (unquote(request.path) for request in api.requests[-2:])
+    assert (lookup, message.split("/")[5]) == ("/_matrix/client/v3/directory/room/#news:a.test", "!resolved")
+
+
+def test_a_matrix_alias_is_never_created(api):
+    api.answer("/_matrix/client/v3/directory/room/%23typo%3Aa.test", 404)
     with pytest.raises(ChannelDown, match="404"):
         send("matrix", matrix(api, "#typo:a.test"))
-    assert len(api.requests) == 3
+    assert len(api.requests) == 1
 
 
 def test_a_matrix_invitation_is_accepted(api):
@@ -106,6 +110,25 @@ def test_ifttt_gets_three_values_for_each_alert(api, monkeypatch):
     assert [json.loads(request.body) for request in api.asked("/trigger/news/with/key/key1")] == [
         {"value1": kind, "value2": "Kettle", "value3": "https://a.test/kettle"} for kind in ("changed", "error")
     ]
+
+
+def test_ifttt_gets_the_report_if_alerts_are_not_separate(api, monkeypatch):
+    monkeypatch.setattr(push, "IFTTT", api.origin)
+    send("ifttt", {"key": "k", "event": "e", "separate": False, "subject": "News"}, EVENT, replace(EVENT, name="Pot"))
+    (values,) = (json.loads(request.body) for request in api.requests)
+    assert (values["value1"], "Kettle" in values["value2"], "Pot" in values["value2"]) == ("News", True, True)
+
+
+def test_ntfy_takes_a_login_in_its_url(api):
+    send("ntfy", {"topic_url": f"http://me:secret@{api.host}/news"})
+    assert api.requests[0].headers["Authorization"] == "Basic bWU6c2VjcmV0"
+
+
+def test_slack_gets_blocks_that_it_takes(api, waits):
+    long = replace(EVENT, change=Change([Hunk(0, 0, [f"+line {number}" for number in range(3000)])]))
+    send("slack", {"webhook_url": api.origin, "rich_text": True}, long)
+    (block,) = json.loads(api.requests[0].body)["blocks"]
+    assert 5000 < len(block["elements"][0]["elements"][0]["text"]) <= 10_000
 
 
 def test_slack_gets_parts_that_it_leaves_whole(api, waits):
@@ -165,7 +188,6 @@ def test_apprise_gets_a_picture_or_else_the_text(api):
         ("matrix", {"homeserver": "http://a.test", "access_token": "t", "room_id": "news"}, "should be an id"),
         ("ntfy", {"topic_url": "http://a.test/"}, "should end in the topic"),
         ("ntfy", {"topic_url": "http://a.test/a", "priorities": {"new": "urgnt"}}, "did you mean 'urgent'"),
-        ("ifttt", {"key": "k", "event": "e", "template": "a"}, "use webhook"),
         ("run_command", {"command": ["tell.CMD", "{text}"]}, "batch file"),
         ("webhook", {"webhook_url": "http://a.test/", "every": "auto"}, "auto is for jobs"),
     ],

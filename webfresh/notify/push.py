@@ -93,56 +93,56 @@ class Matrix(_Push, frozen=True, kw_only=True):
     room_id: Secret
 
     def parts(self) -> dict[str, Section]:
-        if not re.fullmatch(r"!\S+|#\S+:\S+", self.room_id.strip()):
+        if not re.fullmatch(r"[!#]\S+", self.room_id.strip()):
             raise ValueError('room_id should be an id such as "!abc:example.org", or an alias: "#news:example.org"')
         return {"": self}
 
     def send(self, message: Message) -> None:
-        room = self.room_id.strip()
+        name = self.room_id.strip()
+        if name.startswith("#") and ":" not in name:
+            name += ":" + self._ask("client/v3/account/whoami", "user_id").partition(":")[2]
         content = {"msgtype": "m.text", "body": f"{chat.defuse(message.subject)}\n{message.text}"}
-        room = self._join(room) if room.startswith("#") else room
+        room = self._ask(f"client/v3/directory/room/{_part(name)}", "room_id") if name.startswith("#") else name
         try:
             self._post(room, content)
         except sending.Forbidden:  # invited, but not yet a member
-            self._post(self._join(room), content)
+            self._ask(f"client/v3/join/{_part(name)}", "room_id", b"{}")
+            self._post(room, content)
         for picture in message.pictures:
             with contextlib.suppress(DeliveryError):  # the alert has arrived, and must not be sent again
-                uri = self._ask("media/v3/upload", picture.data, picture.media_type, "content_uri")
+                uri = self._ask("media/v3/upload", "content_uri", picture.data, picture.media_type)
                 info = {"mimetype": picture.media_type, "size": len(picture.data)}
                 self._post(room, {"msgtype": "m.image", "body": picture.name, "url": uri, "info": info})
-
-    def _join(self, room: str) -> str:
-        return self._ask(f"client/v3/join/{_part(room)}", b"{}", "application/json", "room_id")
 
     def _post(self, room: str, content: dict[str, Any]) -> None:
         path = f"client/v3/rooms/{_part(room)}/send/m.room.message/{os.urandom(16).hex()}"
         self._call("PUT", path, _json(content | {"m.mentions": {}}), "application/json")
 
-    def _ask(self, path: str, body: bytes, media_type: str, field: str) -> str:
+    def _ask(self, path: str, field: str, body: bytes | None = None, media_type: str = "application/json") -> str:
         try:
-            return str(json.loads(self._call("POST", path, body, media_type))[field])
+            return str(json.loads(self._call("POST" if body else "GET", path, body, media_type))[field])
         except (ValueError, LookupError, TypeError):
             raise ChannelDown("the response is not a Matrix homeserver's") from None
 
-    def _call(self, method: str, path: str, body: bytes, media_type: str) -> bytes:
+    def _call(self, method: str, path: str, body: bytes | None, media_type: str) -> bytes:
         headers = {"Authorization": f"Bearer {self.access_token.strip()}", "Content-Type": media_type}
         url = f"{self.homeserver.rstrip('/')}/_matrix/{path}"
-        return sending.call(method, url, body, headers, reads=method == "POST")
+        return sending.call(method, url, body, headers, reads=method != "PUT")
 
 
-class Ifttt(Section, frozen=True, kw_only=True):
+class Ifttt(_Push, frozen=True, kw_only=True):
     key: Credential
     event: Secret
 
     def parts(self) -> dict[str, Section]:
-        if self.template or self.separate is False:
-            raise ValueError("IFTTT gets the status, name and location of each alert; for anything else, use webhook")
-        return {"": replace(self, separate=True)}
+        return {"": replace(self, separate=self.separate is not False)}
 
     def send(self, message: Message) -> None:
-        url = f"{IFTTT}/trigger/{_part(self.event)}/with/key/{_part(self.key)}"
-        for event in message.events:
-            sending.call("POST", url, _json({"value1": event.kind, "value2": event.name, "value3": event.location}), {})
+        values = {"value1": message.subject, "value2": message.text}
+        if self.separate and not self.template:
+            (event,) = message.events
+            values = {"value1": event.kind, "value2": event.name, "value3": event.location}
+        sending.call("POST", f"{IFTTT}/trigger/{_part(self.event)}/with/key/{_part(self.key)}", _json(values), {})
 
 
 def _json(fields: dict[str, Any]) -> bytes:

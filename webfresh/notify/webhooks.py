@@ -17,6 +17,7 @@ from webfresh.util.text import encode
 from webfresh.util.urls import host_of
 
 _SLACK_SPLITS_AT = 4000  # characters, wherever they fall: in a code block too
+_SLACK_BLOCKS = 10_000  # no limit is documented, but blocks are refused from about 12,000 characters
 
 
 def request_fields(events: Sequence[Event], title: str, report: str) -> dict[str, Any]:
@@ -55,7 +56,9 @@ class Webhook(Section, frozen=True, kw_only=True):
     def limit(self) -> int:
         if self.is_data():
             return self.max_message_length or super().limit()
-        return _SLACK_SPLITS_AT if self._is_slack() and not self.rich_text else self.max_message_length or 40_000
+        if self._is_slack():
+            return _SLACK_BLOCKS if self.rich_text else _SLACK_SPLITS_AT
+        return self.max_message_length or 40_000
 
     def markup(self) -> Escape:
         if self.rich_text or self.format == "json":
