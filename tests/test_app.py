@@ -57,6 +57,24 @@ def test_a_job_from_its_sample_to_its_removal(start, site):
     assert (jobs(), app("GET", f"/api/jobs/{id}").status_code, app.api("GET", "/changes")["changes"]) == ([], 404, [])
 
 
+def test_the_forms_work_without_a_script(start, site, wf):
+    wf.jobs({"url": site.put("/a.html", TERMS.format("Monday", 1)), "filters": ["content"]}, site.put("/b", "b"))
+    wf()
+    site.put("/a.html", TERMS.format("Monday", 2))
+    wf()
+    app = start()
+    first, second = app.ids()
+    assert "Mark 1 read" in app("GET", "/").text and "Mark 1" not in app("POST", "/read", data={"until": 9e9}).text
+    assert "ignore_text" in app("GET", f"/jobs/{first}/ignore/2").text and "ignore_text" not in jobs()[0]
+    assert app("POST", f"/jobs/{first}/ignore/2").ok and "ignore_text" in jobs()[0]
+    assert "Send a test" in app("POST", "/channels", data={"url": site.answer("/hook", 200)}).text
+    assert "was sent" in app("POST", "/channels", data={"test": "webhook"}).text
+    assert "404" in app("POST", "/add", data={"url": f"{site.origin}/missing"}).text
+    form = {"action": "delete", "job": [first, second]}
+    assert "Delete 2 jobs?" in app("POST", "/jobs", data=form).text and len(jobs()) == 2
+    assert app("POST", "/jobs", data=form | {"sure": ""}).ok and jobs() == []
+
+
 def test_edits_by_hand_are_seen_and_never_overwritten(start, site):
     Path("jobs.yaml").write_text(f"url: {site.put('/a', 'one')}\nname: A\n")
     app = start()

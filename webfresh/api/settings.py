@@ -47,12 +47,16 @@ def settings_of(editor: Editor, listed: JobList, job: Job) -> Settings:
 
 
 def written_jobs(listed: JobList, path: str) -> list[Written]:
-    return _written_jobs(path, tuple(map(mirror.stamp, listed.files)))
+    known = _known(tuple(map(mirror.stamp, listed.files)))
+    if path not in known:
+        known[path] = editing.written_jobs(Source.open_or_new(path))
+    return known[path]
 
 
-@lru_cache(maxsize=4)
-def _written_jobs(path: str, _stamps: tuple[str, ...]) -> list[Written]:
-    return editing.written_jobs(Source.open_or_new(path))
+@lru_cache(maxsize=1)
+def _known(_stamps: tuple[str, ...]) -> dict[str, list[Written]]:
+    """By job file, for as long as no file changes."""
+    return {}
 
 
 def changes_in(editor: Editor, job: Job, old: Settings, text: str) -> Keys:

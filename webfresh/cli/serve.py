@@ -5,6 +5,7 @@ import ipaddress
 import os
 import re
 import socket
+import sys
 from argparse import Namespace
 
 from webfresh import api
@@ -46,20 +47,13 @@ def serve(args: Namespace, stop: Stop, token: str = "") -> int:
         watch, on_result = start_watch(args, stop, load)
         service = Service(watch, editor_for(args, job_file, restricted=True), bench)
         token = token or access.stored_token(os.path.join(places.data_folder(), "token"))
-        address = ipaddress.ip_address(listener.getsockname()[0].partition("%")[0])
-        host = (
-            "127.0.0.1"
-            if address.is_unspecified and address.version == 4
-            else "[::1]"
-            if address.is_unspecified
-            else host
-        )
-        if not (address.is_loopback or public_url.startswith("https:")):
+        ip, port = listener.getsockname()[:2]
+        host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(ip, host)
+        if not (ipaddress.ip_address(ip).is_loopback or public_url.startswith("https:")):
             console.complain("webfresh: others can reach this address, and the app has no TLS; put a proxy in front")
         with server.serving(server.make_app(service, access.Gate(token, host, public_url)), listener):
-            print(
-                f"The app is at {public_url or f'http://{host}:{listener.getsockname()[1]}'}/?token={token}", flush=True
-            )
+            link = f"{public_url or f'http://{host}:{port}'}/?token={token}"
+            print(f"The app is at {link}", file=sys.stderr if args.json else sys.stdout, flush=True)
             for result in watch:
                 on_result(result)
     return 0

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import jinja2
 import msgspec
 from flask import Blueprint, abort, redirect, request, url_for
+from msgspec.structs import replace
 from werkzeug import Response
 
 from webfresh.api.samples import Choice
@@ -17,8 +18,9 @@ from webfresh.config.editing import Conflict, dump
 from webfresh.errors import CheckError, ConfigError, DeliveryError
 from webfresh.report import html
 from webfresh.report.history import history_of
-from webfresh.report.rows import change_rows, job_rows
+from webfresh.report.rows import JobRow, change_rows, job_rows
 from webfresh.report.times import Clock
+from webfresh.store.records import Record
 from webfresh.util.text import printable
 from webfresh.web import access, forms
 from webfresh.web.endpoints import ChangeQuery, JobQuery, Pair, query, service
@@ -26,6 +28,7 @@ from webfresh.web.endpoints import ChangeQuery, JobQuery, Pair, query, service
 routes = Blueprint("pages", __name__)
 Page = str | Response | tuple[str, int]
 _ROWS = 50
+_STATES = {"disabled": "paused", "paused": "site busy"}  # the buttons say Pause and Resume
 _DONE = {
     "check": "Checking now. The result will appear here.",
     "pause": "Paused.",
@@ -47,6 +50,11 @@ def _environment() -> jinja2.Environment:
 
 def _clock() -> Clock:
     return Clock(service().listed.style.tz)
+
+
+def _rows(records: list[Record]) -> list[JobRow]:
+    rows = job_rows(service().archive, records, _clock(), time.time())
+    return [replace(row, label=_STATES.get(row.state, row.label)) for row in rows]
 
 
 def _render(template: str, **values: Any) -> str:
@@ -104,7 +112,7 @@ def jobs() -> Page:
     found = service().jobs(asked.q, asked.tag, asked.show)
     page, unread = service().shown(found[asked.offset : asked.offset + _ROWS]), service().unread()
     return _render(
-        "jobs.html", rows=job_rows(archive, page, _clock(), time.time()), asked=asked, total=len(found), size=_ROWS,
+        "jobs.html", rows=_rows(page), asked=asked, total=len(found), size=_ROWS,
         unread={archive.id_of(each): unread.get(each.job.index) for each in page},
         all_tags=sorted({tag for job in service().listed.jobs for tag in job.tags})[:500],
     )  # fmt: skip
@@ -123,7 +131,7 @@ def act() -> Page:
 
 def _about(id: str) -> dict[str, Any]:
     record = service().record(id)
-    return {"id": id, "job": record.job, "row": job_rows(service().archive, [record], _clock(), time.time())[0]}
+    return {"id": id, "job": record.job, "row": _rows([record])[0]}
 
 
 @routes.get("/jobs/<id>")

@@ -44,7 +44,7 @@ async function preview() {
   if (turn !== latest) return;
   found = new Map(answer.elements.map((numbers, at) => [chosen[at], numbers]));
   one("#size").textContent = answer.error ? "" : `${answer.length.toLocaleString("en")} characters`;
-  show(answer.error?.message ?? answer.text, Boolean(answer.error));
+  show(answer.error?.message.replace(/^the selection:\d+: /, "") ?? answer.text, Boolean(answer.error));
   mark();
 }
 
@@ -86,6 +86,9 @@ function attach() {
     const [again] = [...found].find(([, numbers]) => numbers.includes(number)) ?? [];
     again ? remove(again) : pick(number);
   });
+  // Without its style sheets, a page may begin with screens of menus.
+  const top = (one("main h1", page) ?? one("main, h1", page))?.getBoundingClientRect().top;
+  if (top > frame.clientHeight / 2) frame.contentWindow.scrollTo(0, top - 40);
   frame.dataset.ready = "";
   mark();
 }
