@@ -97,6 +97,27 @@ def test_any_value_can_be_set(shape, edits):
     assert source.data.count(b"# ") >= SHAPES[shape].count("# ")
 
 
+@given(
+    st.sampled_from(["", "# head\n", "---\n", "%YAML 1.1\n---\n"]),
+    st.lists(st.tuples(st.sampled_from(["url: @\n", "@\n", "- @\n", "@\n@\n", "{url: '@'}\n"]), st.sampled_from(["", "...\n", "\n# x\n", "# x\n...\n"]), st.booleans()), min_size=1, max_size=3),
+    st.sets(st.integers(0, 5)),
+    st.sampled_from([None, {"name": "x"}]),
+)  # fmt: skip
+def test_any_documents_can_be_edited_together(head, documents, chosen, changes):
+    text = head
+    for at, (body, end, is_inline) in enumerate(documents):
+        text += (
+            ("" if not at else "--- " if is_inline and body[0] in "@{" else "---\n")
+            + body.replace("@", "http://a.test/")
+            + end
+        )
+    source = Source("jobs.yaml", "/jobs.yaml", text.encode())
+    edits = {job.place: changes for at, job in enumerate(editing.written_jobs(source)) if at in chosen}
+    result = editing.edited(source, edits)
+    assert len(editing.written_jobs(result)) == text.count("a.test") - len(edits) * (changes is None)
+    assert result.data.count(b"#") == text.count("#")
+
+
 def test_an_included_job_is_edited_where_it_stands(wf):
     write(before := "- http://a.test/\n- !include more.yaml\n- http://c.test/\n")
     Path("more.yaml").write_text("url: http://b.test/\n")

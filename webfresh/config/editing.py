@@ -228,15 +228,22 @@ def _without(text: str, entry: _Entry) -> str:
         return spans.without_item(text, parent, span.start, span.end)
     start = spans.dash_before(text, span) if parent and not words else span.start
     first, end = spans.line_start(text, start), spans.line_end(text, span.end)
-    if text[first:start].strip() or (words and text[span.end : end].strip()):
+    lead, is_document = text[first:start].strip(), not (parent or words)
+    if (lead and not (is_document and lead == "---")) or (words and text[span.end : end].strip()):
         return text[:start] + text[span.end :]
-    before, after = text[:first], text[spans.next_line(text, end) :]
-    if not (parent or words):  # one `---` goes too
-        marker = r"---[ \t]*(?:\r\n|\n|\r)"
-        if found := re.search(rf"(?:^|(?<=[\r\n])){marker}\Z", before[-200:]):
-            return before[: -len(found[0])] + after
-        after = re.sub(rf"\A\s*{marker}", "", after, count=1)
-    return before + after
+    return _joined(text[:first], text[spans.next_line(text, end) :], is_document and not lead)
+
+
+def _joined(before: str, after: str, has_spare_marker: bool) -> str:
+    """What stood around a job, less the markers that were its own. YAML takes no `...` that ends nothing."""
+    blank, rest_of_line = r"[ \t]*(?:#[^\r\n]*)?(?:\r\n|\n|\r)", r"[ \t]*(?:\r\n|\n|\r|\Z)"
+    has_spare_marker = has_spare_marker and not re.search(r"(?m)^%[A-Z]", before[-200:])  # a directive needs one
+    if has_spare_marker and (found := re.search(rf"(?<![^\r\n])---{rest_of_line}\Z", before[-200:])):
+        before, has_spare_marker = before[: -len(found[0])], False
+    if not re.fullmatch(f"(?:{blank})*+", before):
+        return before + after
+    after = re.sub(rf"\A((?:{blank})*+)\.\.\.{rest_of_line}", r"\1", after)
+    return before + (re.sub(rf"\A\s*---{rest_of_line}", "", after) if has_spare_marker else after)
 
 
 def _open_list(source: Source, last: Node) -> str:
