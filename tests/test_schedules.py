@@ -214,7 +214,7 @@ def test_a_timer_names_the_variables_that_it_will_lack(wf, monkeypatch):
     assert "loginctl enable-linger" in done.out
 
 
-@pytest.mark.parametrize("flags", [["--watch"]])
+@pytest.mark.parametrize("flags", [["--watch"], ["--serve"], ["--public-url", "https://a.test", "--serve", "9000"]])
 def test_a_service_that_stays_up(wf, flags):
     wf.jobs({"url": "http://a.test/"})
     systemd, launchd, cron = (wf("--print-timer", kind, *flags) for kind in ("systemd", "launchd", "cron"))

@@ -60,7 +60,7 @@ _OBEYED = re.compile(
 
 
 def print_unit(args: Namespace) -> None:
-    stays_up = args.watch or vars(args).get("serve") is not None
+    stays_up = args.watch or args.serve is not None
     if stays_up and args.value == "cron":
         raise ConfigError("cron cannot keep a program up; choose systemd or launchd, or leave out --watch and --serve")
     listed = loading.load(args)
@@ -125,13 +125,14 @@ def _command_line(args: Namespace, listed: JobList) -> list[str]:
         "max_snapshots",
         "cluster",
         "footnote",
+        "public_url",
     ):
         if (value := getattr(args, name)) is not None:
             is_path = name in ("config", "database", "html", "atom", "log_file")
             words += [f"--{name.replace('_', '-')}", os.path.abspath(value) if is_path else str(value)]
     words += ["--watch"] * args.watch
-    if (address := vars(args).get("serve")) is not None:
-        words += ["--serve", address] if address else ["--serve"]
+    if args.serve is not None:
+        words += filter(None, ["--serve", args.serve])
     return words + (["--tags", *args.tags] if args.tags else [])
 
 
