@@ -25,6 +25,8 @@ Verify = Callable[[Source], object]  # raises ConfigError for a file that must n
 Keys = dict[str, Any]
 Changes = Mapping[str, Any]  # None removes a key
 Place = tuple[str | None, int, int]  # a job's file, its line, and how many jobs before it begin on that line
+_LINE_END = r"[ \t]*(?:\r\n|\n|\r|\Z)"
+_COMMENTS = r"(?:[ \t]*(?:#[^\r\n]*)?(?:\r\n|\n|\r))*+"  # lines of them, and blank ones
 
 
 class Conflict(ConfigError):
@@ -236,14 +238,15 @@ def _without(text: str, entry: _Entry) -> str:
 
 def _joined(before: str, after: str, has_spare_marker: bool) -> str:
     """What stood around a job, less the markers that were its own. YAML takes no `...` that ends nothing."""
-    blank, rest_of_line = r"[ \t]*(?:#[^\r\n]*)?(?:\r\n|\n|\r)", r"[ \t]*(?:\r\n|\n|\r|\Z)"
     has_spare_marker = has_spare_marker and not re.search(r"(?m)^%[A-Z]", before[-200:])  # a directive needs one
-    if has_spare_marker and (found := re.search(rf"(?<![^\r\n])---{rest_of_line}\Z", before[-200:])):
+    if has_spare_marker and (found := re.search(rf"(?<![^\r\n])---{_LINE_END}\Z", before[-200:])):
         before, has_spare_marker = before[: -len(found[0])], False
-    if not re.fullmatch(f"(?:{blank})*+", before):
+    if not re.fullmatch(_COMMENTS, before):
         return before + after
-    after = re.sub(rf"\A((?:{blank})*+)\.\.\.{rest_of_line}", r"\1", after)
-    return before + (re.sub(rf"\A\s*---{rest_of_line}", "", after) if has_spare_marker else after)
+    after = re.sub(rf"\A\s*---{_LINE_END}", "", after) if has_spare_marker else after
+    while ending := re.match(rf"({_COMMENTS})\.\.\.{_LINE_END}", after):
+        after = ending[1] + after[ending.end() :]
+    return before + after
 
 
 def _open_list(source: Source, last: Node) -> str:
