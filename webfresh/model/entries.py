@@ -37,10 +37,11 @@ class Item(Struct, frozen=True, gc=False):
     title: str
     link: str
     date: str
-    text: str  # of a feed's entry only the start: the rest is cleaned from `written` when it is needed
+    text: str
     wanted: bool = True  # by the filter's include and exclude
     id_by: Literal["user", "source", "link"] = "source"  # what vouches for `id`, the most trusted first
     written: Written | None = None
+    is_start: bool = False  # `text` may be only that, and the rest is cleaned from `written` when it is needed
 
 
 class Place(Struct, frozen=True):

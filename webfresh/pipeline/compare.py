@@ -47,7 +47,8 @@ def examine(
     found = _COMPARISONS[type(new.content)](job, stored, old, new)
     if info.doubt and found.change:  # it would be a false change, and another when the input is back
         raise CheckError(f"a part of the page did not load: {info.doubt}", "connection", transient=True)
-    stage.enter("alert_if")
+    if job.alerts.alert_if:  # each stage is a message to the main process
+        stage.enter("alert_if")
     edits = None if found.change is None else found.edits(0) if job.alerts.alert_if else []
     verdict = conditions.judge(job, state, conditions.Facts(new.text, new.figure, old.figure if old else None, edits))
     is_asked = found.change and not verdict.held and (verdict.about or job.wants_summary)

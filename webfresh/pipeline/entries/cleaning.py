@@ -36,14 +36,14 @@ def text_of(entry: Written, *, start_only: bool = False) -> str:
 
 
 def whole_text(item: Item) -> str:
-    return text_of(item.written) if item.written else item.text
+    return text_of(item.written) if item.written and item.is_start and len(item.text) > SUMMARY else item.text
 
 
 def addresses_of(entry: Written) -> list[str]:
     """Of the links, images and players in the text."""
     summary = "" if "summary" in entry.plain else _markup(entry.summary)
-    content = "" if "content" in entry.plain else _markup(entry.content)
-    return list(map(_unescaped, _ADDRESS.findall(summary + content)))
+    markup = summary + ("" if "content" in entry.plain else _markup(entry.content))
+    return list(map(_unescaped, dict.fromkeys(_ADDRESS.findall(markup)))) if "=" in markup else []
 
 
 def joined(summary: str, content: str) -> str:

@@ -17,14 +17,13 @@ _ZONES = {
     for name in names.split()
 }  # fmt: skip
 _USUAL = re.compile(r"\w{3}, (\d\d) (\w{3}) (\d{4}) (\d\d:\d\d:\d\d) (?:GMT|([+-]\d{4}))", re.A)
-_ANY = re.compile(
-    r"(?:[^\W\d]+\.?,? )??"
+_ANY = (  # compiled only if it is needed
+    r"(?i)(?:[^\W\d]+\.?,? )??"
     r"(?:(?:(?P<day>\d\d?)[ -](?P<month>[a-z]{3,9})\.?|(?P<month2>[a-z]{3,9})\.? (?P<day2>\d\d?)(?:st|nd|rd|th)?)"
     r",?[ -](?P<year>\d{4}|\d\d)|(?P<year3>\d{4})[-/](?P<month3>\d\d?)[-/](?P<day3>\d\d?))"
     r"(?:(?:T|,? (?:at |- )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?"
     r"(?: ?(?P<half>[ap])\.?m\b\.?)?)?"
-    r" ?(?P<zone>[-+\w/:]*)(?: \([^()]*\))?",
-    re.I,
+    r" ?(?P<zone>[-+\w/:]*)(?: \([^()]*\))?"
 )
 _OFFSET = re.compile(r"(?:GMT|UTC?)?([+-])(\d\d?):?([0-5]\d)?", re.I)
 
@@ -50,7 +49,7 @@ def _moment(written: str) -> datetime:
     try:
         return datetime.fromisoformat(written)
     except ValueError:
-        if not (match := _ANY.fullmatch(" ".join(written[:100].split()))):
+        if not (match := re.fullmatch(_ANY, " ".join(written[:100].split()))):
             raise
     year = match["year"] or match["year3"]
     century = 0 if year[2:] else 2000 if int(year) < 50 else 1900  # RFC 5322, 4.3

@@ -1,21 +1,24 @@
-"""The entries of RSS, RDF, Atom and JSON Feed, with their fields as they are written."""
+"""The entries of RSS, RDF, Atom and JSON Feed."""
 
 import html
 import re
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from lxml import etree
 
 from webfresh.errors import CheckError
-from webfresh.model.entries import Written
+from webfresh.model.entries import Item, Written
+from webfresh.pipeline.entries.cleaning import text_of, title_of
+from webfresh.pipeline.entries.dates import normal_date
+from webfresh.pipeline.entries.links import absolute
 from webfresh.pipeline.filters import repair
-from webfresh.pipeline.filters.data import load_json
 from webfresh.pipeline.filters.trees import Element
 from webfresh.util.text import storable
 
 _ROOT = re.compile(r"<(?:[\w.-]+:)?(rss|feed|rdf|entry(?=\s[^<>]*/2005/Atom))[\s>/]", re.I)
-_WRAPPING = re.compile(r"(?>(?:<head\b.*?</head>|<(?!script|textarea|pre|code)[^<>]*>|\s)*)", re.I | re.S)
+_WRAPPING = r"(?is)(?>(?:<head\b.*?</head>|<(?!script|textarea|pre|code)[^<>]*>|\s)*)"
+_TTL = re.compile(r"<ttl>\s*([0-9]{1,9})\s*</ttl>")
 _HOLDERS = ("channel", "feed", "items", "rdf", "rss", "item", "entry")
 _ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
 _FIELDS = (  # in the order of Written, each with the names that it may have, the best first
@@ -31,7 +34,19 @@ _ID, _LINK, _SUMMARY = 0, 2, 4
 _WORST = 99
 
 
-def entries(source: str) -> list[Written]:
+def read_feed(source: str, url: str, *, start_only: bool) -> tuple[list[Item], int]:
+    """The items, and the seconds for which the feed asks to be left alone."""
+    items = []
+    for entry in _entries(source):
+        link = absolute(absolute(url, entry.base) if entry.base else url, entry.link)
+        title, date, text = title_of(entry), normal_date(entry.date), text_of(entry, start_only=start_only)
+        id_by: Literal["source", "link"] = "source" if entry.id else "link"
+        items.append(Item(entry.id or link, title, link, date, text, True, id_by, entry, start_only))
+    ttl = _TTL.search(source, 0, 10_000)
+    return items, int(ttl[1]) * 60 if ttl else 0
+
+
+def _entries(source: str) -> list[Written]:
     if source.startswith("{"):
         return _of_json(source)
     start = _ROOT.search(source, 0, 10_000)
@@ -52,7 +67,7 @@ def _is_page(source: str, start: int) -> bool:
     """Some servers wrap a feed in <html><body>. A page that has text of its own merely quotes one."""
     if not re.search(r"<html\b", source[:start], re.I):
         return False
-    return not (_WRAPPING.fullmatch(source, 0, start) and repair.count_entries(source))
+    return not (re.fullmatch(_WRAPPING, source[:start]) and repair.count_entries(source))
 
 
 def _is_entry(element: Element) -> bool:
@@ -61,6 +76,8 @@ def _is_entry(element: Element) -> bool:
 
 
 def _of_json(source: str) -> list[Written]:
+    from webfresh.pipeline.filters.data import load_json
+
     feed = load_json(source)
     if "jsonfeed.org" not in str(feed.get("version")) or not isinstance(feed.get("items"), list):
         raise CheckError("this is JSON, but not a JSON Feed")

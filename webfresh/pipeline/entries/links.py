@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 from webfresh.pipeline.entries.cleaning import spaced
 from webfresh.util.tracking import without_tracking
 
-_SCHEME = re.compile(r"(?:https?:)?//(?:www\.)?([^/?#]*)", re.I)
+_PARTS = re.compile(r"(?:(?:https?:)?//(?:www\.)?([^/?#]*)|(?=/))(.*)", re.I | re.S)
 # An entry's title and date also tell it apart, so more can go here than `without_tracking` dares to take.
 _SIGNATURE = re.compile(
     r"(?<=[?&])(?:[\w-]*(?:token|signature)|sig|hmac|jwt|auth(?:_?key)?|policy|key-pair-id|exp(?:ires|iry)?)"
@@ -25,9 +25,9 @@ def absolute(base: str, link: str) -> str:
 
 def steady(link: str) -> tuple[str, str]:
     """The host and the rest, without scheme, `www.`, tracking, signature or a slash at the end."""
-    if not (start := _SCHEME.match(link)) and not link.startswith("/"):
+    if not (parts := _PARTS.match(link)):
         return "", link
-    rest = without_tracking(link[start.end() :] if start else link)
-    if "=" in rest:
-        rest = _SIGNATURE.sub("", rest).rstrip("?&")
-    return start[1].lower() if start else "", rest.rstrip("/") or "/"
+    host, rest = parts.groups("")
+    if "=" in rest or "(" in rest:
+        rest = _SIGNATURE.sub("", without_tracking(rest)).rstrip("?&")
+    return host.lower(), rest.rstrip("/") or "/"

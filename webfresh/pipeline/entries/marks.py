@@ -1,7 +1,6 @@
 """What is remembered of an entry: a hash of each thing that may tell it from another."""
 
 import re
-from functools import partial
 from hashlib import sha256
 from itertools import pairwise
 from struct import Struct
@@ -11,13 +10,13 @@ from msgspec.structs import replace
 
 from webfresh.model.entries import Item
 from webfresh.model.job import Job
-from webfresh.pipeline.entries.cleaning import SUMMARY, addresses_of, spaced, whole_text
+from webfresh.pipeline.entries.cleaning import addresses_of, spaced, whole_text
 from webfresh.pipeline.entries.links import steady
 from webfresh.pipeline.noise import without_ignored_text
 from webfresh.util.relative_times import without_relative_times
-from webfresh.util.text import encode
 
 _ARTICLE = 400  # characters
+_QUERY = re.compile(r"\?\S*")
 _URL = re.compile(r"https?://[^\s<>\"]+")
 
 
@@ -48,7 +47,7 @@ def from_bytes(data: bytes) -> list[Mark]:
 
 
 def hashed(text: str) -> int:
-    return int.from_bytes(sha256(encode(text)).digest()[:8]) if text else 0
+    return int.from_bytes(sha256(text.encode("utf-8", "surrogatepass")).digest()[:8]) if text else 0
 
 
 def related(data: bytes, to: list[Mark]) -> tuple[list[Mark], bytes]:
@@ -70,37 +69,38 @@ def raw_hash(job: Job, item: Item) -> int:
 
 
 def mark_of(job: Job, item: Item, raw: int) -> Mark:
-    clean = partial(without_noise, job) if job.secrets.pairs or job.comparison.ignore_text else str
-    host, place = steady(clean(item.link))
-
-    def relative(address: str) -> str:
-        other, rest = steady(clean(address))
-        return rest if other == host else other + rest
-
-    def words(text: str) -> int:
-        if not text:
-            return 0
-        if (cleaned := clean(text)) != text:
-            text = spaced(cleaned)
-        if "://" in text:
-            text = _URL.sub(lambda url: relative(url[0]), text)
-        # An article's "a week ago" was written once, and the search for it is slow.
-        return hashed(text if item.written and len(text) > _ARTICLE else without_relative_times(text))
-
-    link, where = hashed(host + place), hashed(place)
-    addresses = list(map(relative, addresses_of(item.written))) if item.written else []
-    paths = " ".join([each.partition("?")[0] for each in (place, *addresses)])
+    id_, link, title, text, date = item.id, item.link, item.title, whole_text(item), item.date
+    addresses = addresses_of(item.written) if item.written else []
+    if job.secrets.pairs or job.comparison.ignore_text:
+        id_, link, *addresses = (without_noise(job, each) for each in (id_, link, *addresses))
+        title, text, date = (spaced(without_noise(job, each)) for each in (title, text, date))
+    host, place = steady(link)
+    in_text = " ".join([_relative(host, address) for address in addresses])
+    paths = f"{place} {in_text}".rstrip()
+    of_link, of_place = hashed(host + place), hashed(place)
     return Mark(
         raw,
-        link if item.id == item.link else hashed("".join(steady(clean(item.id)))),
-        link,
-        where,
-        words(item.title) if item.title != item.link else 0,
-        words(item.text if len(item.text) <= SUMMARY else whole_text(item)),
-        hashed(item.date) if item.date.endswith("+00:00") else words(item.date),
-        hashed(" ".join(addresses)),
-        where if paths == place else hashed(paths),
+        of_link if item.id == item.link else hashed("".join(steady(id_))),
+        of_link,
+        of_place,
+        _words(title, host) if item.title != item.link else 0,
+        # An article's "a week ago" was written once, and the search for it is slow.
+        _words(text, host, may_age=not item.written or len(text) <= _ARTICLE),
+        hashed(date) if date.endswith("+00:00") else _words(date, host),
+        hashed(in_text),
+        hashed(_QUERY.sub("", paths)) if in_text or "?" in place else of_place,
     )
+
+
+def _words(text: str, host: str, *, may_age: bool = True) -> int:
+    if "://" in text:
+        text = _URL.sub(lambda url: _relative(host, url[0]), text)
+    return hashed(without_relative_times(text) if text and may_age else text)
+
+
+def _relative(host: str, address: str) -> str:
+    other, rest = steady(address)
+    return rest if other == host else other + rest
 
 
 def without_noise(job: Job, text: str) -> str:

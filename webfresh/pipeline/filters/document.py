@@ -11,7 +11,7 @@ class Document(Struct):
     job: Job
     content_type: str = ""
     url: str = ""
-    memory: bytes | None = None  # of the job's entries, by which `items` finds the same list again
+    memory: bytes | None = None  # of the job's entries that were seen before, unless its filters have changed
 
     @property
     def text(self) -> str:

@@ -14,11 +14,12 @@ from webfresh.errors import CheckError
 from webfresh.pipeline.filters import trees
 from webfresh.pipeline.filters.trees import Element
 
-_CDATA = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))", re.S)
-_AMPERSAND = re.compile(r"&(?!#[0-9]+;|#x[0-9a-fA-F]+;)(\w{1,32};)?")
-_NUMBERED = re.compile(r"(?:&#(?:[0-9]+|x[0-9a-fA-F]+);)+")
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_TEXT_ELEMENT = re.compile(
+# Most feeds need none of these, so `re` compiles them on first use.
+_CDATA = r"(?s)(<!\[CDATA\[.*?(?:\]\]>|\Z))"
+_AMPERSAND = r"&(?!#[0-9]+;|#x[0-9a-fA-F]+;)(\w{1,32};)?"
+_NUMBERED = r"(?:&#(?:[0-9]+|x[0-9a-fA-F]+);)+"
+_CONTROL = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+_TEXT_ELEMENT = (
     r"(<(title|description|summary|content|content:encoded)(?:\s[^<>]*)?(?<!/)>)"
     r"((?:[^<]|<(?!/?(?:\2|item|entry)[\s>]))*+)(?=</\2>)"
 )
@@ -49,19 +50,21 @@ def parse(source: str, root: re.Match[str]) -> tuple[Element, bool]:
     end = rf"</(?:[\w.-]+:)?{re.escape(root[1])}\s*>" + r"|</channel\s*>" * (root[1].lower() == "rss")
     if not re.search(end, source, re.I):
         raise CheckError("the document is cut short")
-    repaired = _TEXT_ELEMENT.sub(lambda match: match[1] + _escaped(match[3]), repair_characters(source[root.start() :]))
+    repaired = re.sub(
+        _TEXT_ELEMENT, lambda match: match[1] + _escaped(match[3]), repair_characters(source[root.start() :])
+    )
     return trees.parse(_balanced(repaired), "xml", recover=True), True
 
 
 def repair_characters(source: str) -> str:
     """Bare `&`, HTML's entities, and characters that XML forbids."""
-    parts = _CDATA.split(_CONTROL.sub("", source))
-    parts[::2] = [_NUMBERED.sub(_allowed, _AMPERSAND.sub(_as_numbers, part)) for part in parts[::2]]
+    parts = re.split(_CDATA, re.sub(_CONTROL, "", source))
+    parts[::2] = [re.sub(_NUMBERED, _allowed, re.sub(_AMPERSAND, _as_numbers, part)) for part in parts[::2]]
     return "".join(parts)
 
 
 def count_entries(source: str) -> int:
-    markup = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", "".join(_CDATA.split(source)[::2]))
+    markup = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", "".join(re.split(_CDATA, source)[::2]))
     return len(re.findall(r"(?i)<(?:item|entry)[\s>]", markup))
 
 
@@ -72,7 +75,7 @@ def _as_numbers(match: re.Match[str]) -> str:
 
 def _escaped(text: str) -> str:
     """A title or a text, with its HTML escaped unless that is sound, so that it reads as in a sound feed."""
-    parts = _CDATA.split(text)
+    parts = re.split(_CDATA, text)
     if any("<" in part for part in parts[::2]):
         try:
             trees.parse(f"<text>{text}</text>", "xml")
@@ -86,7 +89,7 @@ def _allowed(match: re.Match[str]) -> str:
     numbers = (int(each[1:], 16) if each[0] == "x" else int(each[:9]) for each in match[0][2:-1].split(";&#"))
     text = "".join(chr(number) for number in numbers if number <= sys.maxunicode)
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return "".join(f"&#{ord(each)};" for each in _CONTROL.sub("", text))
+    return "".join(f"&#{ord(each)};" for each in re.sub(_CONTROL, "", text))
 
 
 def _balanced(source: str) -> str:
