@@ -20,8 +20,11 @@ def verdict(page, url=URL):
         "<TITLE>Access Denied</TITLE><H1>Access Denied</H1>Reference #18.1",
         "<h1>Shop</h1><p>Please confirm that you’re not a robot<form><input type=text name=code></form>",
         f"<style>{'a{}' * 50_000}</style><p>Einen Moment. Bestätigen Sie, dass Sie kein Roboter sind.",
+        "<body><iframe id=sec-cpt-if provider=crypto src=/x></iframe>",
+        "<title>Client Challenge</title><link href=/_fs-ch-1/assets/styles.css><p>Please enable JavaScript.",
+        "<p>Please enable JS<script>var dd={'rt':'c','host':'geo.captcha-delivery.com'}</script>",
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_a_challenge_is_recognised(page):
     assert verdict(page) == CHALLENGE
@@ -37,8 +40,10 @@ def test_a_challenge_is_recognised(page):
         "<h1>Tip</h1><p>Search the source for <code>_cf_chl_opt</code>.",
         "<h1>Guest book</h1><form><textarea></textarea>Prove that you are human<div class=g-recaptcha></div></form>",
         f"<h1>Sign in</h1>{LOGIN}",
+        "<p>Sold out<script src=/_fs-ch-1/challenge.js></script>",
+        "<meta http-equiv=Content-Security-Policy content='frame-src *.captcha-delivery.com'><p>Sold out",
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_an_ordinary_page_is_not(page):
     assert verdict(page) == ""

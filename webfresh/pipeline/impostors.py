@@ -24,21 +24,33 @@ _HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|!--|html|head|
 
 # Markup that these services put on their own pages only, and not on those that they protect.
 _MARKUP = (
-    "_cf_chl_opt", "cf-browser-verification", "cf-error-details", "captcha-delivery.com", "px-captcha", "gokuprops",
-    "bm-verify", "sec-if-cpt-container", "udnsai=", "sucuri_cloudproxy_js", "sucuri-firewall-block", "anubis_challenge",
-    "/.well-known/sgcaptcha", "/.well-known/ddos-guard/", "/errors/validatecaptcha", "/_fs-ch-", "wsidchk",
+    "_cf_chl_opt", "cf-browser-verification", "cf-error-details",  # Cloudflare
+    "bm-verify", "sec-if-cpt-container", "sec-cpt-if",  # Akamai
+    "gokuprops", "/errors/validatecaptcha",  # Amazon
+    "sucuri_cloudproxy_js", "sucuri-firewall-block",
+    "udnsai=",  # Imperva
+    "wsidchk",  # Imunify360
+    "'host':'geo.captcha-delivery.com'",  # DataDome
+    "px-captcha",  # HUMAN
+    "anubis_challenge", "/.well-known/sgcaptcha", "/.well-known/ddos-guard/js-challenge",
 )  # fmt: skip
-_GATE_SCRIPTS = ("_incapsula_resource", "/tspd/", "slowaes.decrypt")  # these count only on a page with no text
+# Protected pages have these too, so they count only on a page with no text.
+_GATE_SCRIPTS = ("_incapsula_resource", "/tspd/", "slowaes.decrypt")
 _SENTENCES = (
     "you are human", "you are a human", "you're human", "re not a robot", "re not a bot", "are you a robot",
     "are you a human", "robot or human", "checking your browser", "verifying your browser", "unusual traffic from your",
     "request is being verified", "site connection is secure", "you have been blocked", "requested url was rejected",
     "think you were a bot", "incapsula incident id", "enable javascript and cookies to continue",
     "access to this site has been limited", "access to this page has been denied", "blocked by our firewall",
+    "blocked by network security",
     "kein roboter", "ein mensch sind", "pas un robot", "êtes humain", "no eres un robot", "non sei un robot",
     "geen robot", "вы не робот",
 )  # fmt: skip
-_TITLES = ("access denied", "request blocked", "request rejected", "ddos-guard", "human verification", "403 forbidden")
+_TITLES = (
+    "access denied", "request blocked", "request rejected", "ddos-guard", "human verification", "403 forbidden",
+    "client challenge", "challenge validation", "vercel security checkpoint", "radware bot manager captcha",
+    "pardon our interruption",
+)  # fmt: skip
 _HINTS = tuple(hint.encode() for hint in (*_MARKUP, *_GATE_SCRIPTS, *_SENTENCES, *_TITLES))
 
 _SIGN_IN_WORDS = (
