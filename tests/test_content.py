@@ -40,7 +40,7 @@ def test_the_subject_is_markdown():
         "* a", "3. b", "4. c", "| h | i |", "| --- | --- |", "| 1 2 | |", "x", "y", "## [Card](https://a.test/c)", "More",
         "S", "M (disabled)",
     ]  # fmt: skip
-    assert result.aside == "T\nHome\ni.png"
+    assert result.aside == "T\nHome\n/\ni.png"
 
 
 ASIDE = {
@@ -60,6 +60,12 @@ ASIDE = {
     "stamp": "<p>Page generated in 0.77 seconds</p>",
     "trace": "<p>Request ID: 77f0c1d2e3a4b5c6d7e8</p>",
     "languages": "<select name=lang><option>Tongue 77</select>",
+    "countries": "<select id=country-selector><option>Land 77</select>",
+    "a link's target": "<nav><a href=/77>Item</a></nav>",
+    "a name for tests": f"<ul data-testid=breadcrumbs>{links(2, 'Item 77')}</ul>",
+    "a script's widget": "<div id=goog-gt-tt><h1>Original text</h1>77</div>",
+    "votes on an answer": "<p>77 out of 90 found this helpful</p>",
+    "teasers with a file": f"<div><h2>Read next</h2><ul>{links(5, 'Story 77')}<li><a href=/a.pdf>Guide</a></ul></div>",
     "image address": "<img src=/77.png alt=Boat>",
 }
 
@@ -81,8 +87,11 @@ def test_a_change_around_the_subject_is_set_aside(block):
         f"<div style='display: none'>node 77</div><main>{INTRO}</main>",
         f"<div class=promo-banner>Webinar 77</div><div>{INTRO}</div>",
         f"<div>{INTRO}</div><div><ul>{links(8, 'Item 77')}</ul><p>© Ferries</p></div>",
+        f"<div class=alert>We set 77 cookies. <button>Accept</button></div><main>{INTRO}</main>",
+        f"<div><section><dialog>Basket 77</dialog></section><table></table></div><main>{INTRO}</main>",
+        f"<div><a href=/><img alt=Firm></a> Get app 77</div><div>{INTRO}</div>",
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_the_edges_of_a_page_are_set_aside(page):
     assert read(page).text == "# Ferries\nBoats leave daily."
@@ -93,6 +102,7 @@ KEPT = {
     "a section on cookies": f"<section id=cookies>{PROSE}<p>For 77 days. <a class=x href=/a>Agreement</a></section>",
     "a section on sharing": "<section id=sharing><h2>Sharing</h2><p>With 77 firms, as <a href=/l>listed</a>.</section>",
     "related documents": "<div class=related><a href=/77.pdf>Ruling</a><a href=/b.pdf>Annex</a></div>",
+    "a manual's section": f"<section id=recommendations><h2>Recommendations¶</h2>{links(2, 'Dose 77')}</section>",
     "a callout": "<aside>Bring 77 coins.</aside>",
     "an article's header": "<article><header><time>77 May</time></header><footer>By 77</footer></article>",
     "a card's header": "<div><header>Trip 77</header></div>",
@@ -134,8 +144,12 @@ def test_a_change_in_the_subject_is_seen(block):
         f"<div class=cookie-banner><nav>{INTRO}77</nav></div>",
         f"<main><h1>Index</h1><nav><ul>{links(3, 'Part 77')}</ul></nav></main>",
         f"<nav><ul>{links(3, 'Part 77')}</ul></nav>",
+        f"<div><a href=/news>Pier 77 is closed</a></div><main>{INTRO}</main>",
+        f"<div class=banner>Sailing 77 is cancelled. <a href=/m>More</a></div><div>{INTRO}</div>",
+        f"<main>{INTRO}</main><aside>Trip 77 is sold out</aside>",
+        f"<main>{INTRO}<template id=B:0></template><p>77</p></main><div hidden id=S:0>Late</div>",
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_the_subject_is_kept_wherever_it_stands(page):
     assert "77" in read(page).text
@@ -150,11 +164,45 @@ def test_the_subject_is_kept_wherever_it_stands(page):
         ("<p>Fähr\xadplan \u200b\xa0neu<p>\ufeff", "<p>Fa\u0308hrplan neu"),
         ("<h2>A</h2><p>b <b>c</b>", "<section class=x><h3><span>A</span></h3>\n<div>b\n  <em>c</em></div></section>"),
         ("<nav><a href='/?gclid=1'>5 minutes ago</a></nav>", "<nav><a href='/?gclid=2'>6 minutes ago</a></nav>"),
+        ("<a href=/a?b=1>a</a> <a href=//b.test>b</a>", "<a href=/a/?b=1>a</a> <a href=//b.test/>b</a>"),
+        ("<time datetime=2026-05-01>6 days ago</time>", "<time datetime=2026-05-01>May 1st, 2026</time>"),
+        ("<b>Ann</b><i>3 hours ago</i>·Boats", "<b>Ann</b><i>4 hours ago</i>·Boats"),
+        ("<div hidden><textarea hidden>1</textarea></div>", "<div hidden><textarea>2</textarea></div>"),
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_noise_is_not_even_a_minor_change(old, new):
     assert read(placed(old)[0]) == read(placed(new)[0])
+
+
+@pytest.mark.parametrize("text", ["2 May 2026", "1 June 2026", "1 May 2027", "1 May 2026, 10:00", "until 1 May"])
+def test_a_date_that_says_more_than_its_markup_stays(text):
+    assert read(f"<time datetime=2026-05-01>{text}</time>").text == text
+
+
+def test_a_streamed_page_reads_as_a_whole_one():
+    streamed = (
+        "<main><!--$?--><template id=B:0></template><!--$-->Loading<!--/$-->...<!--/$--><p>End</main>"
+        "<div hidden id=S:0><h1>Ferries</h1><template id=P:1></template></div>"
+        "<div hidden id=S:1><p>Boats leave daily.</div>"
+    )
+    assert read(streamed) == read(f"<main>{INTRO}<p>End</main>")
+
+
+@pytest.mark.parametrize(
+    ("block", "is_kept"),
+    [
+        (f"<ul>{links(4, 'Item 77')}</ul>", False),
+        (f"<h2>Firm</h2>{PROSE}<h2>Help</h2><ul>{links(4, 'Item 77')}</ul>", False),
+        (f"<h2>Open positions</h2><ul>{links(4, 'Cook 77')}</ul>", True),
+        (f"<ul>{links(4, 'May 2024, v77')}</ul>", True),
+        (f"<ul>{links(4, 'The harbour board meets on pier 77')}</ul>", True),
+        ("77 places left <a href=/a>Apply</a>", True),
+    ],
+    ids=range(6),
+)
+def test_only_menus_are_set_aside_around_a_long_text(block, is_kept):
+    assert ("77" in read(f"<div><div>{INTRO}{PROSE * 9}</div><div>{block}</div></div>").text) == is_kept
 
 
 def test_the_subject_does_not_jump_as_blocks_grow_and_shrink():

@@ -39,10 +39,10 @@ _WORDS = (
 _HINTS = frozenset(
     "ago vor hace há faz před pred acum πριν fa atrás geleden sedan siden sitten temu urmă ezelőtt önce назад тому"
     " yesterday eben gestern vorgestern instant hier ayer anteayer ontem ieri gisteren zojuist går igår eilen wczoraj"
-    " včera tegnap вчера вчора только today".encode().split()
+    " včera tegnap вчера вчора только".encode().split()
 )
-_WORDS_ONLY = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
-_PHRASES = (b"il y a ", b"just now", b"last week", b"last month", b"last year", b"this week")
+_WORDS_ONLY = bytes(byte if byte > 127 or byte == 10 or chr(byte).isalpha() else 32 for byte in range(256))
+_PHRASES = (b"il y a ", b"just now", b"ted today", b"last week", b"last month", b"last year", b"this week")
 _LIMIT = re.compile(r"\b(?:than|least|most|up to|als|mindestens|de|di|dan|än|end|enn|niż|более|менее)\s$", re.I)
 _BREAK = re.compile(r"[.!?:;]\s|[\n|·•()\[\]<>—–]| - ")
 _SHORT = 7  # other words in the phrase; a longer one is prose, where "30 days ago" was written by someone
@@ -51,12 +51,18 @@ _REACH = 120
 
 def without_relative_times(text: str) -> str:
     """The text with a mark in place of each relative time."""
-    return "\n".join(_pattern().sub(_replacement, line) if _has_hint(line) else line for line in text.split("\n"))
-
-
-def _has_hint(line: str) -> bool:
-    words = line.replace("\xa0", " ").lower().encode(errors="replace").translate(_WORDS_ONLY)
-    return not _HINTS.isdisjoint(words.split()) or any(phrase in words for phrase in _PHRASES)
+    spaced = f" {text} ".lower()
+    for separator in "\xa0·•–—":
+        spaced = spaced.replace(separator, " ")
+    words = spaced.encode(errors="replace").translate(_WORDS_ONLY)
+    hints = [b" %b " % word for word in _HINTS.intersection(words.split())]
+    hints += [phrase for phrase in _PHRASES if phrase in words]
+    if not hints:
+        return text
+    lines, searched = text.split("\n"), words.replace(b"\n", b" \n ").split(b"\n")
+    for number in {number for hint in hints for number, line in enumerate(searched) if hint in line}:
+        lines[number] = _pattern().sub(_replacement, lines[number])
+    return "\n".join(lines)
 
 
 @cache
@@ -65,7 +71,8 @@ def _pattern() -> re.Pattern[str]:
     span = (
         rf"(?:(?:{_ROUGHLY})[ '’])?(?:(?:{_COUNT})(?: de |[ '’])?{unit}(?:\.?(?:,| and| und| et)? ?(?=[0-9]))?){{1,4}}"
     )
-    pattern = rf"(?<![\w.,/-])(?:(?:f[öo]r )?{span}\.? (?:{_AFTER})|(?:{_BEFORE}) {span}(?! d[e'’])|{_WORDS})(?![\w/-])"
+    start = r"(?:(?<![\w.,/-])(?=\w)|(?=[0-9])(?<=[^\W0-9]))"  # markup may leave no space after a name
+    pattern = rf"{start}(?:(?:f[öo]r )?{span}\.? (?:{_AFTER})|(?:{_BEFORE}) {span}(?! d[e'’])|{_WORDS})(?![\w/-])"
     return re.compile(pattern.replace("[ ", r"[\s").replace(" ", r"\s"), re.I)
 
 

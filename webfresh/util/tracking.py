@@ -12,6 +12,7 @@ _ALWAYS = re.compile(
     r"|_ga|_gl|mc_[ce]id|_hs(?:enc|mi)|__hs(?:tc|sc|fp)|hsctatracking|mkt_tok|vero_(?:id|conv)|oly_(?:anon|enc)_id"
     r"|_openstat|xtor|s_cid|s_kwcid|ef_id|icid|int_?cmp|cmpid|ocid|ncid|spm|trk|trkinfo|tracking_?id|click_?id"
     r"|irclickid|cjevent|ref_|ref_src|ref_url|__cft__.*|__tn__|__xts__.*|adobe_mc|_branch_match_id|__cf_chl_\w+"
+    r"|_trk(?:sid|parms)|itm(?:meta|prp)|cm_(?:sp|mmc)|sca_esv|lipi|ajs_aid|(?:anonymous|distinct|amp_device)_?id"
     # sessions and form tokens
     r"|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid|_wpnonce|_?[cx]srf[\w-]*|authenticity_token"
     # signatures that expire
@@ -20,12 +21,13 @@ _ALWAYS = re.compile(
 )
 # These also name real things, as in ?sid=7 or ?session=2026. Only a long random value is a token.
 _IF_RANDOM = re.compile(
-    r"s|sid|(?:\w+_)?sess(?:ion)?[_-]?(?:id|key)?|(?:visit|visitor|request|trace)_?id|nonce|token|sig(?:nature)?|hmac",
+    r"s|sid|(?:\w+_)?sess(?:ion)?[_-]?(?:id|key)?|(?:visit|visitor|request|trace)_?id|nonce|token|sig(?:nature)?|hmac"
+    r"|dib|ved",
     re.I,
 )
 _SWITCH = re.compile(r"[a-zA-Z][0-9]+(?=[a-zA-Z])")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
-_IF_TIME = re.compile(r"_|cb|cache_?bust(?:er)?|nocache|rand(?:om)?|rnd|expires", re.I)
+_IF_TIME = re.compile(r"_|cb|cache_?bust(?:er)?|nocache|rand(?:om)?|rnd|expires|qid", re.I)
 _TIME = re.compile(r"[0-9]{10}|[0-9]{13}|0\.[0-9]{8,}")
 # A link that passes through a click counter names its destination, plainly or in Base64, and is signed anew each time.
 _DESTINATION = re.compile(

@@ -1,12 +1,13 @@
 """A tree as plain Markdown, which says nothing of styles: only words, structure and link targets."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from urllib.parse import unquote, urljoin
 
 from selectolax.lexbor import LexborNode as Node
 
-from webfresh.pipeline.content.noise import BREAK, lines
+from webfresh.pipeline.content.noise import BREAK, is_date, lines
 from webfresh.pipeline.filters.fragments import BLOCKS
 from webfresh.util.relative_times import MARK, without_relative_times
 from webfresh.util.tracking import without_tracking
@@ -19,6 +20,7 @@ _SPECIAL = frozenset((
     "a", "button", "del", "h1", "h2", "h3", "h4", "h5", "h6", "img", "input", "li", "meter", "option", "pre",
     "progress", "s", "strike", "td", "th", "time", "tr",
 ))  # fmt: skip
+_LAST_SLASH = re.compile(r"^([^?#]*)/(?=[?#]|$)")
 # To judge or lay out an element is to read all that it holds, which is quadratic in the depth. Deeper text just stays.
 _MOST_DEPTH = 200
 _MOST_CELL_LINES = 12  # a longer cell is a column of the page's layout
@@ -43,7 +45,7 @@ class Writer:
                 add(end) if isinstance(end, str) else end()
             elif (tag := node.tag) == "-text":
                 text = node.text_content or ""
-                add(text.replace("\n", BREAK) if self._in_pre else text)
+                add(text.replace("\n", BREAK) if self._in_pre else " " if text.isspace() else text)
                 node = node.next
             elif tag is None or tag == "-comment":
                 node = node.next
@@ -141,11 +143,13 @@ class Writer:
                 href = urljoin(self._url, href)
             except ValueError:
                 return href
-        return without_tracking(href + "/" * (href.count("/") == 2 and "?" not in href and "#" not in href))
+        # Sites add and drop a path's last slash, and redirect from one form to the other.
+        return _LAST_SLASH.sub(r"\1", without_tracking(href))
 
     def _time(self, start: int, date: str) -> None:
         text = self._take(start)
-        self._parts.append(date if date and without_relative_times(text).strip() in ("", MARK) else text)
+        is_same = date and (without_relative_times(text).strip() in ("", MARK) or is_date(text, date))
+        self._parts.append(date if is_same else text)
 
     def _cell(self, start: int) -> None:
         held = lines(self._take(start))

@@ -11,6 +11,13 @@ _ACCEPT = re.compile(
     r"|autoriser|akkoord|akceptuję|принять)\b",
     re.I,
 )
+_NOTICE = re.compile(
+    r"\b(?:closed|closures?|outages?|cancell?ed|postponed|suspended|disruptions?|delays|emergency|evacuat\w+|recall"
+    r"|maintenance|sold out|out of stock|geschlossen|gesperrt|störung|abgesagt|ausverkauft|fermée?s?|fermeture"
+    r"|annulée?s?|cerrad[oa]s?|cancelad[oa]s?|chius[oa]|annullat[oa]|gesloten|afgelast)\b",
+    re.I,
+)
+_YEAR = re.compile(r"((?:©|copyright)\D{0,40}(?:[0-9]{4}\W{1,3})?)?(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])", re.I)
 _LABEL = 25  # characters; the links of a menu are shorter on average, and those of a listing longer
 FRAME = "[data-webfresh-frame]"
 
@@ -42,6 +49,16 @@ def asks_consent(node: Node) -> bool:
     buttons = node.css("button, [role=button], [type=submit], [type=button], a[class], a[href='#']")
     labels = (each.text().strip() or each.attrs.get("value") or "" for each in buttons)
     return any(len(label) < 50 and _ACCEPT.search(label) for label in labels)
+
+
+def has_dates(node: Node) -> bool:
+    """Whether a block names a year, other than that of its copyright."""
+    return not all(match[1] for match in _YEAR.finditer(node.text(separator=" ")))
+
+
+def is_notice(node: Node) -> bool:
+    """Whether a short block warns of something, which a promotion does not."""
+    return len(node.css("a")) <= 2 and size(node) < 600 and bool(_NOTICE.search(node.text(separator=" ")))
 
 
 def has_facts(node: Node) -> bool:

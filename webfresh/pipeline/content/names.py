@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Literal
 
 Kind = Literal[
-    "consent_box", "consent", "advert", "counter", "teasers", "edge", "social", "navigation", "menu", "tags", "sidebar",
-    "banner",
+    "consent_box", "consent", "widget", "advert", "counter", "teasers", "edge", "social", "navigation", "menu", "tags",
+    "sidebar", "banner",
 ]  # fmt: skip
 
 _TEASED = r"(?:posts?|articles?|stories|story|products?|content|news|items?|links?|videos?|reads?|pages|list|topics)"
@@ -16,6 +16,9 @@ _KINDS: dict[Kind, str] = {
     r"|onetrust (?:consent|banner|pc)|cookiebot dialog|didomi|usercentrics|truste consent"
     r"|osano cm|cky consent|cc window",
     "consent": r"cookies?|cookienotice|consent|gdpr",
+    # What other firms' scripts add to a rendered page, sooner or later.
+    "widget": r"goog (?:gt|te)|google translate element|addthis|at (?:expanding )?share|twitter timeline"
+    r"|grecaptcha badge|intercom (?:lightweight|launcher)|route announcer",
     "advert": r"^ads?$|ads? ?(?:slot|unit|container|wrapper|banner|box|space|placeholder)|adsbygoogle|advertisement"
     r"|^advert$|dfp|gpt ad|taboola|outbrain|werbung",
     "counter": r"(?:comments?|shares?|likes?|views?|reactions?|claps?|followers?)"
@@ -28,8 +31,9 @@ _KINDS: dict[Kind, str] = {
     "edge": r"(?:^|site |global |main |page )(?:header|footer)(?: wrap| wrapper| container)?$"
     r"|masthead|colophon|top ?bar",
     "social": r"social|sharing|sharedaddy|share(?! (?:price|class|capital|value|issue))",
-    "navigation": r"nav|navbar\w*|navigation|(?:sub|top|main|side|global|mega) ?(?:nav|menu)|breadcrumbs?|pagination"
-    r"|pager|toc|table of contents|(?:language|locale|lang) (?:select|selector|switcher|picker)",
+    "navigation": r"nav|navbar\w*|navigation|(?:sub|top|bottom|footer|main|side|global|mega) ?(?:nav|menu)"
+    r"|breadcrumbs?|pagination|pager|toc|table of contents"
+    r"|(?:language|locale|lang) (?:select|selector|switch|switcher|picker|dropdown)",
     "menu": r"menu|(?<!card )(?<!item )(?<!panel )footer",
     "tags": r"tag ?cloud|(?:tags|topics)$",
     "sidebar": r"side ?bar|widget (?:area|recent|categories|archive)|(?:left|right) rail",
@@ -43,11 +47,13 @@ _NOT_A_NAME = re.compile(r"(?:^|[-_])(?:has|with|without|no|is)[-_A-Z]|^(?:tag|c
 TEASER_HEADING = re.compile(
     r"(?:(?:related|recommended|similar|popular|suggested) (?:articles|posts|stories|products|items|content|videos)"
     r"|related|most (?:read|popular|viewed|shared)|trending(?: \w+)?|recommended for you|read next"
+    r"|(?:keep|continue) reading|(?:next|previous) (?:article|post)|articles in this section|more (?:stories|like this)"
     r"|you (?:may|might) also (?:like|enjoy|be interested in)|customers (?:who .{0,30})?also (?:bought|viewed)"
-    r"|recently viewed(?: \w+)?|meistgelesen\w*(?: artikel)?|ähnliche (?:artikel|beiträge|produkte)|mehr zum thema"
+    r"|recently viewed(?: \w+)?|meistgelesen\w*(?: artikel)?"
+    r"|(?:ähnliche|verwandte) (?:artikel|beiträge|produkte)|mehr zum thema"
     r"|das könnte .{3,20} interessieren|[àa] lire aussi|sur le même sujet|les plus lus|vous aimerez aussi"
-    r"|(?:articles|produits) similaires|lo más (?:leído|visto)|te puede interesar|mais lidas|leia também"
-    r"|(?:artículos|productos|noticias) relacionad[oa]s"
+    r"|(?:articles|produits) (?:similaires|connexes|associés)|lo más (?:leído|visto)|te puede interesar"
+    r"|mais lidas|leia também|(?:artículos|productos|noticias) relacionad[oa]s"
     r"|leggi anche|i più letti|(?:articoli|prodotti) correlati|lees ook|meest gelezen|читайте также)\W*",
     re.I,
 )

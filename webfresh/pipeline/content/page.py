@@ -10,10 +10,14 @@ from webfresh.model.content import Text
 from webfresh.pipeline.content import noise
 from webfresh.pipeline.content.layout import Layout
 from webfresh.pipeline.content.markdown import IsAside, Writer
+from webfresh.util.tracking import without_tracking
 
 _TAG = re.compile(r"<[a-zA-Z!?]")
 _TEMPLATE = re.compile(r"<(/?)template\b([^<>]*)>", re.I)
-_UNSEEN = "script, style, template, title, noembed, datalist, svg desc, path"
+_HIDDEN = ":is([hidden], [style*='display:none'], [style*='display: none'])"
+# A hidden <textarea> holds a script's state.
+_UNSEEN = f"script, style, template, title, noembed, datalist, svg desc, path, textarea{_HIDDEN}, {_HIDDEN} > textarea"
+_MOST_PARTS = 500  # each is looked for in the whole page
 _MOST_WARNING = 500  # characters of a <noscript> that only asks for JavaScript
 
 
@@ -22,7 +26,8 @@ def read(source: str, url: str, *, is_selection: bool) -> Text:
     title = [each.text() for each in page.css("head > title")]
     if (base := page.css_first("head > base[href^=http]")) is not None:
         url = base.attrs["href"] or url
-    for node in reversed(page.css(_UNSEEN)):
+    _put_streamed_parts_in_place(page)
+    for node in reversed({each.mem_id: each for each in page.css(_UNSEEN)}.values()):  # css() repeats a double match
         node.decompose()
     for node in reversed(page.css("noscript")):
         if len(text := node.text(strip=True)) < _MOST_WARNING and "javascript" in text.lower():
@@ -40,8 +45,15 @@ def read(source: str, url: str, *, is_selection: bool) -> Text:
 def _written(body: Node, url: str, is_aside: IsAside, title: list[str]) -> Text:
     writer = Writer(url, is_aside)
     text, counters = noise.without_counters(noise.normalised(writer.text(body)))
-    aside = noise.BREAK.join([*title, *(node.text(separator=noise.BREAK) for node in writer.aside), *_media(body)])
+    aside = noise.BREAK.join([*title, *(line for node in writer.aside for line in _plain(node)), *_media(body)])
     return Text(text, "\n".join([noise.normalised(aside), *counters]).strip())
+
+
+def _plain(node: Node) -> Iterator[str]:
+    yield node.text(separator=noise.BREAK)
+    for link in node.css("a[href]"):
+        if not (target := link.attrs["href"] or "#").startswith(("#", "javascript:", "data:")):
+            yield without_tracking(target)
 
 
 def _media(body: Node) -> Iterator[str]:
@@ -56,6 +68,32 @@ def _parse(source: str) -> LexborHTMLParser:
         source = f"<pre>{source}"
     # An <iframe> that is left open inside <noscript> would swallow the page. An <embed> holds nothing.
     return LexborHTMLParser(_with_shadow_roots(source).replace("<iframe", "<embed"))
+
+
+def _put_streamed_parts_in_place(page: LexborHTMLParser) -> None:
+    """React sends a slow part of a page last and hidden, and a script swaps it for its placeholder.
+
+    Which parts are slow differs from one request to the next.
+    """
+    for part in reversed(page.css('body > div[hidden][id^="S:"]')[:_MOST_PARTS]):
+        if not (number := str(part.id)[2:]).isalnum():
+            continue
+        if place := page.css_first(f'template:is([id="B:{number}"], [id="P:{number}"])'):
+            for node in _fallback(place) if str(place.id)[0] == "B" else ():
+                node.decompose()
+            for child in part.iter(include_text=True):
+                place.insert_before(child)
+            part.decompose()
+
+
+def _fallback(placeholder: Node) -> list[Node]:
+    """What is shown meanwhile, up to the comment that closes it. Some proxies remove comments."""
+    nodes, depth = [placeholder], 1
+    while depth and (node := nodes[-1].next):
+        nodes.append(node)
+        if node.is_comment_node:
+            depth += {"<!--$": 1, "<!--/$": -1}.get(str(node.html).rstrip("?!~->"), 0)
+    return [] if depth else nodes[1:-1]
 
 
 def _with_shadow_roots(source: str) -> str:
