@@ -66,6 +66,10 @@ ASIDE = {
     "a script's widget": "<div id=goog-gt-tt><h1>Original text</h1>77</div>",
     "votes on an answer": "<p>77 out of 90 found this helpful</p>",
     "teasers with a file": f"<div><h2>Read next</h2><ul>{links(5, 'Story 77')}<li><a href=/a.pdf>Guide</a></ul></div>",
+    "breadcrumbs that end in text": "<div class=breadcrumb><a href=/>Home</a> Fares for zone 77</div>",
+    "teasers by a heading's id": f"<div id='Articles connexes'>{links(2, 'Story 77')}</div>",
+    "a copyright line": "<p>Copyright © <a href=/f>Ferries</a>, build 77</p>",
+    "a date field's example": "<div>E.g., 03/30/2077</div>",
     "image address": "<img src=/77.png alt=Boat>",
 }
 
@@ -203,6 +207,33 @@ def test_a_streamed_page_reads_as_a_whole_one():
 )
 def test_only_menus_are_set_aside_around_a_long_text(block, is_kept):
     assert ("77" in read(f"<div><div>{INTRO}{PROSE * 9}</div><div>{block}</div></div>").text) == is_kept
+
+
+CARDS = "<h2>Stories</h2>" + "<a href=/s><img src=s.png><p>What we saw on trip 77 in 2025</p></a>" * 3
+
+
+@pytest.mark.parametrize(
+    ("title", "block", "is_kept"),
+    [
+        ("Terms of use", CARDS, False),
+        ("Datenschutzerklärung", "<h2>Try it for 77 days</h2><a href=/go>Start</a>", False),
+        ("Our work", CARDS, True),
+        ("Terms of use", "<h2>Other terms</h2><a href=/77>Cargo</a>", True),
+        ("Terms of use", "<h2>Earlier</h2><a href=/77>May 2024</a>", True),
+        ("Terms of use", "<h2>Contact</h2><a href=mailto:77@a.test>Write</a>", True),
+        ("Terms of use", f"{PROSE}<a href=/77>More</a>", True),
+        ("Terms of use", "<h2>Disputes</h2><p>Go to <a href=/c>court</a> within 77 days.", True),
+    ],
+    ids=range(8),
+)
+def test_promotions_are_set_aside_after_terms(title, block, is_kept):
+    page = f"<main><div><h1>{title}</h1>{PROSE * 9}</div><section>{block}</section></main>"
+    assert ("77" in read(page).text) == is_kept
+
+
+def test_a_long_consent_dialog_is_set_aside():
+    dialog = f"<div role=dialog>Cookies {PROSE * 2}<button>Accept</button></div>"
+    assert read(f"{dialog}<main>{INTRO}</main>").text == "# Ferries\nBoats leave daily."
 
 
 def test_the_subject_does_not_jump_as_blocks_grow_and_shrink():

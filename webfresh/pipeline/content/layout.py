@@ -10,6 +10,8 @@ from itertools import islice
 from selectolax.lexbor import LexborNode as Node
 
 from webfresh.pipeline.content.measures import (
+    FRAME,
+    PARAGRAPH,
     asks_consent,
     has_dates,
     has_details,
@@ -22,7 +24,7 @@ from webfresh.pipeline.content.measures import (
     size,
     unlinked,
 )
-from webfresh.pipeline.content.names import TEASER_HEADING, Kind, kind_of
+from webfresh.pipeline.content.names import LEGAL, TEASER_HEADING, Kind, kind_of
 from webfresh.pipeline.content.places import Places, is_within
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
@@ -37,6 +39,7 @@ _TEXT_TAGS = frozenset(
     ("h1", "h2", "h3", "h4", "h5", "h6", "tr", "th", "td", "dt", "dd", "pre", "code", "option", "img")
 )
 _SECTIONS = ("article", "section", "li", "blockquote", "figure")  # a header in one of these is its own
+_VERSIONS = re.compile(r"versi[oó]|revis|archiv|updated|effective|previous|processor", re.I)
 _HOME_LINK = "a:is([href='/'], [href='./'], [href='../'], [rel=home], [class*=logo i]), a img[alt*=logo i]"
 _PROSE = 300  # characters outside links, from which a block is more than a label or a slogan
 _COUNT = re.compile(r"[ ,(]*(?:[^\W0-9]+:? ?)?\(?[0-9]+(?:[.,][0-9]{3})*(?:(?:[.,][0-9])? ?[kKM])?\)?(?: [^\W0-9]+)?")
@@ -65,6 +68,7 @@ class Layout:
             or (key in places.teasers and self._fits(node, "teasers"))
             or (key in places.above_title and _is_top_bar(node, named))
             or (key in places.around_text and _is_margin(node, landmark or named))
+            or (key in places.after_terms and _is_promotion(node))
         )
 
     def is_aside_of_index(self, node: Node, tag: str, attributes: Mapping[str, str | None]) -> bool:
@@ -85,6 +89,8 @@ class Layout:
             among_text = node.parent is not None and any(each.tag == "p" for each in islice(node.parent.iter(), 20))
             is_note = not self._places.mains and (among_text or unlinked(node) >= _PROSE) and not is_links(node, 0.2, 2)
             return not (is_note or has_details(node) or is_notice(node))
+        if kind == "banner" and _is_consent_box(node, 30 * _PROSE):
+            return True
         return is_links(node, 0.3, 3) or not (node.css_first("article p, table") or unlinked(node) > 5 * _PROSE)
 
     def _fits(self, node: Node, kind: Kind) -> bool:
@@ -99,6 +105,9 @@ class Layout:
                 )
             case "widget":
                 return unlinked(node) < _PROSE
+            case "breadcrumbs":  # the name is also given to the strip that holds them and the title
+                is_bare = not (node.css_first(_HEADINGS) or has_dates(node)) and size(node) < _PROSE
+                return (is_bare and is_links(node, 0.1, 1)) or self._fits(node, "navigation")
             case "advert":
                 return unlinked(node) < _PROSE and not (node.css_first(_HEADINGS) or has_facts(node))
             case "counter":
@@ -144,8 +153,8 @@ def _is_named_after_heading(node: Node) -> bool:
     return "-".join(text.lower().split()) == node.id and not TEASER_HEADING.fullmatch(text)
 
 
-def _is_consent_box(node: Node) -> bool:
-    return size(node) < 4 * _PROSE and "cookie" in node.text().lower() and asks_consent(node)
+def _is_consent_box(node: Node, most: int = 4 * _PROSE) -> bool:
+    return size(node) < most and "cookie" in node.text().lower() and asks_consent(node)
 
 
 def _is_top_bar(node: Node, named: Kind | None) -> bool:
@@ -161,6 +170,19 @@ def _is_margin(node: Node, kind: Kind | None) -> bool:
     if not (is_menu and has_labels(node) and unlinked(node) < _PROSE):
         return _is_consent_box(node)
     return not (has_dates(node) or has_facts(node) or is_substantial(node) or is_notice(node))
+
+
+def _is_promotion(node: Node) -> bool:
+    """Whether a block after terms or a policy leads elsewhere, and neither goes on with them nor speaks of them."""
+    if not node.css_first("a[href]") or node.css_first(f"{FRAME}, dl, a[href^='mailto:'], a[href^='tel:']"):
+        return False
+    text = node.text(separator=" ")
+    if LEGAL.search(text) or _VERSIONS.search(text) or has_facts(node) or is_notice(node):
+        return False
+    if len(node.css("img")) >= 3 and len(node.css("a")) >= 3:  # cards
+        return all(unlinked(each) < _PROSE for each in node.css("p"))
+    has_linked_sentence = any(each.css_first("a") and unlinked(each) for each in node.css("p, li"))
+    return unlinked(node) < PARAGRAPH and not (has_dates(node) or has_linked_sentence)
 
 
 def _is_outside_matter(node: Node, kind: Kind | None) -> bool:

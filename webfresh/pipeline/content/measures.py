@@ -19,6 +19,7 @@ _NOTICE = re.compile(
 )
 _YEAR = re.compile(r"((?:©|copyright)\D{0,40}(?:[0-9]{4}\W{1,3})?)?(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])", re.I)
 _LABEL = 25  # characters; the links of a menu are shorter on average, and those of a listing longer
+PARAGRAPH = 150  # characters, from which a <p> is running text
 FRAME = "[data-webfresh-frame]"
 
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Literal
 
 Kind = Literal[
-    "consent_box", "consent", "widget", "advert", "counter", "teasers", "edge", "social", "navigation", "menu", "tags",
-    "sidebar", "banner",
+    "consent_box", "consent", "widget", "breadcrumbs", "advert", "counter", "teasers", "edge", "social", "navigation",
+    "menu", "tags", "sidebar", "banner",
 ]  # fmt: skip
 
 _TEASED = r"(?:posts?|articles?|stories|story|products?|content|news|items?|links?|videos?|reads?|pages|list|topics)"
@@ -19,6 +19,7 @@ _KINDS: dict[Kind, str] = {
     # What other firms' scripts add to a rendered page, sooner or later.
     "widget": r"goog (?:gt|te)|google translate element|addthis|at (?:expanding )?share|twitter timeline"
     r"|grecaptcha badge|intercom (?:lightweight|launcher)|route announcer",
+    "breadcrumbs": r"breadcrumbs?",
     "advert": r"^ads?$|ads? ?(?:slot|unit|container|wrapper|banner|box|space|placeholder)|adsbygoogle|advertisement"
     r"|^advert$|dfp|gpt ad|taboola|outbrain|werbung",
     "counter": r"(?:comments?|shares?|likes?|views?|reactions?|claps?|followers?)"
@@ -32,7 +33,7 @@ _KINDS: dict[Kind, str] = {
     r"|masthead|colophon|top ?bar",
     "social": r"social|sharing|sharedaddy|share(?! (?:price|class|capital|value|issue))",
     "navigation": r"nav|navbar\w*|navigation|(?:sub|top|bottom|footer|main|side|global|mega) ?(?:nav|menu)"
-    r"|breadcrumbs?|pagination|pager|toc|table of contents"
+    r"|pagination|pager|toc|table of contents"
     r"|(?:language|locale|lang) (?:select|selector|switch|switcher|picker|dropdown)",
     "menu": r"menu|(?<!card )(?<!item )(?<!panel )footer",
     "tags": r"tag ?cloud|(?:tags|topics)$",
@@ -44,6 +45,11 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # A state (has-sidebar), a post's tags (tag-social), or a utility class (top-[var(--nav)]).
 _NOT_A_NAME = re.compile(r"(?:^|[-_])(?:has|with|without|no|is)[-_A-Z]|^(?:tag|category)-(?!cloud)|[:\[]")
 
+LEGAL = re.compile(
+    r"\b(?:terms|conditions|privacy|polic(?:y|ies)|agreement|addendum|legal|agb|\w*bedingungen|datenschutz\w*"
+    r"|confidentialité|légales|cg[uv]|términos|condiciones|privacidade?|termos|termini|condizioni|\w*voorwaarden)\b",
+    re.I,
+)
 TEASER_HEADING = re.compile(
     r"(?:(?:related|recommended|similar|popular|suggested) (?:articles|posts|stories|products|items|content|videos)"
     r"|related|most (?:read|popular|viewed|shared)|trending(?: \w+)?|recommended for you|read next"
@@ -61,6 +67,8 @@ TEASER_HEADING = re.compile(
 
 @lru_cache(maxsize=8192)
 def kind_of(names: str) -> Kind | None:
+    if TEASER_HEADING.fullmatch(names):
+        return "teasers"
     found = {kind for name in names.split() for kind in _kinds(name)}
     return next((kind for kind in _KINDS if kind in found), None) if found else None
 

@@ -19,14 +19,15 @@ _COUNT = rf"(?:\(?{_FIGURE}\)?|no|leave a|add a) ?(?:{_COUNTED})|(?:{_COUNTED})(
 _START = r"(?:^(?:\* |## )?(?:, )?| ?[·•|] | [–—-] )"
 _COUNTER = re.compile(rf"(?:{_START}|(?<=\)) )\[(?:{_COUNT})\]\(\S*\)|{_START}(?:{_COUNT})(?=$| ?[·•|–—-] )", re.I)
 _DIGIT, _MAY_COUNT = re.compile("[0-9]"), re.compile(_COUNTED)  # both much faster than the whole pattern
-_MOST_STAMP = 120
+_MOST_STAMP = 160
 _MOST_BYLINE = 400  # characters, with link targets
 _STAMP = re.compile(
     r"(?:(?:this )?page (?:was )?(?:generated|rendered|loaded|served|created in)|generated in|(?:current|server) time)"
     r"\D{0,20}[0-9].{0,60}|(?:© ?|copyright ){1,2}[12][0-9]{3}.{0,80}|skip to (?:main )?(?:content|navigation)"
     r"|advertisement|.{0,30}\b(?:trace|request|correlation|ray) id:? [0-9a-f-]{16,}"
     r"|(?:viewed|read) [0-9][0-9.,]*[km]? times|join [0-9][0-9.,]*k? other (?:subscribers|followers)"
-    r"|[0-9][0-9.,]* (?:(?:out )?of [0-9.,]+ )?(?:people |users )?found this (?:\w+ )?(?:helpful|useful)\.?",
+    r"|[0-9][0-9.,]* (?:(?:out )?of [0-9.,]+ )?(?:people |users )?found this (?:\w+ )?(?:helpful|useful)\.?"
+    r"|[0-9][0-9.,]* people (?:like|follow) this|copyright ©.*|e\.g\., [0-9]{1,4}[./-][0-9]{1,2}[./-][0-9]{1,4}",
     re.I,
 )
 _DATE_WORD = re.compile(r"[0-9]+|(?<![0-9])[^\W0-9]{3,}")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
+from typing import Literal
 
 from selectolax.lexbor import LexborNode as Node
 
-from webfresh.pipeline.content.measures import FRAME, has_facts, has_labels, is_links, size, unlinked
-from webfresh.pipeline.content.names import TEASER_HEADING, kind_of
+from webfresh.pipeline.content.measures import FRAME, PARAGRAPH, has_facts, has_labels, is_links, size, unlinked
+from webfresh.pipeline.content.names import LEGAL, TEASER_HEADING, kind_of
 
-_PARAGRAPH = 150  # characters
 _LONG_TEXT = 8  # paragraphs
 
 
@@ -26,17 +26,20 @@ class Places:
             child for wrapper in wrappers.values() if not _is_under(wrapper, self.mains) for child in wrapper.iter()
         )
         if titles and mains and not self.in_main(titles[0]):  # what stands between the two is the subject's too
-            self.outside -= _keys(_preceding(titles[0])) ^ _keys(_preceding(mains[0]))
+            self.outside -= _keys(_siblings(titles[0], "prev")) ^ _keys(_siblings(mains[0], "prev"))
         is_loose = titles and not self.mains  # the title is then all that there is to go by
-        self.above_title = _keys(_preceding(titles[0]) if is_loose else ())
+        self.above_title = _keys(_siblings(titles[0], "prev") if is_loose else ())
         self.footers = _keys(self._copyright_blocks(body) if is_loose else ())
         # With no <main>, the headers and footers of cards look like the site's. Those are the first and the last.
         headers, footers = ([] if self.mains else _own(body, tag) for tag in ("header", "footer"))
         has_site_header = headers and (not titles or _is_under(headers[0], self.above_title))
         self.inner = _keys(headers[1 if has_site_header else 0 :] + footers[:-1])
         self.teasers = _keys(_headed_teasers(body))
-        self.around_text = _keys(() if chosen else _around_text(body, titles))
-        self.all = self.outside | self.above_title | self.footers | self.teasers | self.around_text
+        holder = None if chosen else _long_text(body, titles)
+        self.around_text = _keys(_margins(holder) if holder else ())
+        is_legal = titles and LEGAL.search(titles[0].text())
+        self.after_terms = _keys(_siblings(holder, "next") if holder and is_legal else ())
+        self.all = self.outside | self.above_title | self.footers | self.teasers | self.around_text | self.after_terms
 
     def in_main(self, node: Node) -> bool:
         return node.parent is not None and _is_under(node.parent, self.mains)
@@ -68,20 +71,21 @@ def _titles(body: Node, mains: list[Node]) -> list[Node]:
     return sorted(titles, key=lambda each: is_within(each, "nav", "aside", "footer", "dialog"))[:1]
 
 
-def _around_text(body: Node, titles: list[Node]) -> Iterator[Node]:
-    """On terms and articles, the blocks beside the one that holds the title and the text, and their lists."""
-    paragraphs = [each for each in body.css("p") if size(each) >= _PARAGRAPH]
+def _long_text(body: Node, titles: list[Node]) -> Node | None:
+    """On terms and articles, the block that holds the title and the text."""
+    paragraphs = [each for each in body.css("p") if size(each) >= PARAGRAPH]
     if len(paragraphs) < _LONG_TEXT:
-        return
+        return None
     spare = len(paragraphs) // _LONG_TEXT  # the first and the last may be a banner's or a footer's
-    first, *others = [paragraphs[spare], paragraphs[-1 - spare], *titles]
-    common = set.intersection(*(_keys(_ancestors(each)) for each in others))
-    holders = [each for each in _ancestors(first) if each.mem_id in common]
-    for wrapper in holders[1:]:
-        for block in wrapper.iter():
-            # A block with one heading is a section, such as "Open positions". A footer has none, or several.
-            if block.mem_id not in common and block.is_element_node and len(block.css("h2, h3")) != 1:
-                yield from (block, *block.css("ul, header, footer"))
+    common = set.intersection(*(_keys(_ancestors(each)) for each in (paragraphs[spare], *titles)))
+    return next(each for each in _ancestors(paragraphs[-1 - spare]) if each.mem_id in common)
+
+
+def _margins(holder: Node) -> Iterator[Node]:
+    for block in (*_siblings(holder, "prev"), *_siblings(holder, "next")):
+        # A block with one heading is a section, such as "Open positions". A footer has none, or several.
+        if len(block.css("h2, h3")) != 1:
+            yield from (block, *block.css("ul, header, footer"))
 
 
 def _headed_teasers(body: Node) -> Iterator[Node]:
@@ -108,11 +112,12 @@ def _ancestors(node: Node) -> Iterator[Node]:
         yield (node := parent)
 
 
-def _preceding(node: Node) -> Iterator[Node]:
-    """The earlier siblings of a node and of its ancestors."""
+def _siblings(node: Node, side: Literal["prev", "next"]) -> Iterator[Node]:
+    """The elements on one side of a node and of each of its ancestors."""
     for each in (node, *_ancestors(node)):
-        while (earlier := each.prev) is not None:
-            yield (each := earlier)
+        while each.tag != "body" and (sibling := getattr(each, side)) is not None:
+            if (each := sibling).is_element_node:
+                yield each
 
 
 def _is_under(node: Node, keys: set[int]) -> bool:
