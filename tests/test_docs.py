@@ -29,7 +29,10 @@ def examples(language):
     return re.findall(rf"^```{language}\n(.*?)^```", MANUAL, re.M | re.S)
 
 
-@pytest.mark.parametrize("example", examples("yaml"), ids=range(len(examples("yaml"))))
+OUR_YAML = [example for example in examples("yaml") if not example.startswith("# .github")]
+
+
+@pytest.mark.parametrize("example", OUR_YAML, ids=range(len(OUR_YAML)))
 def test_a_yaml_example_loads(example, monkeypatch):
     for name in re.findall(r"\$\{(\w+)\}", example):
         monkeypatch.setenv(name, "https://a.test/value")
