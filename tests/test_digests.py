@@ -106,3 +106,32 @@ def test_the_library_pages_through_a_long_timeline(site):
         found = list(history.changes())
     assert ({each.index for each in found}, {each.summary for each in found}) == (set(range(1, 71)), summaries)
     assert [each.time for each in found] == sorted((each.time for each in found), reverse=True)
+
+
+def daily(wf, site, **settings):
+    hook = {"webhook_url": site.answer("/hook", 200), "format": "json", "every": "1d"}
+    wf.config(display={"new": False}, report={"webhook": hook}, **settings)
+
+
+def next_day(wf, site, clock):
+    clock(25 * HOUR), wf()
+    return [event for request in site.asked("/hook") for event in json.loads(request.body)["events"]]
+
+
+def test_the_alert_of_a_removed_job_is_not_taken_for_a_new_jobs(wf, site, clock):
+    daily(wf, site)
+    for name in "ab":
+        for body in "12":
+            wf.jobs({"name": name, "url": site.put(f"/{name}", body)}), wf()
+        if name == "a":
+            wf.jobs(), wf("--gc-database", "--yes")
+    assert [event["name"] for event in next_day(wf, site, clock)] == ["a", "b"]
+
+
+def test_an_edit_to_the_filters_is_no_change_in_a_digest_however_little_is_kept(wf, site, clock):
+    daily(wf, site, database={"max_snapshots": 1})
+    for letter, number in ("a1", "a2", "b2", "b3", "b4"):
+        wf.jobs({"url": site.put("/a", f"a{number}\nb{number}\n"), "filters": [{"grep": letter}]}), wf()
+    assert [event["diff"].split()[-2:] for event in next_day(wf, site, clock)] == [
+        ["-a1", "+a2"], ["-b2", "+b3"], ["-b3", "+b4"],
+    ]  # fmt: skip

@@ -1,8 +1,12 @@
 import json
+import threading
+import time
 from pathlib import Path
 
 import pytest
 from conftest import changes
+
+import webfresh
 
 
 def sitemap(*urls, kind="url"):
@@ -132,3 +136,50 @@ def test_pages_can_be_rendered(wf, site, watch, browser):
 def test_a_mistake_is_named(wf, job, said):
     Path("jobs.yaml").write_text(job)
     assert said in wf("--test").err
+
+
+def test_a_rate_limit_does_not_always_hit_the_same_pages(wf, site, watch, clock):
+    def serve(request):
+        is_spent = len([each for each in site.requests if each.path.endswith(".html")]) > 2
+        request.reply("<p>text", 429 if is_spent else 200, Retry_After=60, Content_Type="text/html")
+
+    watch(*(site.route(f"/{name}.html", serve) for name in "abcdef"))
+    wf.config(max_per_host=1)
+    asked = set()
+    for _ in range(2):
+        wf(), clock(3600), asked.update(fetched(site))
+    assert len(asked) == 6
+
+
+def test_a_job_stays_due_when_a_run_is_stopped_among_its_pages(wf, site, watch):
+    stop = threading.Event()
+    watch(site.route("/a.html", lambda request: (stop.set(), time.sleep(0.3))), page(site, "b"), every="1d")
+    list(webfresh.run(webfresh.load(), stop=stop))
+    page(site, "a")
+    assert [wf.statuses(), wf.statuses()] == [["unchanged"], ["skipped"]]
+
+
+def test_an_edit_under_each_makes_the_job_due(wf, site, watch):
+    watch(url := page(site, "a"), every="1d"), wf()
+    watch(url, every="1d", each={"filters": ["html2text"]})
+    assert wf.statuses() == ["unchanged"]
+
+
+def test_links_that_differ_only_in_a_token_are_different_pages(wf, site, watch):
+    watch(*(f"{page(site, 'a')}?key=PROJECT-ALPHA-00000{number}" for number in range(3)))
+    assert "watching 3 pages" in wf().out
+
+
+def test_it_is_told_once_when_robots_txt_bars_a_page_that_was_watched(wf, site, watch):
+    watch(page(site, "a"), page(site, "b")), wf()
+    site.put("/robots.txt", "User-agent: *\nDisallow: /a")
+    assert ["now bars 1 page" in wf().out for _ in range(2)] == [True, False]
+
+
+def test_upkeep_reaches_the_pages(wf, site, watch):
+    for text in ("one", "two", "three"):
+        watch(page(site, "a", text)), wf()
+    assert "2 versions of Docs: " in wf("--clean-database", 1, "--yes").out
+    watch(page(site, "a"), each=None)
+    assert "all history of 1 page of Docs" in wf("--gc-database", "--yes").out
+    assert wf.sql("SELECT count(*) FROM jobs") == [(1,)]

@@ -116,3 +116,16 @@ def test_a_script_without_a_main_guard_runs_once():
     Path("notes.txt").write_text(" a ")
     jobs = "webfresh.build([{'url': 'file:notes.txt', 'filters': ['strip']}], database='db')"
     assert python(f"import webfresh; print('top'); print(*(r.status for r in webfresh.run({jobs})))") == "top\nnew\n"
+
+
+def test_the_pages_of_one_job_leave_room_for_other_jobs(wf, site):
+    hung = "".join(site.put(f"/{number}", "a" * 74 + "!") + "\n" for number in range(12))
+    each = {"filters": [{"grep": r"^(\w+\s?)+$"}]}
+    wf.jobs(
+        {"url": site.put("/sitemap.txt", hung), "filters": ["items"], "each": each},
+        {"url": site.put("/a", "old"), "every": "100ms"},
+    )
+    child = wf.start("--watch", "--json")
+    eventually(lambda: all(site.asked(f"/{number}") for number in range(12)))
+    site.put("/a", "new")
+    assert any("+new" in line for line in child.stdout)

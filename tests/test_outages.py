@@ -184,3 +184,30 @@ def test_a_change_outside_the_main_content_is_minor(wf, site):
     assert (result.status, result.notice) == ("unchanged", "a minor change, outside the main content")
     history = wf("--dump-history", 1).out
     assert (history.count("=== version"), history.count("=== a minor change"), "Offer 7" in history) == (1, 5, True)
+
+
+def test_hosts_that_failed_while_others_worked_are_no_outage_when_checked_alone(wf, hosts, heard):
+    hosts(2)
+    wf(), wf("--force"), heard()
+    assert (["The network" in wf(*range(5, 11)).out for _ in range(2)], heard()) == ([False, False], [])
+
+
+def test_an_outage_ends_when_the_jobs_that_failed_are_removed(wf, hosts, site, heard):
+    hosts(0), wf(), wf("--force")
+    wf.jobs(site.put("/a", "a"))
+    wf()
+    assert heard() == [("error", "The network"), ("recovered", "The network")]
+
+
+def test_a_lone_check_during_an_outage_is_part_of_it(wf, hosts, heard):
+    wf(), hosts(0), wf("--force"), wf("--force")
+    for _ in range(3):
+        wf(1)
+    assert heard() == [("error", "The network")]
+
+
+@pytest.mark.parametrize("tries", [1, 3])
+def test_max_tries_decides_when_an_outage_is_told(wf, hosts, heard, tries):
+    Path("jobs.yaml").write_text(Path("jobs.yaml").read_text().replace("retries: 0", f"retries: 0\nmax_tries: {tries}"))
+    hosts(0)
+    assert [bool(wf("--force").out and heard()) for _ in range(4)] == [run == tries for run in range(1, 5)]

@@ -101,3 +101,18 @@ def test_a_session_key_is_redacted(wf, site):
     site.fallback = lambda request: request.reply("a")
     for name in ("sid", "PHPSESSID", "session"):
         assert wf.one(f"{site.origin}/a?{name}=9f86d081884c7d659a2f").location == f"{site.origin}/a?{name}=***"
+
+
+def test_jobs_that_saw_two_bodies_under_one_date_share_no_validators(wf, site):
+    def serve(body, date):
+        def reply(request):
+            status = 304 if request.headers["If-Modified-Since"] else 200
+            request.reply(
+                body, status, Last_Modified="Fri, 01 Jan 2027 00:00:00 GMT", Date=f"Fri, 01 Jan 2027 {date} GMT"
+            )
+
+        return site.route("/a", reply)
+
+    wf.jobs(*({"name": name, "url": serve("one", "00:00:00")} for name in "ab")), wf()
+    serve("two", "00:00:05"), wf("a")
+    assert wf.statuses() == ["unchanged", "changed"]

@@ -56,7 +56,12 @@ def test_a_price_drop(wf, site, task):
 def test_back_in_stock(wf, site, task):
     task("Back in stock")
     offers = (("39", "InStock"), ("39", "OutOfStock"), ("39", "InStock"), ("37", "InStock"))
-    assert ["CHANGED" in (kettle(site, *offer), wf("--force"))[1].out for offer in offers] == [False, False, True, False]
+    assert ["CHANGED" in (kettle(site, *offer), wf("--force"))[1].out for offer in offers] == [
+        False,
+        False,
+        True,
+        False,
+    ]
 
 
 def test_new_vacancies(wf, site, task):

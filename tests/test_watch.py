@@ -135,3 +135,55 @@ def test_a_digest_leaves_on_time_with_no_job_due(wf, site):
     wf.jobs(site.put("/a", "a"))
     wf.start("--watch")
     assert eventually(lambda: heard(site))[0]["status"] == "new"
+
+
+def test_a_one_off_run_sends_what_a_watch_has_put_off_before_its_own(wf, site):
+    wf.config(display={"new": False}, report={"webhook": hook(site)})
+    wf.jobs({"url": counting(site), "every": "1d"}), wf()
+    site.answer("/hook", 503)
+    wf.start("--watch", "--force")
+    eventually(lambda: site.asked("/hook") and wf.sql("SELECT 1 FROM outbox WHERE owner < 0"))
+    site.answer("/hook", 200), wf("--force")
+    assert [event["diff"].split()[-1] for event in heard(site)] == ["+1", "+2"]
+
+
+def test_an_edit_to_the_pools_during_a_send_does_not_repeat_it(wf, site):
+    report, release = {"webhook": hook(site)}, threading.Event()
+    site.route("/hook", lambda request: (release.wait(10), request.reply()))
+    wf.config(report=report), wf.jobs({"url": site.put("/a", "a"), "every": "100ms"})
+    wf.start("--watch")
+    eventually(lambda: site.asked("/hook"))
+    wf.config(report=report, max_workers=3)
+    threading.Timer(1.5, release.set).start()
+    eventually(release.is_set), goes_on(site, checks=10)
+    assert len(site.asked("/hook")) == 1
+
+
+def test_a_watch_calls_its_heartbeat_once_a_minute_at_most(wf, site):
+    wf.config(heartbeat_url=site.answer("/ping", 200)), wf.jobs({"url": site.put("/a", "a"), "every": "100ms"})
+    wf.start("--watch")
+    goes_on(site, checks=15)
+    assert len(site.asked("/ping")) == 1
+
+
+def test_a_change_is_not_lost_to_a_check_that_began_before_it(wf, site):
+    def late(request):
+        site.put("/a", "old")
+        watch = wf.start("--watch", "--force")
+        before = wf.sql("SELECT state FROM jobs")
+        eventually(lambda: wf.sql("SELECT state FROM jobs") != before)
+        stop(watch), request.reply("new")
+
+    wf.jobs({"url": site.put("/a", "old"), "every": "1d"}), wf()
+    site.route("/a", late)
+    assert "+new" in wf("--force").out
+
+
+def test_what_was_sent_while_the_database_was_busy_is_not_sent_again(wf, site):
+    wf.config(report={"webhook": hook(site)}), wf.jobs({"url": site.put("/a", "a"), "every": "1d"})
+    with closing(sqlite3.connect("jobs.webfresh.db", check_same_thread=False)) as other:
+        site.route("/hook", lambda request: (other.execute("BEGIN IMMEDIATE"), request.reply()))
+        child = wf.start("--watch")
+        assert "locked" in child.stderr.readline()
+    eventually(lambda: not wf.sql("SELECT 1 FROM outbox"))
+    assert len(site.asked("/hook")) == 1

@@ -66,8 +66,8 @@ def _failed(job: Job, before: State, failure: Failure, at: Occasion, display: Di
         return Outcome(replace(state, ignored_error=failure.message), "skipped", notice=f"ignored: {failure.message}")
     state = replace(state, error=failure.message, failing_since=state.failing_since or at.now)
     if at.network == "down":  # one notice speaks for all such jobs
-        return Outcome(state, "error")
-    state = replace(state, failures=state.failures + 1, excused=state.excused + (at.network == "unknown"))
+        return Outcome(replace(state, offline=state.offline + 1), "error")
+    state = replace(state, failures=state.failures + 1, offline=0, excused=state.excused + (at.network == "unknown"))
     outcome = Outcome(state, "error")
     if state.failures < (alerts.max_tries or 1) or alerts.suppress_errors or not display.error:
         return outcome
@@ -105,8 +105,9 @@ def _recover(job: Job, outcome: Outcome, now: float, display: Display) -> None:
     if state.error_notified:
         outcome.notified.append(replace(event, silent=not is_wanted))
     outcome.state = replace(
-        state, error="", ignored_error="", failing_since=0, failures=0, excused=0, unreachable=False, was_empty=False,
-        error_printed=False, error_notified=False, notice="" if state.notice == _GONE else state.notice,
+        state, error="", ignored_error="", failing_since=0, failures=0, excused=0, offline=0, unreachable=False,
+        was_empty=False, error_printed=False, error_notified=False,
+        notice="" if state.notice == _GONE else state.notice,
     )  # fmt: skip
 
 

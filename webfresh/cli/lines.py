@@ -1,6 +1,5 @@
 """`--json`'s lines. A stdout that is full, slow or gone must not hold back the checks or the channels."""
 
-import contextlib
 import io
 import json
 import os
@@ -24,15 +23,19 @@ class JsonLines:
         self.terminal = Terminal(self._catch_up, is_json=True)
         self._began = time.time()
         self._backlog = bytearray()
+        self._is_broken = False  # for good, so that only the outbox need keep what follows
         self._lock = threading.Lock()
 
     def write(self, result: Result) -> None:
         """If the line cannot be written now, the result's events are kept until it has been."""
         with self._lock:
             patience = 0 if self._backlog else _PATIENCE
-            self._backlog += json.dumps(msgspec.to_builtins(result)).encode() + b"\n"
-            with contextlib.suppress(OSError):  # `_catch_up` raises it, and by then the channels are being served
+            if not self._is_broken:
+                self._backlog += json.dumps(msgspec.to_builtins(result)).encode() + b"\n"
+            try:
                 self._flush(patience)
+            except OSError as error:  # `_catch_up` raises it, and by then the channels are being served
+                self._is_broken = isinstance(error, BrokenPipeError)
             if self._backlog:
                 self.terminal.fall_behind()
 

@@ -11,7 +11,7 @@ from webfresh.engine.terminal import UNWRITTEN
 from webfresh.errors import ConfigError
 from webfresh.notify.channel import stranded
 from webfresh.report.times import Clock
-from webfresh.store import outbox, upkeep
+from webfresh.store import outbox, pages, upkeep
 from webfresh.store.archive import Archive
 from webfresh.store.records import Record
 from webfresh.util.text import plural
@@ -41,12 +41,18 @@ def _remove(
     args: Namespace, listed: JobList, plan: Callable[[Iterable[Record]], list[upkeep.Cut]], *, orphans: bool = False
 ) -> int:
     with Archive(listed.jobs, listed.databases, "exclusive") as archive:
-        cuts = plan(archive.records[job.index] for job in loading.chosen(listed, args))
+        records = [archive.records[job.index] for job in loading.chosen(listed, args)]
+        cuts = plan(each for record in records for each in (record, *pages.under(record)))
         lines = [
             f"{plural(len(cut.numbers), 'version')} of {cut.record.job.name} ({_span(cut.numbers)})" for cut in cuts
         ]
         lines += [
             f"all history of {location}, which is no longer listed" for _, _, location in archive.orphans if orphans
+        ]
+        lines += [
+            f"all history of {plural(count, 'page')} of {record.job.name}, which no longer has each"
+            for record, count in archive.stray_pages()
+            if orphans
         ]
         outbox.adopt(archive.databases)
         gone = stranded(listed.channels, outbox.channels(archive.databases) - {UNWRITTEN}) if orphans else {}

@@ -112,6 +112,8 @@ def _is_harmless(job: Job) -> bool:
     how, request = job.comparison, job.request
     if job.secrets.exist or job.location != job.url or not job.is_remote or job.browser or job.each or job.file:
         return False
+    if not job.enabled and "${" in ascii(job):  # a variable that is not set yet
+        return False
     if job.written_link or not _HARMLESS_HEADERS.issuperset(request.headers):
         return False
     is_plain = request == _PLAIN or request == Request(**{name: getattr(request, name) for name in _HARMLESS_REQUEST})

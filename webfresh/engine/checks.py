@@ -1,42 +1,23 @@
-"""A due job's way to an observation. Each kind of ticket is one step of it, in one of the pools."""
+"""A due job's way to an observation."""
 
 import logging
-import random
 import time
 from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from msgspec import Struct
-from msgspec.structs import replace
-
 from webfresh import schedule
-from webfresh.engine import stages
 from webfresh.engine.pools import Pools
-from webfresh.engine.tasks import Download, Process, ReadLocal, Render, Task
-from webfresh.engine.triage import is_safe, is_settled, shared_request, staging_for, triage, validators_for
-from webfresh.engine.worker import redacted
-from webfresh.fetch.browser.revalidation import Phase, Revalidation, Watcher
-from webfresh.fetch.http.redirects import RedirectState
-from webfresh.model.browser import Input
-from webfresh.model.job import Job
+from webfresh.engine.tickets import Check, PageLoad, Paused, PlainFetch, WarmUp
+from webfresh.engine.triage import is_safe, is_settled
+from webfresh.fetch.browser.revalidation import Revalidation, Watcher
 from webfresh.model.responses import Fetched
-from webfresh.model.results import Compared, Failure, Observation
+from webfresh.model.results import Observation
 from webfresh.store.archive import Archive
 from webfresh.store.records import Record
 from webfresh.util.urls import host_of
 
 log = logging.getLogger("webfresh")
-
-
-class Check(Struct, gc=False):
-    record: Record
-    slot: float  # the moment of the job's schedule that this check stands for
-    began: float
-
-
-class Paused(NamedTuple):
-    until: float
 
 
 class Ready(NamedTuple):
@@ -46,6 +27,7 @@ class Ready(NamedTuple):
     seen: Observation | Paused
     pages: Sequence[Record] = ()  # those that `each` has found, to be checked next
     remark: str = ""
+    notice: str = ""
 
 
 class Checks:
@@ -55,43 +37,47 @@ class Checks:
         self.archive, self.pools = archive, pools
         self.done: deque[tuple[Check, Observation | Paused]] = deque()
         self.stagings: set[str] = set()  # partial downloads, to be removed if the checks are broken off
-        self._held: list[_Page] | None = [] if plain_first else None
-        self._has_pages = self._is_warm = self._is_browser_starting = False
+        self._held: list[PageLoad] | None = [] if plain_first else None
+        self._has_renderings = self._is_warm = self._is_browser_starting = False
 
     def take(self, check: Check, fetched: Fetched) -> None:
         """For a job whose body is at hand."""
         if check.record.job.browser:
-            _Page(self, [check], "", revalidation=_revalidation([check])).take(check, fetched)
+            PageLoad(self, [check], "", revalidation=_revalidation([check])).take(check, fetched)
         else:
-            _Request(self, [check], "").take(check, fetched)
+            PlainFetch(self, [check], "").take(check, fetched)
 
     def add(self, checks: Iterable[Check]) -> None:
         for group in _sharing(checks):
             job = group[0].record.job
             self._warm_up(group[0].record)
             if job.browser:
-                self._has_pages = True
-                page = _Page(self, group, host_of(job.url), revalidation=_revalidation(group))
+                self._has_renderings = True
+                page = PageLoad(self, group, host_of(job.url), revalidation=_revalidation(group))
                 page.advance(page.revalidation.begin())
             else:
-                _Request(self, group, host_of(job.url) if job.is_remote else "").enqueue()
+                PlainFetch(self, group, host_of(job.url) if job.is_remote else "").enqueue()
 
-    def release_pages(self) -> None:
+    @property
+    def holds_renderings(self) -> bool:
+        return self._has_renderings and self._held is not None
+
+    def release_renderings(self) -> None:
         """A batch has finished its plain jobs."""
-        if self._has_pages and self._held is not None:
+        if self._has_renderings and self._held is not None:
             held, self._held = self._held, None
             self.pools.open_browser_pool()
             for page in sorted(held, key=lambda page: page.job.index):
                 self.render(page)
 
-    def render(self, page: "_Page") -> None:
+    def render(self, page: PageLoad) -> None:
         if self._held is None:
             log.debug("%s: rendered, because %s", page.job.name, page.revalidation.why)
             page.enqueue()
         else:
             self._held.append(page)
 
-    def expect_rendering(self, page: "_Page") -> None:
+    def expect_rendering(self, page: PageLoad) -> None:
         """Start the browser as soon as a page is sure to need it, while the plain pool is still at work."""
         if page.job.browser and not (self._is_browser_starting or self.pools.is_remote or self.pause(page.host)):
             self._is_browser_starting = True
@@ -105,176 +91,7 @@ class Checks:
         """A new job's body is sure to be filtered, so a process starts while it is fetched."""
         if not (self._is_warm or record.encoded or self.pools.is_remote or is_safe(record.job)):
             self._is_warm = True
-            self.pools.process(_WarmUp(record.job), 0)
-
-
-class _Fetch(Struct, gc=False):
-    """The jobs that wait for one request or one rendering."""
-
-    flow: Checks
-    checks: list[Check]
-    host: str
-    attempt: int = 0
-
-    @property
-    def job(self) -> Job:
-        return self.checks[0].record.job
-
-    def enqueue(self, after: float = 0) -> None:
-        raise NotImplementedError
-
-    def is_paused(self) -> bool:
-        if until := self.flow.pause(self.host):
-            self.flow.done += ((check, Paused(until)) for check in self.checks)
-        return bool(until)
-
-    def finish(self, reply: Fetched | Failure) -> None:
-        if isinstance(reply, Failure):
-            return self.fail(self.checks, reply)
-        for check in self.checks:
-            self.take(check, reply)
-        return None
-
-    def take(self, check: Check, fetched: Fetched) -> None:
-        """Only what may differ from the baseline goes on to be processed."""
-        if seen := triage(check.record, fetched):
-            self.conclude(check, seen)
-        else:
-            body = fetched.body
-            size = body.size if body and (body.data or body.spool) else 0
-            self.flow.pools.process(
-                _Examination(self, check, fetched, size), size, is_on_disk=bool(body and body.spool)
-            )
-
-    def conclude(self, check: Check, seen: Observation) -> None:
-        if isinstance(seen, Failure):
-            self.fail([check], seen)
-        else:
-            self.flow.done.append((check, seen))
-
-    def fail(self, checks: list[Check], failure: Failure) -> None:
-        record = checks[0].record
-        if failure.http_status == 429 and failure.retry_after:
-            self.flow.archive.pause_host(record, self.host, time.time() + failure.retry_after)
-        request = record.job.request
-        if failure.transient and request.idempotent and self.host and self.attempt < request.retries:
-            log.debug("%s: %s; trying again", record.job.name, redacted(failure, record.job).message)
-            wait = min(0.5 * 2 ** min(self.attempt, 6), 20) * random.uniform(0.5, 1.5)
-            self.again(checks, self.attempt + 1).enqueue(wait)
-        else:
-            self.flow.done += ((check, redacted(failure, check.record.job)) for check in checks)
-
-    def again(self, checks: list[Check], attempt: int) -> "_Fetch":
-        return replace(self, checks=checks, attempt=attempt)
-
-
-class _Request(_Fetch, gc=False):
-    redirects: RedirectState | None = None
-
-    def enqueue(self, after: float = 0) -> None:
-        self.flow.pools.fetch(self.host, self, gap=self.job.request.same_site_delay, after=after)
-
-    def task(self) -> Task | None:
-        if self.is_paused():
-            return None
-        records = [check.record for check in self.checks]
-        if staging := staging_for(records[0]):
-            self.flow.stagings.add(staging.path)
-        if not self.host:
-            return ReadLocal(self.job, staging)
-        return Download(self.job.url, shared_request(records), validators_for(records), staging, True, self.redirects)
-
-    def finish(self, reply: Fetched | RedirectState | Failure) -> None:
-        if isinstance(reply, RedirectState):
-            replace(self, host=host_of(reply.url), redirects=reply).enqueue()
-        else:
-            _Fetch.finish(self, reply)
-
-    def take(self, check: Check, fetched: Fetched) -> None:
-        if (body := fetched.body) and body.staged and check is not self.checks[0]:  # that file is another job's
-            if body.data is None:
-                return self.again([check], self.attempt).enqueue()
-            fetched = replace(fetched, body=replace(body, staged=None))
-        return _Fetch.take(self, check, fetched)
-
-    def again(self, checks: list[Check], attempt: int) -> "_Request":
-        return _Request(self.flow, checks, self.host and host_of(self.job.url), attempt)
-
-
-class _Page(_Fetch, kw_only=True, gc=False):
-    revalidation: Revalidation
-
-    def advance(self, wanted: list[Input]) -> None:
-        revalidation = self.revalidation
-        if revalidation.why:
-            self.flow.expect_rendering(self)
-        for each in wanted:
-            _Probe(self, each, host_of(self.job.secrets.expand(each.url))).enqueue()
-        if revalidation.phase is Phase.UNCHANGED:
-            self.flow.done += ((check, revalidation.unchanged(check.record.job)) for check in self.checks)
-        elif revalidation.phase is Phase.RENDER:
-            self.flow.render(self)
-
-    def enqueue(self, after: float = 0) -> None:
-        self.flow.pools.render(self.host, self, gap=self.job.request.same_site_delay, after=after)
-
-    def task(self) -> Task | None:
-        return None if self.is_paused() else Render(self.job, self.revalidation.hints)
-
-    def conclude(self, check: Check, seen: Observation) -> None:
-        _Fetch.conclude(
-            self, check, seen if isinstance(seen, Failure) else self.revalidation.judged(check.record.job, seen)
-        )
-
-
-class _Probe(Struct, gc=False):
-    """Asks whether one input of a page has changed."""
-
-    page: _Page
-    input: Input
-    host: str
-    redirects: RedirectState | None = None
-
-    def enqueue(self) -> None:
-        self.page.flow.pools.fetch(self.host, self, gap=self.page.job.request.same_site_delay)
-
-    def task(self) -> Task | None:
-        revalidation = self.page.revalidation
-        if self.page.flow.pause(self.host) or not (asking := revalidation.request_for(self.input)):
-            self.finish(Failure("its host is paused"))
-            return None
-        return Download(*asking, self.input.validators, None, revalidation.phase is Phase.DOCUMENT, self.redirects)
-
-    def finish(self, reply: Fetched | RedirectState | Failure) -> None:
-        if isinstance(reply, RedirectState):
-            replace(self, host=host_of(reply.url), redirects=reply).enqueue()
-        else:
-            self.page.advance(self.page.revalidation.take(self.input, reply))
-
-
-class _Examination(NamedTuple):
-    source: _Fetch
-    check: Check
-    fetched: Fetched
-    size: int
-
-    def task(self) -> Task:
-        job, stored = self.check.record.job, self.check.record.stored()
-        size = max(self.size, 8 * len(stored.raw or stored.baseline or b""))  # packed text is about an eighth
-        return Process(stages.examine, job, (stored, self.fetched.body, self.fetched.info), size, is_safe(job, size))
-
-    def finish(self, reply: Compared | Failure) -> None:
-        self.source.conclude(self.check, reply)
-
-
-class _WarmUp(NamedTuple):
-    job: Job
-
-    def task(self) -> Task:
-        return Process(stages.warm_up, self.job, (), 0)
-
-    def finish(self, reply: object) -> None:
-        pass
+            self.pools.process(WarmUp(record.job), 0, 0)
 
 
 def _revalidation(checks: list[Check]) -> Revalidation:

@@ -1,14 +1,16 @@
 """`each`: from a job's entries, through sitemap indexes and robots.txt, to the pages that are checked under it."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec.structs import replace
 
 from webfresh import schedule
-from webfresh.engine.checks import Check, Checks, Paused, Ready
+from webfresh.engine.checks import Checks, Ready
 from webfresh.engine.tasks import Download, Task
+from webfresh.engine.tickets import Check, Paused
 from webfresh.fetch.http.redirects import RedirectState
 from webfresh.model.job import Job
 from webfresh.model.responses import Fetched
@@ -17,7 +19,7 @@ from webfresh.model.state import Listing
 from webfresh.store import pages
 from webfresh.store.records import Record
 from webfresh.util.redaction import safe_url
-from webfresh.util.text import decode, plural
+from webfresh.util.text import decode, fingerprint, plural
 from webfresh.util.tracking import without_tracking
 from webfresh.util.urls import host_of, is_same_site, origin_of, without_login
 
@@ -35,10 +37,11 @@ class Crawl:
         self._job = job = check.record.job
         assert job.each
         self._each = job.each
-        self._links: dict[str, tuple[str, str]] = {}  # each page's URL and title, by its location
+        self._links: dict[str, str] = {}  # each page's title, by its URL
         self._sitemaps: set[str] = {job.location}
         self._rows: set[int | None] = set()
         self._foreign = 0
+        self._origins: set[str] = set()
         self._robots: dict[str, Any] = {}  # by origin: its rules, or None if it has none, or why it is unknown
         self.waiting: set[int | None] = set()  # the rows of the sitemaps that are being checked
 
@@ -66,34 +69,39 @@ class Crawl:
         listing = (seen.listing if isinstance(seen, Compared) else pages.listing(record)) or Listing([])
         links = self._own(listing.links)
         if listing.is_index:
-            self._check_sitemaps({location: link for location, link in links.items() if location not in self._sitemaps})
+            self._check_sitemaps({at: url for url, at in self._locations(links).items() if at not in self._sitemaps})
         else:
             self._links |= links
         if not self.waiting:
             self._ask_robots()
 
-    def _check_sitemaps(self, links: dict[str, tuple[str, str]]) -> None:
+    def _check_sitemaps(self, links: dict[str, str]) -> None:
         self._sitemaps.update(links)
         if len(self._sitemaps) <= _MOST_SITEMAPS and len(self._links) <= self._each.max_pages:
-            jobs = [(self._job.linked(url, "", is_list=True), "") for url, _ in links.values()]
+            jobs = [(replace(self._job.linked(url, "", is_list=True), location=at), "") for at, url in links.items()]
             records = pages.attach(self._check.record, jobs)
             self._rows.update(record.row for record in records)
             self.waiting.update(record.row for record in records)
             self._flow.add(replace(self._check, record=record) for record in records)
 
-    def _own(self, links: Iterable[tuple[str, str]]) -> dict[str, tuple[str, str]]:
+    def _own(self, links: Iterable[tuple[str, str]]) -> dict[str, str]:
         job, allowed = self._job, self._each.other_sites
         sites = {_site(host) for host in (host_of(job.url), *allowed)}
-        found: dict[str, tuple[str, str]] = {}
+        found: dict[str, str] = {}
         for link, title in links:
             # A secret goes back only into a URL of the job's own origin, whatever a page has written.
             url = expanded if is_same_site(job.url, expanded := job.secrets.expand(link)) else link
             if "*" in allowed or _site(host_of(url)) in sites:
-                url = without_login(without_tracking(url).partition("#")[0])
-                found.setdefault(safe_url(job.secrets.redact(url)), (url, title))
+                found.setdefault(without_login(without_tracking(url).partition("#")[0]), title)
             else:
                 self._foreign += 1
         return found
+
+    def _locations(self, urls: Iterable[str]) -> dict[str, str]:
+        """A token in a link is masked, and may change. But where links differ in nothing else, it names the page."""
+        masked = {url: safe_url(self._job.secrets.redact(url)) for url in urls}
+        counts = Counter(masked.values())
+        return {url: at if counts[at] == 1 else f"{at}#{fingerprint(url)[:8]}" for url, at in masked.items()}
 
     def _ask_robots(self) -> None:
         most = self._each.max_pages
@@ -102,21 +110,21 @@ class Crawl:
         if len(self._links) > most:
             hint = "narrow the list with include or exclude, or raise max_pages"
             return self._refuse(f"there are {len(self._links):,} pages, more than max_pages ({most:,}); {hint}")
-        self._origins = {origin_of(url) for url, _ in self._links.values()}
+        self._origins = {origin_of(url) for url in self._links}
         for origin in self._origins:
             _Robots(self, origin, self._job.linked(f"{origin}/robots.txt", "")).enqueue(self._flow)
         return None if self._origins else self._finish()
 
     def _finish(self) -> None:
-        allowed, barred, unknown = [], 0, dict[str, Failure]()
-        for location, (url, title) in self._links.items():
-            rules = self._robots[origin_of(url)]
+        allowed, barred, unknown = [], set(), dict[str, Failure]()
+        for url, location in self._locations(self._links).items():
+            rules, title = self._robots[origin_of(url)], self._links[url]
             if isinstance(rules, Failure):
                 unknown[location] = rules
             elif rules and not rules.can_fetch(url, _AGENT):
-                barred += 1
+                barred.add(location)
             elif location not in self._sitemaps:
-                allowed.append((_paced(self._job.linked(url, title), rules), title))
+                allowed.append((_paced(replace(self._job.linked(url, title), location=location), rules), title))
         if unknown and not allowed:
             return self._then(Ready(self._check, next(iter(unknown.values()))))
         parent, now = self._check.record, time.time()
@@ -124,7 +132,7 @@ class Crawl:
         if not unknown:
             pages.forget_absent(parent, self._rows | {record.row for record in records}, now)
         left = (
-            (barred, "barred by robots.txt"),
+            (len(barred), "barred by robots.txt"),
             (len(unknown), "whose robots.txt cannot be read"),
             (self._foreign, "on other sites (see other_sites)"),
         )
@@ -132,7 +140,11 @@ class Crawl:
             [f"watching {plural(len(records), 'page')}", *(f"not {count:,} {why}" for count, why in left if count)]
         )
         due = [record for record in records if not schedule.paused_until(record.state.paused_until, now)]
-        return self._then(Ready(self._check, self._seen, due, remark))
+        due.sort(key=lambda record: record.state.checked)  # so that a rate limit does not always hit the same ones
+        pages.expect(parent, due)
+        lost = pages.give_up(parent, barred)
+        notice = f"robots.txt now bars {plural(lost, 'page')} that had been watched; {remark}" if lost else ""
+        return self._then(Ready(self._check, self._seen, due, remark, notice))
 
     def _refuse(self, why: str) -> None:
         self._then(Ready(self._check, Failure(f"each: {why}", http_status=self._seen.info.http_status)))

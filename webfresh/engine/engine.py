@@ -2,20 +2,21 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from webfresh import mirror
 from webfresh.config.load import JobList
-from webfresh.decide import Network, Occasion, decide
+from webfresh.decide import Network, Occasion, decide, event_for
 from webfresh.engine import results
-from webfresh.engine.checks import Check, Checks, Paused, Ready
+from webfresh.engine.checks import Checks, Ready
 from webfresh.engine.opinions import Opinions
 from webfresh.engine.outages import Outages
 from webfresh.engine.pools import Pools
 from webfresh.engine.terminal import UNWRITTEN, Terminal
+from webfresh.engine.tickets import Check, Paused
 from webfresh.engine.triage import staging_for
 from webfresh.engine.worker import redacted
 from webfresh.errors import CheckError
@@ -73,9 +74,7 @@ class Engine:
     @property
     def is_busy(self) -> bool:
         """Apart from waiting for a model."""
-        if not (self._checks.done or self._ready or self.pools.is_busy):
-            self._checks.release_pages()
-        return bool(self._checks.done or self._ready) or self.pools.is_busy
+        return bool(self._checks.done or self._ready or self._checks.holds_renderings) or self.pools.is_busy
 
     def submit(self, due: Iterable[tuple[Record, float]]) -> None:
         """Each job with the moment of its schedule that the check stands for."""
@@ -89,12 +88,14 @@ class Engine:
         """Each result is handed out before it goes to the journal, so that a crash costs a repeat and never a loss."""
         done, ready = self._checks.done, self._ready
         if not (done or ready):
+            if not self.pools.is_busy:
+                self._checks.release_renderings()
             self.pools.step(timeout)
         while done or ready:
             if done:
                 self._route(*done.popleft())
             else:
-                yield from self._conclude(*ready.popleft())
+                yield from self._conclude(ready.popleft())
 
     def commit(self) -> list[Record]:
         """Returns the records that are done with."""
@@ -110,7 +111,7 @@ class Engine:
             outcome = self._decide(check, check.record.state, failure, network)
             self._record(check.record, outcome, failure)
             if network == "down" and outcome.status == "error":
-                offline.append(check.record)
+                offline.append((check.record.job, outcome.state))
         if notice := self.outages.notice(offline, self.listed.settings.display):
             jobs = [job for job in self.listed.jobs if job.is_remote and not job.alerts.suppress_errors]
             events = [*self._for_terminal(notice.printed)]
@@ -137,9 +138,8 @@ class Engine:
         else:
             self._ready.append(Ready(check, seen))
 
-    def _conclude(
-        self, check: Check, seen: Observation | Paused, pages: Sequence[Record], remark: str
-    ) -> Iterator[Result]:
+    def _conclude(self, ready: Ready) -> Iterator[Result]:
+        check, seen = ready.check, ready.seen
         record, state = check.record, check.record.state
         if isinstance(seen, Paused):
             yield from [results.paused(record.job, seen.until, self.listed.style)] if not record.parent else ()
@@ -154,14 +154,17 @@ class Engine:
             mirror.discard(staging.path)
         outcome = self._decide(check, state, seen, "up")
         if record.job.each and not record.parent:
-            self._start_pages(check, outcome, pages, remark)
+            self._start_pages(ready, outcome)
         if not record.parent or outcome.status in ("changed", "error"):
             yield results.of(record.job, seen, outcome)
         if not self.outages.holds(check, state, seen):
             self._record(record, outcome, seen)
 
-    def _start_pages(self, check: Check, outcome: Outcome, pages: Sequence[Record], remark: str) -> None:
+    def _start_pages(self, ready: Ready, outcome: Outcome) -> None:
+        check, _, pages, remark, notice = ready
         record = check.record
+        if notice:
+            outcome.report(event_for(record.job, "notice", time.time(), notice))
         self._crawls.pop((record.database, record.row), None)
         outcome.notice = outcome.notice or remark
         for events in (outcome.printed, outcome.notified):

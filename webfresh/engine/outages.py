@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from webfresh.decide import Network
-from webfresh.engine.checks import Check
+from webfresh.engine.tickets import Check
 from webfresh.model.events import Event
+from webfresh.model.job import Job
 from webfresh.model.results import Failure, Observation
 from webfresh.model.settings import Display
 from webfresh.model.state import State
@@ -34,7 +35,7 @@ class Outages:
         self._stage = archive.outage()
         self._tried: dict[str, float] = {}  # when each host was last
         self._reached: dict[str, float] = {}
-        self._knows_the_past = self._has_returned = False
+        self._knows_the_past = self._has_returned = self._may_have_returned = False
         self._held: list[tuple[Check, Failure]] = []
         self._held_since = 0.0
 
@@ -48,11 +49,13 @@ class Outages:
             self._held.append((check, seen))
             return True
         self._note(check.record, time.time(), is_reached=True)
-        self._has_returned |= state.unreachable and self._stage != _UP
+        if self._stage != _UP:
+            self._may_have_returned = True
+            self._has_returned |= state.unreachable
         return False
 
     def is_due(self, patience: float) -> bool:
-        return time.monotonic() - self._held_since >= patience if self._held else self._has_returned
+        return time.monotonic() - self._held_since >= patience if self._held else self._may_have_returned
 
     def release(self) -> Iterator[tuple[Check, Failure, Network]]:
         """Each is judged by the hosts that were tried since it began, or since its last check if that failed too."""
@@ -68,26 +71,43 @@ class Outages:
             since = state.checked if state.unreachable else check.began
             hosts, working = (len(times) - bisect_left(times, since) for times in (tried, reached))
             is_down = hosts - working >= max(_FEWEST_HOSTS, _NEARLY_ALL * hosts)
+            is_down |= self._stage != _UP and not working
             yield check, failure, "down" if is_down else "up" if working else "unknown"
 
-    def notice(self, offline: list[Record], display: Display) -> Notice | None:
-        """As for a job, the channels hear of it only when a second check fails."""
-        before, has_returned, self._has_returned = self._stage, self._has_returned, False
-        offline = [record for record in offline if not record.job.alerts.suppress_errors]
-        if offline and display.error:
-            hosts = list(dict.fromkeys(host_of(record.job.location) for record in offline))
-            said = f"{plural(len(offline), 'job')} could not reach {', '.join(hosts[:3])}"
-            said += f" and {plural(len(hosts) - 3, 'other host')}" * (len(hosts) > 3)
-            event = Event("error", NAME, NAME, time.time(), message=f"The network is down: {said}.")
-            self._stage = max(before, _NOTIFIED if any(record.state.unreachable for record in offline) else _PRINTED)
-            return Notice(self._stage, [event], [event] * (self._stage == _NOTIFIED != before))
-        if has_returned:
+    def notice(self, offline: list[tuple[Job, State]], display: Display) -> Notice | None:
+        """As for a job, the channels hear of it when a second check fails, or when `max_tries` says."""
+        before, is_over = self._stage, self._may_have_returned and (self._has_returned or not self._is_any_offline())
+        self._may_have_returned = self._has_returned = False
+        if offline:
+            return self._report([each for each in offline if display.error and not each[0].alerts.suppress_errors])
+        if is_over:
             self._stage = _UP
             event = Event("recovered", NAME, NAME, time.time(), message="The network is back.")
             return Notice(_UP, [event], [event] * (before == _NOTIFIED))
         return None
 
+    def _report(self, offline: list[tuple[Job, State]]) -> Notice | None:
+        def has_failed(usual_tries: int) -> bool:
+            return any(
+                state.failures + state.offline >= (job.alerts.max_tries or usual_tries) for job, state in offline
+            )
+
+        if not has_failed(1):
+            return None
+        hosts = list(dict.fromkeys(host_of(job.location) for job, _ in offline))
+        said = f"{plural(len(offline), 'job')} could not reach {', '.join(hosts[:3])}"
+        said += f" and {plural(len(hosts) - 3, 'other host')}" * (len(hosts) > 3)
+        event = Event("error", NAME, NAME, time.time(), message=f"The network is down: {said}.")
+        before, self._stage = self._stage, max(self._stage, _NOTIFIED if has_failed(2) else _PRINTED)
+        return Notice(self._stage, [event], [event] * (self._stage == _NOTIFIED != before))
+
+    def _is_any_offline(self) -> bool:
+        """A host in the same house may answer all through an outage."""
+        return any(record.job.enabled and record.state.offline for record in self._archive.records.values())
+
     def _note(self, record: Record, when: float, *, is_reached: bool) -> None:
+        if not is_reached and (state := record.state).unreachable and state.failures > state.excused:
+            return  # it has failed while others worked, and so says nothing of the network
         host = host_of(record.job.url)
         self._tried[host] = max(when, self._tried.get(host, 0))
         if is_reached:

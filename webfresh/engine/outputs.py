@@ -22,6 +22,7 @@ log = logging.getLogger("webfresh")
 
 FIRST_RETRY = 5  # seconds, doubled after each failure
 _LONGEST_RETRY = 900
+_HEARTBEAT_GAP = 60  # in a watch; monitors limit how often they may be called
 _PUBLISHING = "the site"
 
 
@@ -64,6 +65,7 @@ class Outputs:
         self.listed, self._archive, self._terminal, self._stop = listed, archive, terminal, stop
         self._lanes: dict[str, _Lane] = {}
         self._digests: dict[str, float] = {}  # when each is next due
+        self._next_heartbeat = 0.0
 
     def finish_run(self) -> list[str]:
         """Deliver and publish. Returns what went wrong, or raises what `report` did."""
@@ -72,7 +74,7 @@ class Outputs:
         try:
             problems = self.deliver(counts_tries=True)
         finally:
-            unpublished = self._publish(is_healthy=problems == [])
+            unpublished = self._publish(beats=problems == [])
         return [] if self._stop.is_set() else problems + unpublished
 
     def deliver(self, *, counts_tries: bool) -> list[str]:
@@ -84,10 +86,14 @@ class Outputs:
         try:
             self.print_pending()
         finally:
-            for lane in lanes:
-                while lane.thread and lane.is_running and not self._stop.is_set():
-                    lane.thread.join(0.1)
+            self.wait()
         return [problem for lane in lanes for problem in lane.problems]
+
+    def wait(self) -> None:
+        """For what is being sent, which would be sent again if the database closed under it."""
+        for name, lane in self._lanes.items():
+            while name != STDOUT and lane.thread and lane.is_running and not self._stop.is_set():
+                lane.thread.join(0.1)
 
     def want(self, *, alerts: bool) -> None:
         """For a watch: something has been committed."""
@@ -141,12 +147,14 @@ class Outputs:
 
     def _deliver(self, channel: Channel, *, counts_tries: bool) -> list[str]:
         databases, now, slot = self._archive.databases, time.time(), None
+        keys = list(inherited(channel, self.listed.channels, outbox.channels(databases)))
         if every := channel.section.every:
             last = State(slot=outbox.digest_slot(databases[0], channel.key, now))
             if (slot := schedule.slot(Schedule(every), last, now)) is None:
                 self._digests[channel.key] = schedule.next_check(Schedule(every), last, now)
+                outbox.put_off(databases, keys)
                 return []
-        if entries := outbox.pending(databases, *inherited(channel, self.listed.channels, outbox.channels(databases))):
+        if entries := outbox.pending(databases, *keys):
             from webfresh.notify.delivery import Courier, without_blips
 
             entries = without_blips(entries)
@@ -156,6 +164,7 @@ class Outputs:
                 entries = merged(entries, self._archive)
             courier = Courier(channel, entries, self.listed.style, self._stop)
             if problem := courier.deliver(counts_tries=counts_tries):
+                outbox.put_off(databases, keys)
                 return [problem]
         if slot:
             outbox.note_digest(databases[0], channel.key, slot)
@@ -168,7 +177,10 @@ class Outputs:
         is_healthy = not any(each.problems for each in list(self._lanes.values()) if each is not lane)
         if self._publishes:
             self._archive.note_run(time.time())
-        problems = self._publish(is_healthy=is_healthy)
+        beats = is_healthy and began >= self._next_heartbeat
+        problems = self._publish(beats=beats)
+        if beats and not problems:
+            self._next_heartbeat = began + _HEARTBEAT_GAP
         lane.not_before = began + max(10 * (time.monotonic() - began), 1)
         return problems
 
@@ -177,9 +189,9 @@ class Outputs:
         settings = self.listed.settings
         return bool(settings.html or settings.atom or settings.heartbeat_url)
 
-    def _publish(self, *, is_healthy: bool) -> list[str]:
+    def _publish(self, *, beats: bool) -> list[str]:
         if not self._publishes or self._stop.is_set():
             return []
         from webfresh.engine.publish import publish
 
-        return publish(self.listed, self._archive, is_healthy=is_healthy)
+        return publish(self.listed, self._archive, beats=beats)

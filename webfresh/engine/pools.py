@@ -3,7 +3,7 @@
 import logging
 import queue
 import time
-from collections import deque
+from collections import Counter, deque
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -46,6 +46,7 @@ class _Input(NamedTuple):
     ticket: Ticket
     size: int
     weight: int  # in the backlog
+    owner: int  # the index of its job, which all pages of `each` share
 
 
 class Pools:
@@ -62,6 +63,8 @@ class Pools:
         self._process_threads = ThreadPoolExecutor(self._process_room, thread_name_prefix="webfresh-process")
         self._small, self._large = deque[_Input](), deque[_Input]()
         self._large_bytes = self._backlog = 0
+        self._shares = Counter[int]()
+        self._parked: dict[int, deque[_Input]] = {}
         self._fetching: dict[Future[Any], tuple[Ticket, _Pool, Host]] = {}
         self._processing: dict[Future[Any], _Input] = {}
         self._finished: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
@@ -93,10 +96,15 @@ class Pools:
     def render(self, host: str, ticket: Ticket, *, gap: float = 0, after: float = 0) -> None:
         self.open_browser_pool().dispatcher.add(host, ticket, gap=gap, after=after)
 
-    def process(self, ticket: Ticket, size: int, *, is_on_disk: bool = False) -> None:
+    def process(self, ticket: Ticket, size: int, owner: int, *, is_on_disk: bool = False) -> None:
+        """No job gets more than half of the room, lest its pages' filters all hang."""
         weight = size // _ON_DISK if is_on_disk else size
         self._backlog += weight
-        (self._small if size <= SMALL else self._large).append(_Input(ticket, size, weight))
+        self._shares[owner] += 1
+        if self._shares[owner] > self._process_room // 2:
+            self._parked.setdefault(owner, deque()).append(_Input(ticket, size, weight, owner))
+        else:
+            self._admit(_Input(ticket, size, weight, owner))
 
     def open_browser_pool(self) -> _Pool:
         if self._browser is None:
@@ -131,9 +139,7 @@ class Pools:
                     other.dispatcher.offer(host)
             ticket.finish(future.result())
         elif future in self._processing:
-            done = self._processing.pop(future)
-            self._backlog -= done.weight
-            self._large_bytes -= done.size if done.size > SMALL else 0
+            self._release(done := self._processing.pop(future))
             done.ticket.finish(future.result())
 
     def close(self) -> None:
@@ -163,6 +169,16 @@ class Pools:
             self._fetching[self._submit(task, pool.executor)] = ticket, pool, host
         self._has_declined |= task is None
         return task is not None
+
+    def _admit(self, waiting: _Input) -> None:
+        (self._small if waiting.size <= SMALL else self._large).append(waiting)
+
+    def _release(self, done: _Input) -> None:
+        self._backlog -= done.weight
+        self._large_bytes -= done.size if done.size > SMALL else 0
+        self._shares[done.owner] -= 1
+        if parked := self._parked.get(done.owner):
+            self._admit(parked.popleft())
 
     def _start_processing(self) -> None:
         while len(self._processing) < self._process_room:

@@ -11,8 +11,8 @@ from webfresh.store.archive import Archive
 from webfresh.util.text import encode
 
 
-def publish(listed: JobList, archive: Archive, *, is_healthy: bool) -> list[str]:
-    """Returns what went wrong. The heartbeat is held back unless alerts got through."""
+def publish(listed: JobList, archive: Archive, *, beats: bool) -> list[str]:
+    """Returns what went wrong."""
     settings, problems = listed.settings, []
     for name, target in (("html", settings.html), ("atom", settings.atom)):
         try:
@@ -20,7 +20,7 @@ def publish(listed: JobList, archive: Archive, *, is_healthy: bool) -> list[str]
                 (_site if name == "html" else _atom)(target, listed, archive)
         except CheckError as error:
             problems.append(f"{name}: {error}")
-    if settings.heartbeat_url and is_healthy:
+    if settings.heartbeat_url and beats:
         from webfresh.fetch.http.client import request
 
         try:

@@ -14,7 +14,7 @@ from webfresh.config.load import JobList
 from webfresh.engine import results
 from webfresh.engine.engine import Engine
 from webfresh.engine.outputs import Outputs
-from webfresh.engine.scheduler import is_out_of_date
+from webfresh.engine.scheduler import is_out_of_date, was_cut_short
 from webfresh.engine.terminal import Terminal
 from webfresh.errors import DeliveryError
 from webfresh.model.job import Job
@@ -70,7 +70,7 @@ class Run(Struct, kw_only=True):
                 yield results.paused(job, until, self.listed.style)
             elif (slot := schedule.slot(job.schedule, state, now)) is not None:
                 due.append((record, slot))
-            elif self.force or is_out_of_date(record, state):
+            elif self.force or is_out_of_date(record, state) or was_cut_short(record, state):
                 due.append((record, now))
             else:
                 yield results.skipped(job, not_due(int(schedule.next_check(job.schedule, state, now))))

@@ -1,4 +1,4 @@
-"""Which jobs are due: now, for a batch run, or next, for a watch."""
+"""What makes a job due before its time, and the agenda of a watch."""
 
 import heapq
 import math
@@ -21,6 +21,11 @@ def is_out_of_date(record: Record, state: State) -> bool:
     )
 
 
+def was_cut_short(record: Record, state: State) -> bool:
+    """Whether a run was stopped among the pages of this job's `each`."""
+    return record.job.each is not None and not (state.error or state.ignored_error) and record.has_unchecked_pages()
+
+
 class Agenda:
     """A heap of due times, so that a wake-up costs only what is due."""
 
@@ -29,6 +34,7 @@ class Agenda:
         self._heap: list[tuple[float, int]] = []
         self._due: dict[int, float] = {}  # by the job's index; an entry of the heap that differs is stale
         self._chosen: set[int] | None = None
+        self._is_planned = False
         self.running: set[tuple[Database, int | None]] = set()
 
     @property
@@ -37,11 +43,12 @@ class Agenda:
 
     def rebuild(self, chosen: set[int] | None, now: float, *, force: bool = False) -> None:
         """`chosen` holds the indexes of the jobs to watch, unless that is all of them."""
-        self._chosen, self._due = chosen, {}
+        self._chosen, self._due, is_first, self._is_planned = chosen, {}, not self._is_planned, True
         for index, record in self._archive.records.items():
             if self._is_waiting(record):
                 state = record.state
-                self._due[index] = self._time(record, state, now, at_once=force or is_out_of_date(record, state))
+                at_once = force or is_out_of_date(record, state) or (is_first and was_cut_short(record, state))
+                self._due[index] = self._time(record, state, now, at_once=at_once)
         self._heap = [(when, index) for index, when in self._due.items()]
         heapq.heapify(self._heap)
 

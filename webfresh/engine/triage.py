@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from webfresh import mirror
-from webfresh.engine.pools import SMALL
 from webfresh.fetch import conditional
 from webfresh.fetch.bodies import too_large
 from webfresh.model.job import Job
@@ -16,6 +15,7 @@ from webfresh.store.records import Record
 from webfresh.util.text import digest
 
 _NOTHING = digest(b"")
+_QUICK = 250_000  # bytes whose diff takes a fraction of a second at worst
 _LINE_DIFFERS = ("unified", "wdiff", "table")
 
 
@@ -33,7 +33,7 @@ def is_safe(job: Job, size: int = 0) -> bool:
     """Whether only webfresh's own line diff would run, on a small input: that needs no process."""
     how = job.comparison
     runs_users_code = how.filters or how.diff_filters or how.ignore_lines or how.ignore_text or job.alerts.alert_if
-    return size <= 2 * SMALL and not (
+    return size <= _QUICK and not (
         runs_users_code or job.browser or (how.differ and how.differ.name not in _LINE_DIFFERS)
     )
 
@@ -42,7 +42,8 @@ def validators_for(records: list[Record]) -> Validators | None:
     """Those to send for jobs that share a request. If one of them needs a body, all get it."""
     first, *others = map(_validators, records)
     is_common = first and all(each and conditional.edition(each) == conditional.edition(first) for each in others)
-    return first if is_common else None
+    # One date can stand for two bodies, if they came within a second.
+    return first if is_common and (not others or len({each.state.origin.digest for each in records}) == 1) else None
 
 
 def shared_request(records: list[Record]) -> Request:

@@ -107,7 +107,9 @@ class Watch:
         self._editions: list[int] = []
         self._alerts: tuple[float, float] | None = None  # when the first and the last were committed
         self._polled = self._planned = self._blocked_until = 0.0
-        with contextlib.closing(self._engine) as engine:
+        with contextlib.ExitStack() as stack:
+            stack.callback(self._outputs.wait)
+            engine = stack.enter_context(contextlib.closing(self._engine))
             self.archive = archive
             while not self._stop.is_set() and self._poll(archive):
                 now, is_blocked = time.time(), time.monotonic() < self._blocked_until

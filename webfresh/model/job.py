@@ -112,6 +112,10 @@ class Each(Struct, frozen=True):
     max_pages: int
     other_sites: tuple[str, ...]  # hosts, or "*"
 
+    def fingerprint(self) -> str:
+        page = self.page
+        return fingerprint_of(page.filter_fingerprint(), page.options_fingerprint(), self.max_pages, self.other_sites)
+
 
 class Job(Struct, frozen=True, kw_only=True):
     """One resource to watch. Made by `webfresh.load` or `webfresh.build`."""
@@ -226,6 +230,6 @@ class Job(Struct, frozen=True, kw_only=True):
         return fingerprint_of(
             [(call.name, call.options, call.source) for call in how.filters], self.request.encoding,
             how.ignore_lines, how.ignore_text, how.ignore_whitespace, how.ignore_order, how.allow_empty,
-            self.secrets.names(), bool(self.each),
+            self.secrets.names(), self.each and self.each.fingerprint(),
             self.watches_looks and (self.browser and (self.browser.screenshot, self.browser.mask),),
         )  # fmt: skip

@@ -55,6 +55,7 @@ class State(Struct, frozen=True, omit_defaults=True):
     failing_since: float = 0
     failures: int = 0  # in a row
     excused: int = 0  # those of them that may have been the network's fault, and so cause no backoff
+    offline: int = 0  # checks in a row that failed while the network was down
     unreachable: bool = False
     was_empty: bool = False  # the last check failed for an empty body
     error_printed: bool = False

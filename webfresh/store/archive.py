@@ -8,9 +8,8 @@ from msgspec.structs import replace
 from webfresh import schedule
 from webfresh.model.job import Job
 from webfresh.model.state import Standing
-from webfresh.store import matching
+from webfresh.store import matching, pages
 from webfresh.store.database import Access, Database
-from webfresh.store.identity import traits_of
 from webfresh.store.records import Record
 from webfresh.util.text import fingerprint
 from webfresh.util.urls import host_of
@@ -71,12 +70,16 @@ class Archive:
         """The record of the job that has this row: a listed one, or a page of one."""
         if record := self.listed_at(database, row):
             return record
-        query = "SELECT parent, location, title, state FROM jobs WHERE id = ? AND parent IS NOT NULL"
-        for parent_row, location, title, state in database.query(query, row):
-            if (parent := self.listed_at(database, parent_row)) and parent.job.each:
-                job = parent.job.linked(parent.job.secrets.expand(location), title)
-                return Record(job, database, row, next(traits_of([job])), state, parent)
+        for parent_row, *page in database.query(f"SELECT parent, {pages.COLUMNS} FROM jobs WHERE id = ?", row):
+            if parent_row and (parent := self.listed_at(database, parent_row)) and parent.job.each:
+                return pages.record(parent, *page)
         return None
+
+    def stray_pages(self) -> list[tuple[Record, int]]:
+        """The jobs that no longer have `each`, with the number of pages that are stored under them."""
+        query = "SELECT parent, count(*) FROM jobs WHERE parent IS NOT NULL GROUP BY parent"
+        counts = [(self.listed_at(each, row), count) for each in self.databases for row, count in each.query(query)]
+        return [(record, count) for record, count in counts if record and not record.job.each]
 
     def listed_at(self, database: Database, row: int | None) -> Record | None:
         indexes, records = self._indexes, self.records

@@ -31,7 +31,8 @@ class Database:
     def __init__(self, path: str, access: Access, stop: threading.Event | None = None) -> None:
         self.path, self.is_writable = path, access != "read"
         self.owner = 0  # the number of this process's lock
-        self._mutex = threading.RLock()
+        self.sent: set[int] = set()  # rows of the outbox that are delivered, and not yet deleted
+        self.mutex = threading.RLock()
         with contextlib.ExitStack() as stack, self.errors():
             if self.is_writable:
                 self._open_to_write(stack, access, stop or threading.Event())
@@ -40,7 +41,7 @@ class Database:
             self._resources = stack.pop_all()
 
     def close(self) -> None:
-        with self._mutex:
+        with self.mutex:
             self._resources.close()
 
     @property
@@ -56,7 +57,7 @@ class Database:
 
     def query(self, sql: str, *values: object) -> list[Any]:
         try:
-            with self._mutex:
+            with self.mutex:
                 return self._connection.execute(sql, values).fetchall()
         except sqlite3.Error as error:
             raise self._explain(error) from None
@@ -64,7 +65,7 @@ class Database:
     @contextlib.contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """One that is begun inside another is part of that."""
-        with self._mutex, self.errors():
+        with self.mutex, self.errors():
             if self._connection.in_transaction:
                 yield self._connection
                 return

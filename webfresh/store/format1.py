@@ -4,6 +4,7 @@ Format 1 hashed `repr()`. The fields that each struct then had are frozen here.
 """
 
 import hashlib
+import os
 import re
 from urllib.parse import unquote
 
@@ -51,6 +52,12 @@ def identity(job: Job, today: Identity) -> Identity:
     return today._replace(location=location, traits=",".join(traits))
 
 
+def is_same_job(job: Job, former: Identity, found: Identity) -> bool:
+    """Bare URLs that differ only in what format 1 masked come in turn, so their requests must tell them apart."""
+    asked, stored = (Traits(*each.traits.split(",")).request for each in (former, found))
+    return os.path.isabs(job.source) or former.location == job.location or asked == stored
+
+
 def renew_state(record: Record, former: Identity) -> None:
     """Only what still fits the job is renewed, so that an edit made before the upgrade is seen as one."""
     old, new, state = Traits(*former.traits.split(",")), Traits(*record.traits.split(",")), record.state
@@ -71,7 +78,7 @@ def renew_body(record: Record) -> None:
         query = record.database.query
         for (raw,) in query("SELECT raw FROM bodies WHERE job = ? AND raw IS NOT NULL", record.row):
             query("UPDATE bodies SET raw = ? WHERE job = ?", pack(secrets.expand_bytes(unpack(raw))), record.row)
-        query("DELETE FROM pages WHERE job = ?", record.row)
+        query("DELETE FROM renderings WHERE job = ?", record.row)
 
 
 def _former_secrets(job: Job) -> Secrets:

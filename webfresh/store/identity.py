@@ -48,7 +48,7 @@ def traits_of(jobs: Sequence[Job]) -> Iterator[str]:
             id(job.browser),
             id(job.secrets),
             job.tags,
-            not job.each,
+            id(job.each),
         )
         if not (known := common.get(key)):
             alerts = job.alerts

@@ -78,12 +78,17 @@ class Journal:
         return [entry.record for entry in done]
 
     def _write(self, connection: sqlite3.Connection, entry: _Entry, run: int) -> bytes | None:
-        """Returns the record's state. If another process has checked the job meanwhile, its result stands."""
+        """Returns the record's state. If another process has checked the job meanwhile, its result stands,
+        unless that found no new version and this did.
+        """
         record, outcome, seen, events = entry
         row, now, encoded = record.row, outcome.state.checked, msgspec.msgpack.encode(outcome.state)
-        claim = "UPDATE jobs SET state = ? WHERE id = ? AND state IS ?"
+        claim = "UPDATE jobs SET state = ?, unchecked = 0 WHERE id = ? AND state IS ?"
         if not connection.execute(claim, (encoded, row, record.encoded)).rowcount:
-            return record.encoded
+            theirs = record.reread()
+            if not (outcome.versions and theirs and theirs.state.digest == record.state.digest):
+                return record.encoded
+            connection.execute(claim, (encoded, row, theirs.encoded))
         if isinstance(seen, Compared):
             connection.execute("REPLACE INTO bodies VALUES (?, ?, ?, ?)", (row, seen.memory, seen.raw, seen.aside))
             if seen.listing:
@@ -91,7 +96,7 @@ class Journal:
             if seen.minor:
                 _add_minor_change(connection, row, now, freeze(seen.minor))
         if isinstance(seen, Compared | Unchanged) and seen.info.page:
-            connection.execute("REPLACE INTO pages VALUES (?, ?)", (row, freeze(seen.info.page)))
+            connection.execute("REPLACE INTO renderings VALUES (?, ?)", (row, freeze(seen.info.page)))
         number = None
         for version in outcome.versions:
             number = add_version(connection, row, now, version)
@@ -151,11 +156,12 @@ def surplus(record: Record, keep: int) -> list[int]:
 
 
 def _trim(connection: sqlite3.Connection, record: Record, keep: int) -> None:
-    """The version before a job's first pending change stays, since a digest's net change starts from it."""
+    """A digest needs the version before a job's first pending change, and to know of edits to the filters since."""
     if numbers := surplus(record, keep):
         connection.execute(
-            "DELETE FROM versions WHERE job = :job AND number <= :last"
-            " AND number + 1 IS NOT (SELECT min(version) FROM outbox WHERE job = :job)",
+            "DELETE FROM versions WHERE job = :job AND number <= :last AND NOT EXISTS (SELECT 1 FROM"
+            " (SELECT min(version) AS pending FROM outbox WHERE job = :job)"
+            " WHERE number + 1 = pending OR (kind = 'refiltered' AND number > pending))",
             {"job": record.row, "last": numbers[-1]},
         )
 

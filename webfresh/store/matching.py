@@ -82,7 +82,7 @@ class _Table:
         for (record, former), row in zip(
             waiting, identity.match([former for _, former in waiting], outdated, self._is_current), strict=True
         ):
-            if row is not None:
+            if row is not None and format1.is_same_job(record.job, former, self.rows[row]):
                 record.row, record.encoded = row, self._states[row]
                 format1.renew_state(record, former)
                 renewed.append(record)
@@ -113,9 +113,11 @@ class _Table:
 
 
 def insert(connection: sqlite3.Connection, own: Identity, state: bytes | None, parent: int | None = None) -> int | None:
+    """A row's number is never given again, since pending alerts, links and feeds may still name it."""
+    connection.execute("UPDATE about SET last_row = last_row + 1")
     return connection.execute(
-        "INSERT INTO jobs (location, given_id, source, traits, state, fingerprints, parent)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO jobs (id, location, given_id, source, traits, state, fingerprints, parent)"
+        " SELECT last_row, ?, ?, ?, ?, ?, ?, ? FROM about",
         (*own, state, _FINGERPRINTS, parent),
     ).lastrowid
 

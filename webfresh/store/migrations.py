@@ -56,10 +56,12 @@ _FORMAT_2 = """
 ALTER TABLE jobs ADD fingerprints INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE jobs ADD parent INTEGER REFERENCES jobs ON DELETE CASCADE;
 ALTER TABLE jobs ADD title TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD unchecked INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE listings (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, listing BLOB NOT NULL);
 CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL;
 UPDATE jobs SET state = upgraded_state(state) WHERE state IS NOT NULL;
 UPDATE pages SET page = upgraded_page(page);
+ALTER TABLE pages RENAME TO renderings;
 ALTER TABLE bodies ADD aside BLOB;
 ALTER TABLE versions ADD image BLOB;
 CREATE TABLE timeline (
@@ -83,6 +85,8 @@ ALTER TABLE outbox ADD version INTEGER;
 CREATE INDEX outbox_by_owner ON outbox (owner, channel);
 CREATE INDEX outbox_by_job ON outbox (job, version);
 CREATE TABLE digests (channel TEXT PRIMARY KEY, slot REAL NOT NULL);
+ALTER TABLE about ADD last_row INTEGER NOT NULL DEFAULT 0;
+UPDATE about SET last_row = (SELECT coalesce(max(id), 0) FROM jobs);
 ALTER TABLE about ADD outage INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE about ADD last_run REAL NOT NULL DEFAULT 0
 """

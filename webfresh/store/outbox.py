@@ -9,6 +9,8 @@ from webfresh.model.events import Event
 from webfresh.store import locks
 from webfresh.store.database import Database, freeze
 
+_NOBODY = -1  # owns what has been put off, so that whoever next serves its channel sends all of it, in order
+
 
 class OutboxEntry(NamedTuple):
     event: Event
@@ -37,7 +39,8 @@ def add(
 def adopt(databases: Sequence[Database]) -> None:
     """Take over the entries of processes that have ended."""
     for database in databases:
-        for (owner,) in database.query("SELECT DISTINCT owner FROM outbox WHERE owner != ?", database.owner):
+        query = "SELECT DISTINCT owner FROM outbox WHERE owner NOT IN (?, ?)"
+        for (owner,) in database.query(query, database.owner, _NOBODY):
             with database.errors():
                 lock = locks.attempt(database.path, owner)
             if lock:
@@ -47,12 +50,14 @@ def adopt(databases: Sequence[Database]) -> None:
 
 def channels(databases: Sequence[Database]) -> set[str]:
     """The keys of those that have something pending."""
-    query = "SELECT DISTINCT channel FROM outbox WHERE owner = ?"
-    return {key for database in databases for (key,) in database.query(query, database.owner)}
+    query = "SELECT DISTINCT channel FROM outbox WHERE owner IN (?, ?)"
+    return {key for database in databases for (key,) in database.query(query, database.owner, _NOBODY)}
 
 
 def pending(databases: Sequence[Database], *keys: str) -> list[OutboxEntry]:
     """Oldest run first, and in job order within a run."""
+    for database in databases:
+        _hand_over(database, keys, _NOBODY, database.owner)
     query = "SELECT run, position, id, tries, event, job, version FROM outbox WHERE owner = ? AND channel = ?"
     rows = [
         ((run, position, row), OutboxEntry(database.thaw(event, Event), tries, database, (row,), job, version))
@@ -64,11 +69,24 @@ def pending(databases: Sequence[Database], *keys: str) -> list[OutboxEntry]:
 
 
 def settle(entries: Sequence[OutboxEntry]) -> None:
-    _apply("DELETE FROM outbox WHERE id = ?", entries)
+    """If this fails, it is made up for before anything more is sent."""
+    for entry in entries:
+        with entry.database.mutex:
+            entry.database.sent.update(entry.rows)
+    for database in {entry.database for entry in entries}:
+        _delete_sent(database)
+
+
+def put_off(databases: Sequence[Database], keys: Sequence[str]) -> None:
+    for database in databases:
+        _hand_over(database, keys, database.owner, _NOBODY)
 
 
 def count_try(entries: Sequence[OutboxEntry]) -> None:
-    _apply("UPDATE outbox SET tries = tries + 1 WHERE id = ?", entries)
+    for database in {entry.database for entry in entries}:
+        with database.transaction() as connection:
+            rows = [(row,) for entry in entries if entry.database is database for row in entry.rows]
+            connection.executemany("UPDATE outbox SET tries = tries + 1 WHERE id = ?", rows)
 
 
 def digest_slot(database: Database, channel: str, now: float) -> float:
@@ -83,9 +101,16 @@ def note_digest(database: Database, channel: str, slot: float) -> None:
     database.query("REPLACE INTO digests VALUES (?, ?)", channel, slot)
 
 
-def _apply(sql: str, entries: Sequence[OutboxEntry]) -> None:
-    for database in {entry.database for entry in entries}:
-        with database.transaction() as connection:
-            connection.executemany(
-                sql, [(row,) for entry in entries if entry.database is database for row in entry.rows]
-            )
+def _hand_over(database: Database, keys: Sequence[str], giver: int, taker: int) -> None:
+    _delete_sent(database)
+    for key in keys:
+        if database.query("SELECT 1 FROM outbox WHERE owner = ? AND channel = ? LIMIT 1", giver, key):
+            database.query("UPDATE outbox SET owner = ? WHERE owner = ? AND channel = ?", taker, giver, key)
+
+
+def _delete_sent(database: Database) -> None:
+    with database.mutex:  # a row's number is free again as soon as it is deleted
+        if database.sent:
+            with database.transaction() as connection:
+                connection.executemany("DELETE FROM outbox WHERE id = ?", [(row,) for row in database.sent])
+            database.sent.clear()

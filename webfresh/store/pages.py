@@ -9,6 +9,17 @@ from webfresh.store.identity import Identity
 from webfresh.store.records import Record
 
 KEPT_ABSENT = 30 * 86400  # a page that has left its list may come back, and its changes stay in the timeline
+COLUMNS = "id, location, title, state"
+
+
+def record(parent: Record, row: int, location: str, title: str, state: bytes | None) -> Record:
+    job = parent.job.linked(parent.job.secrets.expand(location), title)
+    return Record(job, parent.database, row, next(identity.traits_of([job])), state, parent)
+
+
+def under(parent: Record) -> list[Record]:
+    query = f"SELECT {COLUMNS} FROM jobs WHERE parent = ?"
+    return [record(parent, *page) for page in parent.database.query(query, parent.row)] if parent.job.each else []
 
 
 def listing(record: Record) -> Listing | None:
@@ -29,6 +40,23 @@ def attach(parent: Record, pages: Sequence[tuple[Job, str]]) -> list[Record]:
                 connection.execute("UPDATE jobs SET title = ? WHERE id = ?", (title, row))
             records.append(Record(job, database, row, traits, state, parent))
     return records
+
+
+def expect(parent: Record, due: Sequence[Record]) -> None:
+    """Each stays marked until its check is committed, so that a run that is stopped leaves its job due."""
+    with parent.database.transaction() as connection:
+        connection.execute("UPDATE jobs SET unchecked = 0 WHERE parent = ? AND unchecked", (parent.row,))
+        connection.executemany("UPDATE jobs SET unchecked = 1, absent = 0 WHERE id = ?", [(each.row,) for each in due])
+
+
+def give_up(parent: Record, locations: set[str]) -> int:
+    """Returns how many of these were watched until now."""
+    query = parent.database.query
+    watched = query("SELECT id, location FROM jobs WHERE parent = ? AND NOT absent", parent.row) if locations else []
+    rows = [row for row, location in watched if location in locations]
+    with parent.database.transaction() as connection:
+        connection.executemany("UPDATE jobs SET absent = 1 WHERE id = ?", [(row,) for row in rows])
+    return len(rows)
 
 
 def forget_absent(parent: Record, present: set[int | None], now: float) -> None:

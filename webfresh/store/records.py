@@ -44,6 +44,14 @@ class Record(Struct, gc=False):
         except msgspec.DecodeError as error:
             raise self.database.damaged(error) from None
 
+    def reread(self) -> "Record | None":
+        """As other processes have left it, unless they have removed it."""
+        rows = self.database.query("SELECT state FROM jobs WHERE id = ?", self.row)
+        return msgspec.structs.replace(self, encoded=rows[0][0]) if rows else None
+
+    def has_unchecked_pages(self) -> bool:
+        return bool(self.database.query("SELECT 1 FROM jobs WHERE parent = ? AND unchecked LIMIT 1", self.row))
+
     def source(self) -> str:
         """The job file, as seen from the database."""
         return "".join(source for (source,) in self.database.query("SELECT source FROM jobs WHERE id = ?", self.row))
@@ -73,7 +81,7 @@ class Record(Struct, gc=False):
         return msgspec.structs.replace(stored, recent=tuple(digest for (digest,) in rows))
 
     def last_rendering(self) -> RenderRecord | None:
-        rows = self.database.query("SELECT page FROM pages WHERE job = ?", self.row)
+        rows = self.database.query("SELECT page FROM renderings WHERE job = ?", self.row)
         return self.database.thaw(rows[0][0], RenderRecord) if rows else None
 
     def versions(self, *, with_text: bool = True, last: int = -1, until: int | None = None) -> list[Version]:

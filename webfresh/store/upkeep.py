@@ -50,6 +50,8 @@ def carry_out(archive: Archive, cuts: list[Cut], *, orphans: bool = False) -> No
                 connection.executemany(
                     "DELETE FROM jobs WHERE id = ?", [(row,) for owner, row, _ in archive.orphans if owner is database]
                 )
+                strays = [(record.row,) for record, _ in archive.stray_pages() if record.database is database]
+                connection.executemany("DELETE FROM jobs WHERE parent = ?", strays)
         database.query("VACUUM")
 
 
@@ -62,7 +64,8 @@ def _rewind(record: Record) -> None:
     state = State(rows[0][0], changed=rows[0][1], value=rows[0][2]) if rows else State()
     database.query("UPDATE jobs SET state = ? WHERE id = ?", msgspec.msgpack.encode(state), record.row)
     database.query("DELETE FROM bodies WHERE job = ?", record.row)
-    database.query("DELETE FROM pages WHERE job = ?", record.row)
+    database.query("DELETE FROM minor_changes WHERE job = ? AND time > ?", record.row, state.changed)
+    database.query("DELETE FROM renderings WHERE job = ?", record.row)
 
 
 def relocate(record: Record, location: str) -> None:
