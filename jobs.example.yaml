@@ -18,6 +18,18 @@ filters:
       include: (?i)python
 every: auto
 ---
+# A page's subject, without its menus, banners and teasers.
+name: PSF privacy notice
+url: https://www.python.org/privacy/
+filters: [content]
+every: 1d
+---
+# A list page that has no feed: only new entries are reported.
+name: Python jobs
+url: https://www.python.org/jobs/
+filters: [items]
+every: 6h
+---
 # A part of a page, as text. Quote a selector that has a # in it.
 name: Python downloads
 url: https://www.python.org/downloads/
@@ -29,16 +41,14 @@ every: 1d
 ---
 # One value from a JSON API.
 name: Latest requests
-url: https://pypi.org/pypi/requests/json
+url: https://api.github.com/repos/psf/requests/releases/latest
 filters:
-  - jq: .info.version
+  - jq: .tag_name
 ---
 # A price, with an alert only when it is low. This shop exists to be scraped.
 name: A Light in the Attic
 url: https://books.toscrape.com/catalogue/a-light-in-the-attic_1000/index.html
-filters:
-  - css: .product_main .price_color
-  - number
+filters: [price]
 alert_if:
   below: 45
 ---

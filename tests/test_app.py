@@ -143,7 +143,7 @@ def page(browser):
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-background-networking"]
     with sync_playwright() as playwright:
         page, errors = playwright.chromium.launch(executable_path=browser, args=offline).new_page(), []
-        page.on("pageerror", errors.append)
+        page.on("pageerror", lambda each: errors.append(each))
         yield page
         assert not errors
 

@@ -202,3 +202,10 @@ def test_rounding_of_what_was_pushed_down_is_not_marked_and_hides_nothing():
 
     regions = compared(page(0, "green"), page(30.5, "red")).regions
     assert {(each.x, each.width) for each in regions} == {(200, 24)}
+
+
+@pytest.mark.parametrize("flag", ["--diff", "--test-differ"])
+def test_stored_images_are_compared_by_their_looks(wf, site, flag):
+    for lines in (["one"], ["one", "two"]):
+        wf.jobs({"url": site.put("/a.png", saved(sheet(lines, height=80))), "differ": "image"}), wf()
+    assert "One region changed" in wf(flag, 1).out

@@ -129,3 +129,4 @@ def test_the_pages_of_one_job_leave_room_for_other_jobs(wf, site):
     eventually(lambda: all(site.asked(f"/{number}") for number in range(12)))
     site.put("/a", "new")
     assert any("+new" in line for line in child.stdout)
+    child.terminate(), child.wait()

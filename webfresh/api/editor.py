@@ -72,9 +72,9 @@ class Editor:
             for twin in (each for each in listed.jobs[:-1] if _watches_the_same(each, job)):
                 raise Duplicate(f"job {twin.index} watches this already")
             if fetched:  # first, or a running watch would fetch it again
-                from webfresh.engine import baseline
+                from webfresh.engine import first_version
 
-                baseline.store(listed, job, fetched)
+                first_version.store(listed, job, fetched)
             editing.save(old, new.data)
         return job
 

@@ -13,13 +13,13 @@ from webfresh.api.editor import Editor
 from webfresh.api.samples import Choice, NotFound, Samples
 from webfresh.config.editing import Changes, Conflict
 from webfresh.config.load import JobList
+from webfresh.engine import stages
 from webfresh.engine.watch import Watch
 from webfresh.errors import DatabaseError
 from webfresh.model.changes import Change
 from webfresh.model.job import Job
 from webfresh.model.results import TimelineEntry
 from webfresh.model.state import Version
-from webfresh.pipeline.diff import lines, summary
 from webfresh.store import timeline, upkeep
 from webfresh.store.archive import Archive
 from webfresh.store.records import Record
@@ -96,8 +96,9 @@ class Service:
         return found
 
     def compare(self, id: str, old: int, new: int) -> Change:
-        texts = self.version(id, old).text, self.version(id, new).text
-        change: Change = self._bench.process(_difference, self._record(id).job, *texts)
+        record = self._record(id)
+        snapshots = (record.snapshot(self.version(id, number).number) for number in (old, new))
+        change: Change = self._bench.process(stages.between, record.job, *snapshots)
         return change
 
     def mark_read(self, until: float) -> None:
@@ -194,7 +195,3 @@ def _shown(record: Record) -> Record:
 
 def _searched(job: Job) -> str:
     return f"{job.name} {job.location} {job.link} {' '.join(job.tags)}".casefold()
-
-
-def _difference(job: Job, old: str, new: str) -> Change:
-    return summary.described(Change(lines.hunks(old, new)), old, new, job)

@@ -11,7 +11,7 @@ from webfresh.api.editor import Editor
 from webfresh.config import allowlist, editing, spans
 from webfresh.config.editing import Conflict, Keys, Written
 from webfresh.config.load import JobList
-from webfresh.config.nodes import Parser, Source, _explain
+from webfresh.config.nodes import Parser, Source, explain
 from webfresh.errors import ConfigError
 from webfresh.model.job import Job
 from webfresh.util.text import encode, fingerprint
@@ -81,7 +81,7 @@ def _plain_yaml(text: str) -> list[spans.Span]:
     try:
         documents = spans.parse(text)
     except yaml.YAMLError as error:
-        raise ConfigError(_explain(error, _source("", text))) from None
+        raise ConfigError(explain(error, _source("", text))) from None
     except spans.Uneditable as error:
         raise ConfigError(str(error)) from None
     if documents[1:] or any(span.kind != "mapping" for span in documents):

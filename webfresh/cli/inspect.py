@@ -15,6 +15,7 @@ from webfresh.cli import console, loading
 from webfresh.cli.dates import parse_time
 from webfresh.config.load import JobList
 from webfresh.config.reader import unknown
+from webfresh.engine import stages
 from webfresh.errors import CheckError, ConfigError, DeliveryError
 from webfresh.model.changes import Change
 from webfresh.model.events import Event
@@ -159,8 +160,6 @@ def do_dump_history(args: Namespace) -> None:
 
 
 def do_diff(args: Namespace) -> None:
-    from webfresh.pipeline.diff.lines import hunks
-
     listed, job, versions = _history(args)
     if args.names[2:]:
         raise ConfigError("--diff takes a JOB, and then FROM and TO at most")
@@ -171,7 +170,15 @@ def do_diff(args: Namespace) -> None:
         console.say(f"{job.name} has not changed since it was first seen.")
         return
     old, new = (*picked, versions[-1])[:2]
-    _print_change(listed, job, old, new, Change(hunks(old.text, new.text)))
+    _print_change(listed, job, old, new, _between(listed, job, old, new))
+
+
+def _between(listed: JobList, job: Job, *versions: Version) -> Change:
+    with Archive(listed.jobs, listed.databases, "read") as archive:
+        old, new = (archive.records[job.index].snapshot(each.number) for each in versions)
+    if not (old and new):
+        raise CheckError(f"the history of {job.name} has just been cut")
+    return stages.between(job, old, new)
 
 
 def _version(versions: list[Version], name: str, zone: str | None) -> Version:
@@ -195,13 +202,15 @@ def do_test_differ(args: Namespace) -> None:
         for old, new in pairs[-count:]:
             if new.change and new.change.entries:
                 change = bench.process(compare.narrow, job, new.change)
+            elif job.watches_looks:
+                change = _between(listed, job, old, new)
             else:
                 change = bench.process(compare.difference, job, old.text, new.text)
             _print_change(listed, job, old, new, change)
 
 
 def _print_change(listed: JobList, job: Job, old: Version, new: Version, change: Change) -> None:
-    message = f"version {old.number} to {new.number}" + ": no difference" * (not change.hunks)
+    message = f"version {old.number} to {new.number}" + ": no difference" * (not (change.hunks or change.picture))
     event = Event("changed", job.name, job.location, new.time, message=message, change=change, since=old.time)
     print(text.render([event], Style(tz=listed.style.tz), text.Paint(console.color_mode())), end="")
 

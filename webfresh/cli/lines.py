@@ -56,8 +56,9 @@ class JsonLines:
             sys.stdout.write(self._backlog.decode())
             sys.stdout.flush()
             self._backlog.clear()
+        most = getattr(select, "PIPE_BUF", 512)  # so much never blocks
         while self._backlog and descriptor is not None and select.select([], [descriptor], [], patience)[1]:
-            del self._backlog[: os.write(descriptor, self._backlog[: select.PIPE_BUF])]  # so much never blocks
+            del self._backlog[: os.write(descriptor, self._backlog[:most])]
 
 
 def _pollable() -> int | None:

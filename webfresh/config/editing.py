@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from webfresh import mirror
 from webfresh.config import spans
-from webfresh.config.load import _flattened
+from webfresh.config.load import flattened
 from webfresh.config.nodes import Node, Pairs, Parser, Source
 from webfresh.config.plugins import Plugins
 from webfresh.config.reader import Reader
@@ -50,7 +50,7 @@ class _Entry(NamedTuple):
 
 def written_jobs(source: Source) -> list[Written]:
     found, seen = [], Counter[tuple[str | None, int]]()
-    for node in _flattened(Reader({}, Plugins([])), Parser().items(source)):
+    for node in flattened(Reader({}, Plugins([])), Parser().items(source)):
         assert isinstance(node.value, Pairs)
         keys = {canonical(str(key.value)): value for key, value in node.value if value.value is not None}
         included = frozenset(name for name, value in keys.items() if not _is_from(value, node.source))

@@ -117,7 +117,7 @@ def _read_all(
     claimed: dict[tuple[str, str], str] = {}
     for source, nodes in entries.items():
         try:
-            for entry in _flattened(reader, nodes):
+            for entry in flattened(reader, nodes):
                 if job := _job(reader, config, entry, len(jobs) + 1, source):
                     jobs.append(job)
                     starts.append(entry.line)
@@ -146,18 +146,18 @@ def _asks_a_model(job: Job) -> bool:
 
 def _rebuilt(reader: Reader, config: Config, source: Source, lines: Lines) -> Job | None:
     part = Source(source.name, source.path, encode("\n".join(source.lines[lines.first - 1 : lines.last]) + "\n"))
-    found = list(_flattened(reader, Parser().items(part)))
+    found = list(flattened(reader, Parser().items(part)))
     return _job(reader, config, found[0], lines.job, source.path or source.name) if len(found) == 1 else None
 
 
-def _flattened(reader: Reader, nodes: Iterable[Node]) -> Iterator[Node]:
+def flattened(reader: Reader, nodes: Iterable[Node]) -> Iterator[Node]:
     """Each job as a mapping: lists are opened, and a bare URL is a job."""
     for node in nodes:
         if isinstance(node.value, Pairs):
             if node.value:
                 yield node
         elif isinstance(node.value, list):
-            yield from _flattened(reader, node.value)
+            yield from flattened(reader, node.value)
         elif node.value and node.value.strip():
             # YAML folds the lines of a plain list of URLs into one text.
             urls = node.value.split()

@@ -50,7 +50,7 @@ class Source:
 
     @cached_property
     def others_can_write(self) -> bool:
-        if self.path is None or sys.platform == "win32":
+        if self.path is None:
             return False
         return _is_open_to_others(os.path.realpath(self.path)) or _is_open_to_others(os.path.dirname(self.path))
 
@@ -124,7 +124,7 @@ class Parser:
                 elif isinstance(event, yaml.NodeEvent):
                     yield self._node(event, loader, source, anchors, depth)
         except yaml.YAMLError as error:
-            raise ConfigError(_explain(error, source)) from None
+            raise ConfigError(explain(error, source)) from None
         finally:
             self._including.pop()
 
@@ -207,7 +207,7 @@ def _pairs(children: list[Node]) -> Pairs:
     return Pairs(pairs)
 
 
-def _explain(error: yaml.YAMLError, source: Source) -> str:
+def explain(error: yaml.YAMLError, source: Source) -> str:
     if isinstance(error, yaml.reader.ReaderError):
         line = source.data.count(b"\n", 0, error.position) + 1
         cause = "a control character" if "control" in error.reason and b"\0" not in source.data else "not UTF-8 text"
@@ -233,6 +233,8 @@ def _explain(error: yaml.YAMLError, source: Source) -> str:
 
 
 def _is_open_to_others(path: str) -> bool:
+    if sys.platform == "win32":
+        return False
     import grp
     import pwd
 

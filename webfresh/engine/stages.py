@@ -1,10 +1,12 @@
 """What a worker process does with a job's body."""
 
 from webfresh.errors import CheckError
+from webfresh.model.changes import Change
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, ResponseInfo
 from webfresh.model.results import Compared
-from webfresh.model.state import Stored
+from webfresh.model.state import Snapshot, Stored
+from webfresh.util.text import unpack
 
 
 def examine(job: Job, stored: Stored, body: Body | None, info: ResponseInfo) -> Compared:
@@ -37,3 +39,17 @@ def warm_up(job: Job) -> None:
     from webfresh.util.text import decode
 
     decode(b"")
+
+
+def between(job: Job, old: Snapshot, new: Snapshot) -> Change:
+    """Any two versions, whatever the job's differ would show."""
+    from webfresh.pipeline.diff import lines, summary
+
+    before, after = unpack(old.content).decode(), unpack(new.content).decode()
+    if old.image and new.image:
+        from webfresh.pipeline import images
+
+        change = Change(picture=images.compare(job, images.read(job, old.image), images.read(job, new.image)))
+    else:
+        change = Change(lines.hunks(before, after))
+    return summary.described(change, before, after, job)

@@ -5,6 +5,7 @@ import hmac
 import os
 import re
 import secrets
+import sys
 from typing import NamedTuple
 
 from flask import abort, redirect, request
@@ -38,7 +39,7 @@ def stored_token(path: str) -> str:
     with contextlib.suppress(FileNotFoundError):
         with open(path, encoding="ascii", errors="replace") as file:
             token, status = file.read(200).strip(), os.fstat(file.fileno())
-        is_private = os.name == "nt" or (status.st_uid == os.geteuid() and not status.st_mode & 0o077)
+        is_private = sys.platform == "win32" or (status.st_uid == os.geteuid() and not status.st_mode & 0o077)
         if is_private and re.fullmatch(r"[\w-]{32,}", token):
             return token
         os.unlink(path)
