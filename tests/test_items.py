@@ -87,6 +87,10 @@ def test_a_redesign_is_no_news():
     assert told(page([0, 1, 2]), page([0, 1, 2, 3], "table")) == [[ROLES[3]]]
 
 
+def test_a_list_is_followed_through_a_redesign_that_shortens_it():
+    assert told(page(range(6)), page([0], "read more"), page([0, 5], "read more")) == [[], []]
+
+
 def test_updates_and_removals_when_asked_for():
     bodies = (
         page([0, 1]),
@@ -232,6 +236,10 @@ def test_an_array_that_shrinks_or_empties_is_still_the_list():
     third = {"id": 3, "title": "c", "url": "/c"}
     bodies = (json.dumps({"tags": tags, "jobs": rows}) for rows in ([*ROWS, third], [], [third | {"id": 4, "title": "d", "url": "/d"}]))  # fmt: skip
     assert told(*bodies) == [[], ["d"]]
+
+
+def test_an_array_that_was_empty_at_first_takes_over_from_a_lesser_one():
+    assert told(*(json.dumps({"facets": [{"name": "x"}], "jobs": rows}) for rows in ([], ROWS))) == [["a", "b"]]
 
 
 def test_an_array_may_be_renamed_but_not_replaced():

@@ -49,6 +49,7 @@ class Place(Struct, frozen=True):
 
     groups: list[str] = []  # paths in JSON, fingerprints of paths in HTML; the main one first
     score: float = 0  # the best that the list has had
+    quality: float = 0  # of its average item
     other_links: list[int] = []  # hashes of the page's links outside it
 
 

@@ -26,7 +26,6 @@ _COOKIE_NOTICE = re.compile(r"cookie\S*(?:banner|bar|consent|dialog|notice|polic
 _MODIFIER = re.compile(r"(?<!\S)(?:has|is|no|with|category|tag)[-_](?!cloud)\S+")
 _DATE = re.compile(r"\b(?:19|20)\d\d\b|\b\d\d?[:./-]\d\d\b")
 ROWS = ("tr", "li")
-_ONE_TITLE = [[tag] for tag in HEADINGS[1:]]  # an h1 is the page's
 SAMPLE = 40  # items of a group that are read to judge it
 _DEEPEST = 200
 
@@ -136,8 +135,14 @@ def _widened(heads: list[Node]) -> list[tuple[Node, Node]]:
 def _around(ladder: list[Node]) -> Node:
     """The element of an item that has no fellows to mark its bounds."""
     records = (each for each in ladder if each.tag in ("article", *ROWS))
-    cards = (each for each in ladder[2::-1] if [head.tag for head in each.css(", ".join(HEADINGS))] in _ONE_TITLE)
+    cards = (each for each in ladder[2::-1] if _has_one_title(each))
     return next(records, None) or next(cards, ladder[0])
+
+
+def _has_one_title(node: Node) -> bool:
+    """An h1 without a link is the page's."""
+    headings = node.css(", ".join(HEADINGS))
+    return len(headings) == 1 and (headings[0].tag != "h1" or bool(headings[0].css_first("a[href]")))
 
 
 def quality_of(card: Card) -> float:

@@ -18,12 +18,12 @@ from webfresh.util.tracking import without_tracking
 
 def read_html(document: Document, paths: Paths) -> Entries:
     dom, last = read_page(document)
-    found = None
+    place, is_guess = None, False
     if paths.selector:
         if not (cards := read_cards([(node, None) for node in _select(dom, paths.selector)])):
             raise NothingMatched(f"nothing matches {paths.selector!r}")
     elif found := main_list(dom, last):
-        cards = found.cards
+        cards, place, is_guess = found
     else:
         problem = "the list is no longer where it was" if last.groups else "found no list on the page"
         raise NothingMatched(f"{problem}; give a selector for its items")
@@ -33,10 +33,7 @@ def read_html(document: Document, paths: Paths) -> Entries:
         card._replace(title=title or card.title, href=without_tracking(absolute(last.base, link or card.href)))
         for card, title, link in zip(cards, titles, links, strict=True)
     ]
-    if not found:
-        return Entries("", _items(named, ids))
-    place = last.next_place(found.groups, found.score, map(href_of, dom.find("a[href]")), (card.href for card in cards))
-    return Entries("", _items(named, ids), place=place, is_guess=found.is_guess)
+    return Entries("", _items(named, ids), place=place, is_guess=is_guess)
 
 
 def _items(cards: list[Card], ids: list[str]) -> list[Item]:

@@ -10,8 +10,8 @@ from webfresh.errors import CheckError, NothingMatched
 from webfresh.model.entries import Entries, Item, Place, Written
 from webfresh.pipeline.entries.cleaning import spaced, text_of
 from webfresh.pipeline.entries.dates import normal_date
-from webfresh.pipeline.entries.last_seen import LastSeen
 from webfresh.pipeline.entries.links import absolute
+from webfresh.pipeline.entries.memory import recall
 from webfresh.pipeline.entries.paths import Paths
 from webfresh.pipeline.filters.data import jq, load_json
 from webfresh.pipeline.filters.document import Document
@@ -30,7 +30,7 @@ _DEPTH = 5
 
 
 def read_json(document: Document, paths: Paths) -> Entries:
-    source, last = document.text, LastSeen(document)
+    source, last = document.text, recall(document.memory).place or Place()
     values = load_json(source, jsontext.read_all)
     place, is_guess = None, False
     if paths.selector:
@@ -48,7 +48,7 @@ def read_json(document: Document, paths: Paths) -> Entries:
     return Entries("", items, place=place, is_guess=is_guess)
 
 
-def _main_list(value: Any, last: LastSeen) -> tuple[Place, list[Any], bool]:
+def _main_list(value: Any, last: Place) -> tuple[Place, list[Any], bool]:
     """The array whose objects have the most that entries have; and whether that is a guess, the last one being gone."""
     arrays = dict(_arrays(value, "", _DEPTH))
 
@@ -59,7 +59,8 @@ def _main_list(value: Any, last: LastSeen) -> tuple[Place, list[Any], bool]:
     paths = [path for path, rows in arrays.items() if isinstance(value, list) or (rows and isinstance(rows[0], dict))]
     best = max(paths, key=lambda path: (likeness(path), len(arrays[path])), default=None)
     own = next((path for path in last.groups if path in arrays), None)
-    if own is not None and (best is None or likeness(best) <= last.score):  # however short it is
+    # Only a far better one takes over, as the real list does if it was empty at first.
+    if own is not None and (best is None or likeness(best) < last.score + 2):
         best = own
     if best is None:
         raise NothingMatched("found no array of objects; give its jq path as the selector")

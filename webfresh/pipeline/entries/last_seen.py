@@ -1,10 +1,11 @@
-"""What earlier checks know of a list that was found without a selector."""
+"""What earlier checks know of an HTML list that was found without a selector."""
 
 from collections.abc import Iterable
 from functools import cache
 
 from webfresh.model.entries import Place
 from webfresh.pipeline.entries import marks
+from webfresh.pipeline.entries.groups import Group
 from webfresh.pipeline.entries.links import absolute, steady
 from webfresh.pipeline.entries.memory import recall
 from webfresh.pipeline.filters.document import Document
@@ -15,10 +16,10 @@ _MOST_GROUPS = 100
 class LastSeen:
     """Links are given as the page writes them, relative to `base`."""
 
-    def __init__(self, document: Document, base: str = "") -> None:
+    def __init__(self, document: Document, base: str) -> None:
         memory, job = recall(document.memory), document.job
         place = memory.place or Place()
-        self.base, self.groups, self.score = base, place.groups, place.score
+        self.base, self.groups, self.score, self.quality = base, place.groups, place.score, place.quality
         self.listed = {mark.link for mark in marks.from_bytes(memory.present) if mark.link} if self.groups else set()
         self._beside = set(place.other_links)
         self._hash = cache(lambda href: marks.hashed("".join(steady(marks.without_noise(job, absolute(base, href))))))
@@ -30,7 +31,7 @@ class LastSeen:
         """Whether the page had this link, but not in the list."""
         return bool(self._beside) and self._hash(href) in self._beside
 
-    def next_place(self, groups: list[str], score: float, hrefs: Iterable[str] = (), own: Iterable[str] = ()) -> Place:
+    def next_place(self, groups: list[str], best: Group, hrefs: Iterable[str], own: Iterable[str]) -> Place:
         """`hrefs` are the page's, and `own` the list's."""
-        others = set(map(self._hash, hrefs)) - {0, *map(self._hash, own)}
-        return Place([*dict.fromkeys(groups)][:_MOST_GROUPS], max(score, self.score), sorted(others))
+        others = sorted(set(map(self._hash, hrefs)) - {0, *map(self._hash, own)})
+        return Place([*dict.fromkeys(groups)][:_MOST_GROUPS], max(best.score, self.score), best.quality, others)

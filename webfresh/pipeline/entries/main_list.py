@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode as Node
 
-from webfresh.pipeline.entries.cards import Card, read_cards
+from webfresh.model.entries import Place
+from webfresh.pipeline.entries.cards import Card, href_of, read_cards
 from webfresh.pipeline.entries.groups import ROWS, SAMPLE, Group, content_of, groups_in, quality_of, walk
 from webfresh.pipeline.entries.last_seen import LastSeen
 from webfresh.pipeline.entries.links import absolute, steady
@@ -22,8 +23,7 @@ _LEAST_SCORE = 0.4
 
 class Found(NamedTuple):
     cards: list[Card]  # in the page's order
-    groups: list[str]  # the main one first; one that is empty today stays
-    score: float
+    place: Place
     is_guess: bool = False  # the list is not where it was, and this may be another
 
 
@@ -60,9 +60,11 @@ def main_list(dom: Dom, last: LastSeen) -> Found | None:
     found.add(best, _strays(best, found.cards, last))
     _add_relatives(found, best, groups, last)
     order = {node.mem_id: at for at, node in enumerate(dom.root.traverse())}
+    # The main group comes first, and one that is empty today stays.
     names = [group.name for group in (successor, rival) if group] + last.groups + [each.name for each in found.groups]
     cards = sorted(found.cards, key=lambda card: order[card.node.mem_id])
-    return Found(cards, names, best.score, is_gone and rival is not None)
+    place = last.next_place(names, best, map(href_of, dom.find("a[href]")), found.hrefs)
+    return Found(cards, place, is_gone and rival is not None)
 
 
 def is_subject(document: Document) -> bool:
@@ -114,8 +116,9 @@ def _own(groups: list[Group], last: LastSeen) -> list[Group]:
 def _has_entries(group: Group, last: LastSeen) -> bool:
     """Whether it is the list after a redesign. A box of the most read has some of them too."""
     known = len({card.href for card in group.sample if last.was_listed(card.href)})
-    is_like = known * 2 > min(len(last.listed), SAMPLE) or (known > 0 and group.score > last.score / 2)
-    return is_like and not _was_beside(group, last)
+    has_most = known * 2 > min(len(last.listed), SAMPLE)
+    reads_alike = known * 3 > len(group.sample) and group.quality > last.quality * 0.75
+    return (has_most or reads_alike or (known > 0 and group.score > last.score / 2)) and not _was_beside(group, last)
 
 
 def _was_beside(group: Group, last: LastSeen) -> bool:
@@ -136,7 +139,9 @@ def _strays(best: Group, found: list[Card], last: LastSeen) -> list[Card]:
     ]
     # As many as the items themselves are their second rows, or dividers.
     cards = read_cards([(node, None) for node in siblings]) if len(siblings) < len(found) - 1 or len(found) < 4 else []
-    return [card for card in cards if quality_of(card) > best.quality / 2 and not last.was_beside(card.href)]
+    if any(card.href for card in found):  # then one without a link is a header or a notice
+        cards = [card for card in cards if card.href and not last.was_beside(card.href)]
+    return [card for card in cards if quality_of(card) > best.quality / 2]
 
 
 def _classes(node: Node) -> list[str]:
