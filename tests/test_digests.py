@@ -135,3 +135,9 @@ def test_an_edit_to_the_filters_is_no_change_in_a_digest_however_little_is_kept(
     assert [event["diff"].split()[-2:] for event in next_day(wf, site, clock)] == [
         ["-a1", "+a2"], ["-b2", "+b3"], ["-b3", "+b4"],
     ]  # fmt: skip
+
+
+def test_an_entry_that_came_and_went_is_told_both_ways(digest):
+    lists = ('[{"id": 1, "title": "a"}]', '[{"id": 1, "title": "a"}, {"id": 2, "title": "b"}]')
+    ((_, net),) = digest(*lists, lists[0] + " ", filters=[{"items": {"removed": True}}])
+    assert [(entry["title"], entry["removed"]) for entry in net["entries"]] == [("b", False), ("b", True)]

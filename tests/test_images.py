@@ -209,3 +209,9 @@ def test_stored_images_are_compared_by_their_looks(wf, site, flag):
     for lines in (["one"], ["one", "two"]):
         wf.jobs({"url": site.put("/a.png", saved(sheet(lines, height=80))), "differ": "image"}), wf()
     assert "One region changed" in wf(flag, 1).out
+
+
+def test_to_watch_the_text_in_place_of_the_looks_is_no_change(wf, site):
+    wf.jobs({"url": site.put("/a", saved(sheet(["one"])), kind="image/png"), "differ": "image"}), wf()
+    wf.jobs({"url": site.put("/a", "text")})
+    assert wf.statuses() == ["unchanged"]

@@ -125,3 +125,7 @@ def test_webchanges_ai_google_differ_is_a_summary(site, change):
     differ = {"name": "ai_google", "prompt": "In French: {unified_diff}"}
     assert "Du neuf." in change(completion({"summary": "Du neuf."}), {"differ": differ})
     assert "In French: (see the diff)" in json.loads(site.model.requests[0].body)["messages"][0]["content"]
+
+
+def test_it_is_not_asked_about_the_hash_of_a_binary_body(change, site):
+    assert ("there is no text to show it" in change(NO, text="\0\0"), site.model.requests) == (True, [])

@@ -4,6 +4,8 @@ import faulthandler
 import gc
 import os
 import pickle
+import signal
+import sys
 from functools import partial
 from typing import IO
 
@@ -31,14 +33,23 @@ def serve() -> None:
 
 def _perform(tasks: IO[bytes], nowhere: int) -> object:
     function, job, arguments = pickle.load(tasks)  # a hooks file that fails to load here ends the process
-    if job.timeout:  # if the parent is killed, this ends even a loop that never lets Python run
-        faulthandler.dump_traceback_later(job.timeout + _ORPHAN_GRACE, file=nowhere, exit=True)
+    _end_after(job.timeout and job.timeout + _ORPHAN_GRACE, nowhere)
     stage.enter("filtering")
     try:
         return function(job, *arguments)
     except Exception as error:
         return Failure.of(error)
     finally:
+        _end_after(0, nowhere)
+
+
+def _end_after(seconds: float, nowhere: int) -> None:
+    """Or never, for 0. If the parent is killed, this ends even a loop that never lets Python run."""
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+    elif seconds:
+        faulthandler.dump_traceback_later(seconds, file=nowhere, exit=True)
+    else:
         faulthandler.cancel_dump_traceback_later()
 
 

@@ -71,7 +71,7 @@ def examine(
         ttl=new.content.ttl if isinstance(new.content, Entries) else 0,
         mirror=None if job.file is None else _for_mirror(job, body, new),
         listing=_listing(job, new.content) if job.each and isinstance(new.content, Entries) else None,
-        excerpt=_excerpt(found.edits(1)) if is_asked else None,
+        excerpt=_excerpt([] if new.is_hash else found.edits(1)) if is_asked else None,
     )
 
 

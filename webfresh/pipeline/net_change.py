@@ -34,7 +34,8 @@ def _net_entries(entries: list[Entry]) -> list[Entry]:
     for entry in entries:
         key = (entry.id, entry.link)
         earlier = net.get(key)
-        if earlier and not (earlier.removed or entry.removed or entry.updated):  # feeds repeat ids
+        # Feeds repeat ids; and one that came and went was never announced.
+        if earlier and not (earlier.removed or entry.updated or (entry.removed and earlier.updated)):
             net[key, len(net)] = entry
         elif earlier and earlier.removed:
             del net[key]

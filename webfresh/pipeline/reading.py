@@ -23,6 +23,7 @@ class Reading(Struct, frozen=True):
     text: str  # without secrets and noise: what is compared, stored and shown
     digest: str
     figure: Figure | None = None
+    is_hash: bool = False  # the text only stands for content that is binary or too long
 
     def snapshot(self) -> Snapshot:
         image = self.content.data if isinstance(self.content, Image) else None
@@ -40,7 +41,7 @@ def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
         return read_image(job, document.data)
     if not how.filters and (body.data is None or body.size > LARGE or document.is_binary):
         summary = _by_hash(body.size, body.digest)
-        return Reading(Text(summary), summary, digest(encode(summary)))
+        return Reading(Text(summary), summary, digest(encode(summary)), is_hash=True)
     content = filters.apply(how.filters, document, allow_empty=how.allow_empty)
     if how.ignore_lines or how.ignore_text:
         stage.enter("ignore_lines" if how.ignore_lines and not how.ignore_text else "ignore_text")
@@ -49,7 +50,7 @@ def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
     data = encode(" ".join(text.split()) if how.ignore_whitespace else text)
     if len(data) > LARGE:
         text = _by_hash(len(data), digest(data))
-    return Reading(content, text, digest(data), figure)
+    return Reading(content, text, digest(data), figure, len(data) > LARGE)
 
 
 def read_image(job: Job, data: bytes) -> Reading:
