@@ -117,7 +117,7 @@ class Each(Struct, frozen=True):
         return fingerprint_of(page.filter_fingerprint(), page.options_fingerprint(), self.max_pages, self.other_sites)
 
 
-class Job(Struct, frozen=True, kw_only=True):
+class Job(Struct, frozen=True):  # with kw_only, it would unpickle through Python
     """One resource to watch. Made by `webfresh.load` or `webfresh.build`."""
 
     index: int

@@ -115,7 +115,8 @@ class Archive:
             connection.execute("REPLACE INTO paused_hosts VALUES (?, ?)", (name, until))
 
     def standing(self, record: Record, now: float) -> Standing:
-        return schedule.standing(record.job, record.state, self.host_pause(host_of(record.job.url)), now)
+        pause = self.host_pause(host_of(record.job.url)) if self._pauses else 0
+        return schedule.standing(record.job, record.state, pause, now)
 
     def last_run(self) -> float:
         return float(max((each.query("SELECT last_run FROM about")[0][0] for each in self.databases), default=0))

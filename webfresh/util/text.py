@@ -88,6 +88,8 @@ def read_at_most(file: IO[bytes], limit: int) -> bytes:
 
 def printable(text: str) -> str:
     """Spell out the characters that could steer a terminal or break a document."""
+    if text.isascii() and text.isprintable():
+        return text
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
