@@ -155,15 +155,15 @@ class Outputs:
                 outbox.put_off(databases, keys)
                 return []
         if entries := outbox.pending(databases, *keys):
-            from webfresh.notify.delivery import Courier, without_blips
+            from webfresh.notify.delivery import Sender, without_blips
 
             entries = without_blips(entries)
             if every:
                 from webfresh.engine.digests import merged
 
                 entries = merged(entries, self._archive)
-            courier = Courier(channel, entries, self.listed.style, self._stop)
-            if problem := courier.deliver(counts_tries=counts_tries):
+            sender = Sender(channel, entries, self.listed.style, self._stop)
+            if problem := sender.deliver(counts_tries=counts_tries):
                 outbox.put_off(databases, keys)
                 return [problem]
         if slot:

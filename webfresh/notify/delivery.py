@@ -35,7 +35,7 @@ def without_blips(entries: list[OutboxEntry]) -> list[OutboxEntry]:
     return [entry for place, entry in enumerate(entries) if place not in dropped]
 
 
-class Courier:
+class Sender:
     """One channel's entries, in order. One that is refused in every form stays pending, and blocks no other."""
 
     def __init__(self, channel: Channel, entries: list[OutboxEntry], style: Style, stop: threading.Event) -> None:

@@ -14,7 +14,7 @@ from webfresh.model.entries import Entry
 from webfresh.model.job import Job
 from webfresh.pipeline.diff.summary import summary_of
 from webfresh.report import html
-from webfresh.report.history import History, history_of
+from webfresh.report.history import History
 from webfresh.report.layout import Layout
 from webfresh.report.times import Clock, iso
 from webfresh.store import timeline
@@ -52,20 +52,15 @@ def changes_feed(archive: Archive, name: str, clock: Clock) -> str:
     return _feed(posts, f"{archive.databases[0].token} {name}", "webfresh changes")
 
 
-def job_feed(archive: Archive, record: Record, clock: Clock, past: History | None = None) -> str:
+def job_feed(archive: Archive, record: Record, clock: Clock, past: History) -> str:
     job = record.job
     changes = (
         Changed(job, step.page, step.id, step.time, step.change, step.held, step.laid)
-        for step in (past or history_of(archive, record)).steps
+        for step in past.steps
         if step.change and _has_content(step.change)
     )
     posts = [post for _, post in _posts(changes, clock, is_named=False)]
     return _feed(posts, f"job {archive.id_of(record)}", job.name, job.link)
-
-
-def tag_feed(archive: Archive, tag: str, clock: Clock) -> str:
-    indexes = {index for index, record in archive.records.items() if record.job.has_tag([tag])}
-    return feed_of_tag(tag, [post for _, post in posts_of(archive, indexes, clock)], archive.databases[0].token)
 
 
 def feed_of_tag(tag: str, posts: Iterable[Post], owner: str) -> str:

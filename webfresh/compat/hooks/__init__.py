@@ -6,5 +6,5 @@ _IMPORT = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*(?:from|import)[ \t]+(?:urlwatch
 
 
 def is_for_a_peer(code: bytes) -> bool:
-    """Told without running it: other programs keep a hooks.py too."""
+    """Found out without running it: other programs keep a hooks.py too."""
     return bool(_IMPORT.search(code))
