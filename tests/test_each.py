@@ -183,3 +183,12 @@ def test_upkeep_reaches_the_pages(wf, site, watch):
     watch(page(site, "a"), each=None)
     assert "all history of 1 page of Docs" in wf("--gc-database", "--yes").out
     assert wf.sql("SELECT count(*) FROM jobs") == [(1,)]
+
+
+def test_a_url_that_moves_between_the_sitemaps_of_an_index_is_no_news(wf, site):
+    a, b, c, d = (page(site, name) for name in "abcd")
+    for first, second in (([a, b], [c]), ([d, a], [b, c])):
+        parts = site.put("/1.xml", sitemap(*first)), site.put("/2.xml", sitemap(*second))
+        wf.jobs({"url": site.put("/index.xml", sitemap(*parts, kind="sitemap")), "filters": ["items"], "each": True})
+        results = wf.results()
+    assert [entry["link"] for each in results for entry in each.entries or ()] == [d]

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from webfresh.engine.checks import Checks, Ready
 from webfresh.engine.tasks import Download, Task
 from webfresh.engine.tickets import Check, Paused
 from webfresh.fetch.http.redirects import RedirectState
+from webfresh.model.entries import Entry
 from webfresh.model.job import Job
 from webfresh.model.responses import Fetched
 from webfresh.model.results import Compared, Failure, Observation, Unchanged
@@ -43,14 +45,17 @@ class Crawl:
         self._foreign = 0
         self._origins: set[str] = set()
         self._robots: dict[str, Any] = {}  # by origin: its rules, or None if it has none, or why it is unknown
-        self.waiting: set[int | None] = set()  # the rows of the sitemaps that are being checked
+        self._waiting: set[int | None] = set()  # the rows of the sitemaps that are being checked
+        self._taken: list[Ready] = []  # the others, which wait for those
+        self._listed: set[str] = set()  # every link in them
 
     def begin(self) -> None:
         self._follow(self._check.record, self._seen)
 
-    def take_sitemap(self, record: Record, seen: Observation | Paused) -> None:
-        self.waiting.remove(record.row)
-        self._follow(record, seen)
+    def take_sitemap(self, check: Check, seen: Observation | Paused) -> None:
+        self._waiting.remove(check.record.row)
+        self._taken.append(Ready(check, seen))
+        self._follow(check.record, seen)
 
     def take_robots(self, origin: str, reply: Fetched | Failure) -> None:
         """RFC 9309, 2.3.1: no file allows everything, and a server that cannot say allows nothing."""
@@ -68,12 +73,29 @@ class Crawl:
         """A list that is unchanged or has failed counts as it last stood."""
         listing = (seen.listing if isinstance(seen, Compared) else pages.listing(record)) or Listing([])
         links = self._own(listing.links)
+        self._listed.update(link for link, _ in listing.links)
         if listing.is_index:
             self._check_sitemaps({at: url for url, at in self._locations(links).items() if at not in self._sitemaps})
         else:
             self._links |= links
-        if not self.waiting:
+        if not self._waiting:
+            self._conclude_sitemaps()
             self._ask_robots()
+
+    def _conclude_sitemaps(self) -> None:
+        """A URL that has only moved from one sitemap to another is no news."""
+        known = cache(partial(pages.links_under, self._check.record))
+        for ready in self._taken:
+            seen = ready.seen
+            if isinstance(seen, Compared) and seen.change and (entries := seen.change.entries):
+                news = [
+                    each
+                    for each in entries
+                    if each.updated or each.link not in (self._listed if each.removed else known())
+                ]
+                if len(news) < len(entries):
+                    ready = ready._replace(seen=_only(news, seen))
+            self._then(ready)
 
     def _check_sitemaps(self, links: dict[str, str]) -> None:
         self._sitemaps.update(links)
@@ -81,7 +103,7 @@ class Crawl:
             jobs = [(replace(self._job.linked(url, "", is_list=True), location=at), "") for at, url in links.items()]
             records = pages.attach(self._check.record, jobs)
             self._rows.update(record.row for record in records)
-            self.waiting.update(record.row for record in records)
+            self._waiting.update(record.row for record in records)
             self._flow.add(replace(self._check, record=record) for record in records)
 
     def _own(self, links: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -169,6 +191,15 @@ class _Robots:
             self.enqueue(self._flow)
         else:
             self._crawl.take_robots(self._origin, reply)
+
+
+def _only(entries: list[Entry], seen: Compared) -> Compared:
+    from webfresh.pipeline.diff.summary import summary_of
+    from webfresh.pipeline.entries.listing import as_change
+
+    if not entries:
+        return replace(seen, change=None, snapshot=None)
+    return replace(seen, change=replace(change := as_change(entries), summary=summary_of(change)))
 
 
 def _site(host: str) -> str:

@@ -128,8 +128,7 @@ class Engine:
             done = self._checks.done
             self._opinions.seek(record.job, seen, lambda judged: done.append((check, replace(judged, excerpt=None))))
         elif record.job.each and record.parent:  # a sitemap of an index
-            self._ready.append(Ready(check, seen))
-            self._crawls[record.database, record.parent.row].take_sitemap(record, seen)
+            self._crawls[record.database, record.parent.row].take_sitemap(check, seen)
         elif record.job.each and isinstance(seen, Compared | Unchanged):
             from webfresh.engine.crawls import Crawl
 

@@ -27,6 +27,12 @@ def listing(record: Record) -> Listing | None:
     return record.database.thaw(rows[0][0], Listing) if rows else None
 
 
+def links_under(parent: Record) -> set[str]:
+    """Those of all the sitemaps that its index has named."""
+    rows = parent.database.query("SELECT listing FROM listings JOIN jobs ON job = id WHERE parent = ?", parent.row)
+    return {link for (data,) in rows for link, _ in parent.database.thaw(data, Listing).links}
+
+
 def attach(parent: Record, pages: Sequence[tuple[Job, str]]) -> list[Record]:
     """A record for each page, which comes with its title. No two may have one location."""
     database, records = parent.database, []
