@@ -128,6 +128,19 @@ def test_channels_are_added_and_tried(start, site, before):
     assert "# mine" in config.read_text() if before else stat.S_IMODE(config.stat().st_mode) == 0o600
 
 
+@pytest.mark.parametrize(
+    ("name", "left"), [("webhook", ["apprise/a", "apprise/b"]), ("apprise/a", ["webhook", "apprise/b"])]
+)
+def test_a_channel_is_removed_and_the_others_stay(wf, start, site, name, left):
+    wf.config(
+        report={"webhook": {"webhook_url": site.origin}, "apprise": {key: f"json://{site.host}/{key}" for key in "ab"}}
+    )
+    app = start()
+    assert "Yes, remove it" in app("GET", f"/channels?remove={name}").text
+    app.api("DELETE", f"/channels/{name}")
+    assert sorted(app.api("GET", "/channels")["channels"]) == sorted(left)
+
+
 def test_the_command_serves_the_demo_and_stops(wf):
     child = wf.start("--demo", "--serve", "127.0.0.1:0")
     page = requests.Session().get(child.stdout.readline().split()[-1], timeout=60).text

@@ -61,3 +61,8 @@ def test_a_limit_under_all_that_holds_after_an_edit_is_reported_once(wf, site):
         )
         notices.append(wf.one().notice)
     assert notices == [None, "30 is below 35", None]
+
+
+def test_in_stock_may_be_written_as_words(alerts):
+    bodies = offer(9, stock="OutOfStock"), offer(9), offer(9, stock="OutOfStock")
+    assert alerts({"added": "In stock"}, *bodies, filters=["price"]) == [True, False]

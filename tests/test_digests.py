@@ -55,7 +55,7 @@ def test_changes_that_undo_each_other_are_one_line(digest):
 
 def test_a_digest_has_each_new_entry_once(digest):
     net = digest(feed("a"), feed("b", "a"), feed("c", "b revised", "a"), filters=["feed"])[0][-1]
-    assert [(entry["title"], entry["updated"]) for entry in net["entries"]] == [("b revised", False), ("c", False)]
+    assert [(entry["title"], entry["updated"]) for entry in net["entries"]] == [("c", False), ("b revised", False)]
 
 
 def test_a_digest_by_cron(digest):
@@ -140,4 +140,9 @@ def test_an_edit_to_the_filters_is_no_change_in_a_digest_however_little_is_kept(
 def test_an_entry_that_came_and_went_is_told_both_ways(digest):
     lists = ('[{"id": 1, "title": "a"}]', '[{"id": 1, "title": "a"}, {"id": 2, "title": "b"}]')
     ((_, net),) = digest(*lists, lists[0] + " ", filters=[{"items": {"removed": True}}])
-    assert [(entry["title"], entry["removed"]) for entry in net["entries"]] == [("b", False), ("b", True)]
+    assert [(entry["title"], entry["removed"]) for entry in net["entries"]] == [("b", True), ("b", False)]
+
+
+def test_a_digest_lists_a_feeds_entries_as_the_feed_does(digest):
+    ((_, net),) = digest(feed("a"), feed("c", "b", "a"), feed("e", "d", "c"), filters=["feed"])
+    assert [entry["title"] for entry in net["entries"]] == ["e", "d", "c", "b"]

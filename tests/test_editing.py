@@ -180,7 +180,7 @@ WITH_FEED = "<link rel=alternate type=application/rss+xml href=/feed><p>News"
 )
 def test_an_offer_is_mentioned_or_taken(wf, site, page, offer):
     site.put("/feed", "<rss version='2.0'><channel><item><title>One</title></item></channel></rss>")
-    assert "--yes" in wf("--add", site.put("/a.html", page)).out and added()["filters"] == ["content"]
+    assert "often quieter" in wf("--add", site.put("/a.html", page)).out and added()["filters"] == ["content"]
     assert wf("--add", site.put("/b.html", page), "--yes").status == 0 and added()["filters"] == [offer]
     assert wf.statuses() == ["unchanged", "unchanged"]
 
@@ -221,3 +221,8 @@ def test_ignore_change(wf, site):
     assert wf.statuses() == ["unchanged"]
     serve(41, "Friday")
     assert (wf.statuses(), added()["ignore_lines"][0]) == (["changed"], "^#")
+
+
+def test_add_watches_the_page_if_its_feed_does_not_work(wf, site):
+    url = site.put("/a.html", "<link rel=alternate type=application/rss+xml href=/gone><p>Open on Monday")
+    assert ("/gone: HTTP 404" in wf("--add", url, "--yes").out, added()["url"]) == (True, url)

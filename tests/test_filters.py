@@ -229,6 +229,6 @@ def test_ocr(browser):
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
-    monkeypatch.setattr(formats.importlib.util, "find_spec", lambda _: None)
-    with pytest.raises(webfresh.ConfigError, match=r"pip install '\.\[pdf\]'.*webfresh\[all\]"):
+    monkeypatch.setattr(formats.extras, "find_spec", lambda _: None)
+    with pytest.raises(webfresh.ConfigError, match=r"webfresh\[pdf\].*pip install 'pypdf"):
         filtered("", "pypdf")

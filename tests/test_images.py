@@ -170,8 +170,8 @@ def test_what_cannot_be_read_says_why(data, message):
 
 def test_pillow_is_asked_for(monkeypatch):
     monkeypatch.setitem(sys.modules, "PIL", None)
-    with pytest.raises(CheckError, match=r"install webfresh\[image\]"):
-        images.read(job(), b"")
+    with pytest.raises(ConfigError, match="pip install 'Pillow'"):
+        job()
 
 
 @pytest.mark.parametrize(

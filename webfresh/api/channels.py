@@ -1,5 +1,7 @@
-"""Adds a channel to the config file, and tries one."""
+"""Adds a channel to the config file, tries one, and removes one."""
 
+import contextlib
+import os
 import re
 import time
 from typing import Any
@@ -38,7 +40,7 @@ def add(editor: Editor, url: str) -> Channel:
     allowlist.check_channel(url := url.strip())
     assert editor.config
     with editor.lock:
-        old = Source.open_or_new(editor.config)
+        old = Source.open_or_new(os.fspath(editor.config))
         before = {channel.key for channel in editor.read(config=old).channels}
         try:
             new = _with_channel(old, url)
@@ -54,6 +56,21 @@ def add(editor: Editor, url: str) -> Channel:
         section.limit()  # this has Apprise read the URL
         editing.save(old, new.data, private=True)
     return added[0]
+
+
+def remove(editor: Editor, channel: Channel) -> None:
+    """Its section; or for one of several Apprise URLs, its line."""
+    assert editor.config
+    with editor.lock:
+        old = Source.open_or_new(os.fspath(editor.config))
+        others = {each.key for each in editor.read(config=old).channels} - {channel.key}
+        family, _, part = channel.name.partition("/")
+        for path in ([family], [family, part], [family, "urls", part]):
+            with contextlib.suppress(Uneditable, ConfigError):
+                new = editing.with_setting(old, ["report", *path], None)
+                if {each.key for each in editor.read(config=new).channels} == others:
+                    return editing.save(old, new.data)
+    raise ConfigError(f"remove this channel by hand, in {old.name}")
 
 
 def _with_channel(config: Source, url: str) -> Source:

@@ -20,6 +20,7 @@ from webfresh.model.changes import Change
 from webfresh.model.job import Job
 from webfresh.model.results import TimelineEntry
 from webfresh.model.state import Version
+from webfresh.notify.channel import Channel
 from webfresh.store import timeline, upkeep
 from webfresh.store.archive import Archive
 from webfresh.store.records import Record
@@ -161,10 +162,17 @@ class Service:
         with self._editing():
             return channels.add(self._editor, url).name
 
+    def remove_channel(self, name: str) -> None:
+        with self._editing():
+            channels.remove(self._editor, self._channel(name))
+
     def test_channel(self, name: str) -> None:
+        channels.send_test(self._channel(name), self.listed.style)
+
+    def _channel(self, name: str) -> Channel:
         if not (found := [channel for channel in self.listed.channels if channel.name == name]):
             raise NotFound("there is no such channel")
-        channels.send_test(found[0], self.listed.style)
+        return found[0]
 
     def _record(self, id: str) -> Record:
         if not (record := self.archive.find(id)):

@@ -3,6 +3,7 @@
 import gc
 import importlib
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -31,7 +32,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"webfresh does not support {flag}; {PEERS_FLAGS[flag]}")
     args, rest = parser.parse_known_args(argv)
     if unknown := [word for word in rest if word.startswith("-") and not word[1:].isdecimal()]:
-        parser.error(f"unknown option {unknown[0]}; see --help")
+        import difflib
+
+        close = difflib.get_close_matches(unknown[0], re.findall(r"--[\w-]+", parser.format_help()), 1, 0.8)
+        parser.error(f"unknown option {unknown[0]}; {f'did you mean {close[0]}?' if close else 'see --help'}")
     args.names += rest  # those that follow an option
     if args.containing is not None and (args.action != "add" or not args.containing.strip()):
         parser.error("--containing takes a text, and goes with --add")

@@ -8,6 +8,7 @@ import tempfile
 import textwrap
 from argparse import Namespace
 from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from webfresh import api
 from webfresh.api.editor import Duplicate, Editor
@@ -15,11 +16,14 @@ from webfresh.cli import console, loading, report_error
 from webfresh.config import editing, places
 from webfresh.config.load import read_jobs
 from webfresh.config.nodes import Source
-from webfresh.errors import ConfigError
+from webfresh.errors import CheckError, ConfigError
 from webfresh.model.job import Job
 from webfresh.model.values import words
 from webfresh.store.archive import Archive
 from webfresh.util.text import plural
+
+if TYPE_CHECKING:
+    from webfresh.api.adding import Sample
 
 
 def _job_file(args: Namespace) -> str:
@@ -59,19 +63,22 @@ def do_add(args: Namespace) -> None:
         console.say(f"Nothing added: job {twins[0].index} ({twins[0].name}) in {path} watches this already.")
         return
     with api.Bench(headless=not args.no_headless) as bench:
-        found = adding.sample(editor, bench, keys | tags)
+        found = _sample(editor, bench, keys | tags)
         seen = found.suggestion
         filters = adding.filters_for(seen.filter)
         if args.containing:
             filters = adding.filters_for(seen.filter, [adding.selector_containing(bench, found, args.containing)])
         elif job.comparison.filters:
             filters = []
-        elif seen.offer == "price" and _takes(args, "The page sells a product", "only its price and stock"):
+        elif seen.offer == "price" and _takes(args, "The page sells a product", "only its price and stock", "price"):
             filters = ["price"]
-        elif seen.feed and _takes(args, f"The page has a feed, {seen.feed}", "that"):
-            found = adding.sample(editor, bench, keys | tags | {"url": seen.feed})
-            filters = adding.filters_for(found.suggestion.filter)
-        elif seen.offer == "items" and _takes(args, "The page is a list", "only its new items"):
+        elif (
+            seen.feed
+            and _takes(args, f"The page has a feed, {seen.feed}", "that", "")
+            and (feed := _feed(editor, bench, keys | tags | {"url": seen.feed}))
+        ):
+            found, filters = feed, adding.filters_for(feed.suggestion.filter)
+        elif seen.offer == "items" and _takes(args, "The page is a list", "only its new items", "items"):
             filters = ["items"]
     keys = found.with_filters(filters)
     try:
@@ -83,12 +90,30 @@ def do_add(args: Namespace) -> None:
     console.say(f"Added to {path}:\n{editing.dump(shown).rstrip()}")
 
 
-def _takes(args: Namespace, finding: str, what: str) -> bool:
+def _sample(editor: Editor, bench: api.Bench, keys: dict[str, Any]) -> "Sample":
+    from webfresh.api.adding import sample
+
+    try:
+        return sample(editor, bench, keys)
+    except CheckError as error:
+        raise CheckError(f"{editor.job(keys).location}: {error}") from None
+
+
+def _feed(editor: Editor, bench: api.Bench, keys: dict[str, Any]) -> "Sample | None":
+    try:
+        return _sample(editor, bench, keys)
+    except CheckError as error:
+        console.say(f"The page's feed does not work, so the page itself is watched ({error}).")
+        return None
+
+
+def _takes(args: Namespace, finding: str, what: str, filter: str) -> bool:
     if args.yes:
         return True
     if sys.stdin.isatty():
         return console.ask(f"{finding}. Watch {what} instead?", default=True)
-    console.say(f"{finding}. To watch {what} instead, which is often quieter, use --add with --yes.")
+    how = f"give the job filters: [{filter}]" if filter else "add its URL"
+    console.say(f"{finding}. To watch {what} instead, which is often quieter, {how}.")
     return False
 
 

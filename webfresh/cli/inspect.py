@@ -224,7 +224,7 @@ def do_test_reporter(args: Namespace) -> int:
         return 0
     if not (channels := [channel for channel in listed.channels if channel.is_named(args.value)]):
         known = unknown("channel", args.value, ["stdout", *(channel.name for channel in listed.channels)])
-        raise ConfigError(f"{known} (channels stand under `report` in the config)", *loading.remarks(listed, args)[-1:])
+        raise ConfigError(f"{known} (channels go under `report` in the config)", *loading.remarks(listed, args)[-1:])
     status = 0
     for channel in channels:
         try:

@@ -10,6 +10,7 @@ from webfresh.cli import console
 from webfresh.config import places
 from webfresh.config.nodes import Source
 from webfresh.errors import ConfigError
+from webfresh.util import extras
 
 
 def do_print_timer(args: Namespace) -> None:
@@ -39,7 +40,6 @@ def do_schema(args: Namespace) -> None:
 
 
 def do_features(args: Namespace) -> None:
-    from importlib.util import find_spec
 
     from webfresh import notify
     from webfresh.config.keys import job_keys
@@ -48,13 +48,12 @@ def do_features(args: Namespace) -> None:
 
     files = [*args.jobs, args.config] if args.jobs else [places.usual_job_file(), args.config or places.usual_config()]
     plugins = Plugins(args.hooks or hooks_beside(Source(path, path) for path in files if path))
-    extras = {"pdf": "pypdf", "ical": "icalendar", "keyring": "keyring", "cluster": "distributed"}
     for title, names in {
         "Job keys": list(job_keys()),
         "Filters": [*(name.replace("re_", "re.") for name in filters.BUILT_IN), *plugins.names("filters")],
         "Differs": list(diff.BUILT_IN),
         "Channels": ["stdout", *notify.BUILT_IN, *plugins.names("channels")],
-        "Extras": [f"{extra} ({'installed' if find_spec(module) else 'missing'})" for extra, module in extras.items()],
+        "Extras": [f"{extra} ({'installed' if extras.is_installed(extra) else 'missing'})" for extra in extras.EXTRAS],
     }.items():
         print(f"{title}:\n{textwrap.fill(', '.join(names), 100, initial_indent='  ', subsequent_indent='  ')}\n")
     print("In any of these names, - and _ are the same.")

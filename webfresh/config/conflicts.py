@@ -8,6 +8,7 @@ from webfresh.config import keys
 from webfresh.config.reader import unknown
 from webfresh.model.job import Condition, Schedule
 from webfresh.pipeline import entries
+from webfresh.util import extras
 
 Conflict = tuple[str, str]  # a key, and the reason
 _FOR_TEXT = frozenset((
@@ -79,6 +80,8 @@ def _in_pictures(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Confli
     elif "mask" in own:
         yield "mask", "mask needs screenshot"
     if by_looks or values.get("screenshot"):
+        if not extras.is_installed("image"):
+            yield "differ" if by_looks else "screenshot", extras.missing("image")
         for name in own.keys() & _FOR_TEXT:
             yield name, f"{name} does not apply to an image, which has no text"
 

@@ -128,7 +128,8 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     import difflib
 
     choices = sorted(known)
-    if close := difflib.get_close_matches(name[:60], choices, 1, 0.6):
+    containing = [each for each in choices if len(name) > 2 and name.casefold() in each.casefold()]
+    if close := difflib.get_close_matches(name[:60], choices, 1, 0.6) or containing:
         return f"unknown {what} {name[:60]!r}; did you mean {close[0]!r}?"
     return f"unknown {what} {name[:60]!r}" + (f"; expected {', '.join(choices)}" if 0 < len(choices) <= 12 else "")
 

@@ -25,6 +25,7 @@ from webfresh.errors import ClusterError, ConfigError
 from webfresh.model.request import Request
 from webfresh.model.responses import Fetched
 from webfresh.model.results import Failure
+from webfresh.util import extras
 from webfresh.version import __version__
 
 CONNECT_TIMEOUT = 10
@@ -49,7 +50,7 @@ class Cluster:
         try:
             import distributed
         except ImportError:
-            raise ConfigError("--cluster needs Dask; in webfresh's folder, run: pip install '.[cluster]'") from None
+            raise ConfigError(f"--cluster: {extras.missing('cluster')}") from None
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors come back as exceptions
         try:
             self._client: Any = distributed.Client(address, timeout=CONNECT_TIMEOUT, set_as_default=False)

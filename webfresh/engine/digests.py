@@ -15,7 +15,10 @@ from webfresh.store.outbox import OutboxEntry
 
 
 def merged(entries: list[OutboxEntry], archive: Archive) -> list[OutboxEntry]:
-    """Each job's changes become one, in the place of the last. Where that cannot be done, they stay as they are."""
+    """Each job's changes become one, in the place of the last. Where that cannot be done, they stay as they are.
+
+    Jobs that are merely new come last.
+    """
     places = defaultdict[object, list[int]](list)
     for place, entry in enumerate(entries):
         if entry.version and entry.event.change:
@@ -27,7 +30,7 @@ def merged(entries: list[OutboxEntry], archive: Archive) -> list[OutboxEntry]:
                 for place in group[:-1]:
                     del result[place]
                 result[group[-1]] = net
-    return list(result.values())
+    return sorted(result.values(), key=lambda entry: entry.event.kind == "new")
 
 
 def _net(group: list[OutboxEntry], archive: Archive, worker: Worker) -> OutboxEntry | None:

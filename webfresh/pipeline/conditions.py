@@ -17,6 +17,7 @@ class Facts(NamedTuple):
     figure: Figure | None
     previous: Figure | None  # the baseline's
     hunks: list[Hunk] | None  # without context; None if nothing has changed
+    is_price: bool = False
 
 
 def judge(job: Job, state: State, facts: Facts) -> Verdict:
@@ -28,6 +29,7 @@ def judge(job: Job, state: State, facts: Facts) -> Verdict:
         return Verdict(value=value, currency=currency)
     is_foreign = bool(figure and last and _differ_in_currency(figure, last))
     facts = facts._replace(figure=None) if is_foreign else facts
+    facts = facts._replace(is_price=[call.name for call in job.comparison.filters[-1:]] == ["price"])
     reasons = list(_met(condition, facts, last, is_about=False))
     if facts.hunks is None:
         return Verdict([reason.words for reason in reasons if reason.is_limit], "", value, currency)
@@ -68,14 +70,20 @@ def _met(condition: Condition, facts: Facts, last: Figure | None, *, is_about: b
         if condition.changed_by and last and facts.hunks is not None and _has_moved(last, figure, condition.changed_by):
             yield _Reason(f"{last.value:.15g} has become {figure.value:.15g} since the last alert")
     for verb, pattern, signs in (("added", condition.added, "+-"), ("removed", condition.removed, "-+")):
-        if pattern is not None and _is_gained(pattern, facts.hunks or [], *signs):
+        if pattern is not None and _is_gained(_regex(pattern, facts), facts.hunks or [], *signs):
             yield _Reason(f"text that matches {pattern!r} was {verb}")
     for word, pattern, wanted in (("present", condition.present, True), ("absent", condition.absent, False)):
-        if pattern is not None and bool(re.search(pattern, facts.text, re.M)) == wanted:
+        if pattern is not None and bool(re.search(_regex(pattern, facts), facts.text, re.M)) == wanted:
             yield _Reason(f"text that matches {pattern!r} is {word}")
     together = [list(_met(each, facts, last, is_about=is_about)) for each in condition.all]
     if all(together):
         yield from (reason for reasons in together for reason in reasons)
+
+
+def _regex(pattern: str, facts: Facts) -> str:
+    """`price` writes InStock, and people write "in stock"."""
+    is_words = facts.is_price and re.fullmatch(r"\w+(?: \w+)+", pattern)
+    return "(?i)" + pattern.replace(" ", " ?") if is_words else pattern
 
 
 def _has_moved(old: Figure, new: Figure, margin: Margin) -> bool:

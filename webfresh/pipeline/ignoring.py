@@ -63,6 +63,8 @@ def _refuse_unfit(job: Job, old: str, new: str) -> None:
     last = job.comparison.filters[-1].name if job.comparison.filters else ""
     if old == new:
         raise NoRule("the two versions are the same")
+    if job.watches_looks:
+        raise NoRule("this job watches a picture; leave a part of a screenshot out with mask")
     if last in entries.FILTERS:
         raise NoRule("this job reports entries; choose among them with alert_if")
     if last in ("number", "price") or (job.alerts.alert_if and job.alerts.alert_if.numeric):

@@ -12,6 +12,7 @@ from webfresh.errors import CheckError
 from webfresh.model.images import Image, Picture
 from webfresh.model.job import Job
 from webfresh.pipeline.diff import image as differ
+from webfresh.util import extras
 
 MAX_PIXELS = 100_000_000
 MAX_WIDTH = 20_000
@@ -49,7 +50,7 @@ def rows(data: bytes) -> Iterator[bytes]:
         from PIL import Image as Pillow
         from PIL import ImageOps, ImageSequence, UnidentifiedImageError
     except ImportError:
-        raise CheckError("comparing images needs Pillow; install webfresh[image]") from None
+        raise CheckError(extras.missing("image")) from None
     try:
         with warnings.catch_warnings(action="ignore"):  # its limit on pixels is lower than ours
             Pillow.init()

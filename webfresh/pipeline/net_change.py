@@ -23,7 +23,7 @@ def net_change(job: Job, old: Snapshot, new: Snapshot, changes: list[Change]) ->
     if not any(change.entries for change in changes):
         change = difference(job, before, after) if old.digest != new.digest else Change()
         return change if change.hunks else None
-    if not (entries := _net_entries([entry for change in changes for entry in change.entries])):
+    if not (entries := _net_entries([entry for change in changes for entry in reversed(change.entries)])[::-1]):
         return None
     return described(narrow(job, as_change(entries)), before, after, job)
 

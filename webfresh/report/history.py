@@ -16,7 +16,7 @@ from webfresh.store.records import Record
 _STEPS = 50
 _PICTURES = 5  # each is megabytes of the page
 _CHARTED = 500
-_HEADINGS = {"new": "First seen", "changed": "Changed", "refiltered": "Filtered anew", "imported": "Imported"}
+_HEADINGS = {"new": "First seen", "changed": "Changed", "refiltered": "Filters edited", "imported": "Imported"}
 
 
 class Step(NamedTuple):

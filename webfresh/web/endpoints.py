@@ -227,6 +227,12 @@ def add_channel() -> tuple[Json, int]:
     return {"name": service().add_channel(_body(Address).url)}, 201
 
 
+@routes.delete("/channels/<path:name>")
+def remove_channel(name: str) -> Json:
+    service().remove_channel(name)
+    return {}
+
+
 @routes.post("/channels/<path:name>/test")
 def test_channel(name: str) -> Json:
     service().test_channel(name)

@@ -11,9 +11,9 @@ from webfresh.model.job import Job
 
 CONDITIONS = {
     "": "anything changes",
-    "below": "the figure falls below",
-    "above": "the figure rises above",
-    "changed_by": "the figure moves by",
+    "below": "the price or number falls below",
+    "above": "the price or number rises above",
+    "changed_by": "the price or number moves by",
     "added": "added text matches",
     "removed": "removed text matches",
     "present": "the text matches",

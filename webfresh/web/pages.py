@@ -15,6 +15,7 @@ from werkzeug import Response
 from webfresh.api.samples import Choice
 from webfresh.api.service import Action
 from webfresh.config.editing import Conflict, dump
+from webfresh.engine.scheduler import UNSCHEDULED
 from webfresh.errors import CheckError, ConfigError, DeliveryError
 from webfresh.report import html
 from webfresh.report.history import history_of
@@ -54,6 +55,9 @@ def _clock() -> Clock:
 
 def _rows(records: list[Record]) -> list[JobRow]:
     rows = job_rows(service().archive, records, _clock(), time.time())
+    for at, record in enumerate(records):
+        if record.job.enabled and not record.job.schedule.every:
+            rows[at] = replace(rows[at], due=_clock().brief((record.state.checked or time.time()) + UNSCHEDULED))
     return [replace(row, label=_STATES.get(row.state, row.label)) for row in rows]
 
 
@@ -238,6 +242,9 @@ def channels() -> Page:
     problems = []
     if request.method == "POST":
         try:
+            if name := request.form.get("remove"):
+                service().remove_channel(name)
+                return _go("/channels", "delete")
             if name := request.form.get("test"):
                 service().test_channel(name)
             else:
@@ -245,4 +252,5 @@ def channels() -> Page:
             return _go("/channels", "test" if name else "channel")
         except (ConfigError, DeliveryError) as error:
             problems = _problems(error)
-    return _render("channels.html", channels=service().listed.channels, problems=problems), 422 if problems else 200
+    listed, doomed = service().listed.channels, request.args.get("remove")
+    return _render("channels.html", channels=listed, doomed=doomed, problems=problems), 422 if problems else 200

@@ -104,7 +104,7 @@ def _of_lines(change: Change) -> str:
     if not found:  # the words of another program
         printed = (line[1:] for hunk in change.hunks for line in hunk.lines if line[1:].strip())
         return one_line(next(printed, ""), 100)
-    edit = min(found, key=lambda each: each.is_minor)
+    edit = min(found, key=lambda each: (each.is_minor, -len(each.words)))
     heading = one_line(markdown.plain(edit.heading), 50).rstrip(":")
     told = edit.words + f" under {heading}" * bool(heading)
     if is_whole:
@@ -210,4 +210,5 @@ def _word_part(text: str) -> str:
 
 
 def _quoted(text: str, limit: int = _QUOTE) -> str:
-    return f'"{one_line(text[: 10 * limit], limit)}"'
+    words = re.sub(r"!\[([^][]*)\]", r"\1", text[: 10 * limit])  # `content` gives an image as its description alone
+    return f'"{one_line(words, limit)}"'

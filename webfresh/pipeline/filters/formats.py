@@ -1,6 +1,5 @@
 """Filters that read PDF, images and calendars. What they need is installed separately."""
 
-import importlib.util
 import io
 import logging
 import re
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 from webfresh.errors import CheckError
 from webfresh.model.values import Duration, Secret
 from webfresh.pipeline.filters.document import Document
-from webfresh.util import process
+from webfresh.util import extras, process
 from webfresh.util.text import decode
 
 
@@ -88,13 +87,12 @@ def _when(moment: Any) -> str:
     return f"{moment.dt:%Y-%m-%d %H:%M}"
 
 
-def _needs(module: str, extra: str) -> Callable[..., None]:
+def _needs(extra: str) -> Callable[..., None]:
     def check(**_: object) -> None:
-        if importlib.util.find_spec(module) is None:
-            raise ValueError(f"{module} is not installed; in webfresh's folder, run: pip install '.[{extra}]'"
-                             f" (the extra is webfresh[{extra}], or webfresh[all])")  # fmt: skip
+        if not extras.is_installed(extra):
+            raise ValueError(extras.missing(extra))
 
     return check
 
 
-CHECKS = {pypdf: _needs("pypdf", "pdf"), pdf2text: _needs("pypdf", "pdf"), ical2text: _needs("icalendar", "ical")}
+CHECKS = {pypdf: _needs("pdf"), pdf2text: _needs("pdf"), ical2text: _needs("ical")}

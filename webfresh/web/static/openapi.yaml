@@ -149,6 +149,11 @@ paths:
       summary: Add a channel by its Apprise URL or webhook
       requestBody: {content: {application/json: {schema: {required: [url], properties: {url: *text}}}}}
       responses: {"201": {description: Its name, content: {application/json: {schema: {properties: {name: *text}}}}}, default: *error}
+  /channels/{name}:
+    parameters: [{name: name, in: path, required: true, schema: *text}]
+    delete:
+      summary: Remove a channel from the config file
+      responses: *done
   /channels/{name}/test:
     parameters: [{name: name, in: path, required: true, schema: *text}]
     post:
