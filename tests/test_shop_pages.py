@@ -97,6 +97,7 @@ def test_markup_as_shops_write_it(head):
         page("<h2>You may also like</h2><p class=price>€4.50</p>"),
         page("<p>Delivery: €4.50</p><p>€3 / month</p><p class=price>Member price €30</p><del>€49</del>"),
         page("<p>The town has spent nearly €400 on tea this year, which is more than planned.</p>"),
+        page("<p>Boil it fast, and pour it with ease, says our happy team.</p><p>Get €130 in rewards</p>"),
         "<title>Error</title><h1>Error</h1><p>This service is unavailable.</p>",
         "",
     ],
@@ -110,6 +111,17 @@ def test_another_amount_is_never_taken_for_the_price(html):
     ("body", "expected"),
     [
         ("<p>34,90 €</p>", "34.9 EUR"),
+        ("<p>Ár: 2 000 Ft</p>", "2000 HUF"),
+        ("<p class=price>۱٬۲۵۰ تومان</p>", "1250 تومان"),
+        ("<p><b>79 Kč</b><i>včetně DPH</i></p>", "79 CZK"),
+        ("<div class=prices><b class=old-price>49 €</b> <b class=price>10 €</b></div>", "10 EUR"),
+        ("<p class=price><b>49 €</b> <i>-29%</i> <b>35 €</b></p>", "35 EUR"),
+        ("<div><div>$19</div><div>.99</div></div>", "19.99 $"),
+        ("<p class=price>10x de R$ 8,00</p><p class=price>R$ 80,00</p>", "80 BRL"),
+        ("<p class=price>Najniższa cena z 30 dni: 29 zł</p><p class=price>35 zł</p>", "35 PLN"),
+        ("<dl><dt>List price<dd class=price>€49<dt>Price<dd class=price>€35</dl>", "35 EUR"),
+        (f"<p>{'It boils water. ' * 200}</p><p class=price>€35</p>", "35 EUR"),
+        ("<p class=price>€35</p><p>Size S sold out</p><input type=image alt='Add to cart'>", "35 EUR\nInStock"),
         ("<p class=price><s>$49</s> $35</p><p>You save: $14</p>", "35 $"),
         ("<table><tr><td>RRP:<td class=price>£55<tr><td>Price:<td>£48.99</table>", "48.99 GBP"),
         ("<p class=price>€49</p><p class=price>Now €35</p>", "35 EUR"),
@@ -133,6 +145,22 @@ def test_what_the_page_shows(body, expected):
     assert price(page(body)) == expected
 
 
+@pytest.mark.parametrize(
+    ("words", "state"),
+    [
+        *((each, "OutOfStock") for each in ("Ej i lager", "Ei varastossa", "Pas en stock", "Not yet available", "0 in stock", "没有货")),
+        *((each, "InStock") for each in ("Nu op voorraad", "10 in stock", "Plus de 10 en stock", "Є в наявності")),
+    ],
+)  # fmt: skip
+def test_a_negation_turns_the_stock_around(words, state):
+    assert price(page(f"<p class=price>€35</p><p>{words}</p>")) == f"35 EUR\n{state}"
+
+
+@pytest.mark.parametrize("heading", ["<h3>Acme Kettle</h3>", "<h2><a href=/acme>Acme</a> Kettle steel</h2>"])
+def test_a_heading_that_is_no_h1(heading):
+    assert price(f"<title>Acme Kettle steel | Pots &amp; Pans</title>{heading}<p>€35</p>") == "35 EUR"
+
+
 def test_a_price_inside_the_heading():
     assert price("<title>Kettle</title><h1>Kettle 2 <span class=price>€35</span></h1>") == "35 EUR"
 
@@ -148,6 +176,9 @@ def test_the_heading_is_the_one_that_repeats_the_title():
         (script(product(offer(3490))), "34,90 €", 34.9),
         (script(product(offer("1.299"))), "1.299 €", 1299),
         (script(product(offer(49))), "<del>49 €</del> 35 €", 35),
+        (script(product(offer("12.990", priceCurrency="CLP"))), "", 12990),
+        (script(product(offer(29.33))), "34,90 €", 34.9),
+        (script(product(offer(19.99))), "24,99 €", 19.99),
         (meta(price__amount=29), "35 €", 35),
         (script(product(offer(49))), "35 €", 49),
     ],

@@ -17,6 +17,9 @@ _NUMBER = re.compile(
     r"(?P<digits>[0-9]{1,3}(?:[ \xa0\u202f\u2009'’][0-9]{3})+(?![0-9])(?:[.,][0-9]+)?"
     r"|[0-9]+(?:[.,][0-9]+)*|(?<![\w.,])\.[0-9]+)"
 )
+_OTHER_DIGITS = re.compile(r"(?:[^\D0-9][٫٬．，]?)+")  # Arabic, Thai, full-width, ...
+_OTHER_MARKS = dict(zip("٫٬．，", ".,.,", strict=True))
+_WHOLE = re.compile(r"[0-9]+|[1-9][0-9]{0,2}(?:[^0-9][0-9]{3})+")
 _SCIENTIFIC = re.compile(r'\s*"?(-?[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{1,2})"?\s*')
 _STRUCK_OUT = re.compile(
     r"<(del|s|strike|(?:span|div|p|small)(?=\s[^<>]*line-through))(?:\s[^<>]*)?>(?:[^<]++|<(?!/?\1[\s>]))*+</\1>|~~[^~\n]{1,60}~~",
@@ -25,7 +28,9 @@ _STRUCK_OUT = re.compile(
 _UNSHOWN = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)", re.I | re.S)
 _BEFORE_CENTS = re.compile(r"(?<=[0-9])\s+(?=<sup(?:\s[^<>]*)?>[0-9]{2}<)", re.I)
 _EURO_AS_MARK = re.compile(r"(?<=[0-9])(?<![.,][0-9]{2})€([0-9]{2})\b(?![.,][0-9]| ?€)")
-_DIVIDED_CENTS = re.compile(r"(?<![.,][0-9]{2})(?: \0|\0)[0-9]{2}(?![0-9%\0]|[.,][0-9])")
+_DIVIDED_CENTS = re.compile(r"(?<![.,][0-9]{2})(?: ?\0|\s[.,])[0-9]{2}(?![0-9%\0]|[.,][0-9])")
+_SPACED_CENTS = re.compile(r"(?<![.,][0-9]{2})[.,] [0-9]{2}(?![.,]?[0-9])")
+_NO_CENTS = re.compile(r"[,.:][-–—]{1,2}+(?![0-9])")
 _DATA = re.compile(r"""\s*<data\s(?:[^<>]*?\s)?value=["']?(-?[0-9]+(?:\.[0-9]+)?)["'\s>]""", re.I)
 _BETWEEN_DIGITS = re.compile(r"(?<=[0-9])(?:</?[a-zA-Z][^<>]*>)++(?=[0-9])")
 _BLOCK_TAG = re.compile(r"</?(?:td|th|tr|li|p|div|br|h[1-6]|dd|dt|option)\b[^<>]*>", re.I)
@@ -87,13 +92,15 @@ def read(text: str, decimal: Mark | None = None, *, only: bool = False) -> Decim
 
 def figures(text: str) -> Iterator[Written]:
     """The figures of a plain text, in which a NUL stands where tags divided two digits."""
-    done = 0
+    done, text = 0, _OTHER_DIGITS.sub(_in_ascii, text)
     for match in _NUMBER.finditer(text):
         start, end, digits = match.start(), match.end(), match["digits"]
         if start < done:
             continue
         before = currencies.BEFORE.search(text, max(match.start("digits") - 8, done), match.start("digits"))
-        cents = _DIVIDED_CENTS.match(text, end) or _EURO_AS_MARK.match(text, end)
+        cents = _cents(text, end)
+        if (dash := _NO_CENTS.match(text, end)) and _WHOLE.fullmatch(digits):
+            digits, end = f"{re.sub('[^0-9]', '', digits)}.00", dash.end()
         after = currencies.AFTER.match(text, cents.end() if cents else end)
         # In "2 for $5" and "2 $5", the sign belongs to the figure after it.
         if after and text[after.end() : after.end() + 1].isdigit() and (before or after[0][0].isspace()):
@@ -106,6 +113,18 @@ def figures(text: str) -> Iterator[Written]:
             digits, end = f"{re.sub('[^0-9]', '', digits)}.{cents[0][-2:]}", cents.end()
         done = after.end() if after else end
         yield Written(start, done, digits, currency, bool(match["sign"]))
+
+
+def _in_ascii(digits: re.Match[str]) -> str:
+    return "".join(_OTHER_MARKS.get(each) or str(int(each)) for each in digits[0])
+
+
+def _cents(text: str, end: int) -> re.Match[str] | None:
+    """Those that are set apart from the units. In "$5, 10 left" there are none."""
+    spaced = _SPACED_CENTS.match(text, end)
+    if spaced and (text[spaced.end() : spaced.end() + 1] in "\n" or currencies.AFTER.match(text, spaced.end())):
+        return spaced
+    return _DIVIDED_CENTS.match(text, end) or _EURO_AS_MARK.match(text, end)
 
 
 def _first(text: str) -> list[Written]:
@@ -140,7 +159,7 @@ def _decimal_mark(digits: str, currency: str, is_grouped: bool) -> str:
     whole, fraction = digits.split(last)
     if len(fraction) != 3 or is_grouped or not 0 < int(whole or 0) < 1000:
         return last
-    if last == "." and currencies.code_of(currency) in currencies.THREE_DECIMALS:
+    if last in currencies.THREE_DECIMALS.get(currencies.code_of(currency), ""):
         return last
     if last == "," or currency:
         return other

@@ -11,6 +11,8 @@ from webfresh.pipeline.prices.offers import Offer, describe, leading
 from webfresh.pipeline.prices.page import Page
 from webfresh.pipeline.prices.products import Graph, is_product
 
+_VAT_RATES = (10, 15, 19, 20, 21, 22, 23, 24, 25, 27)  # the common ones, in percent
+
 
 def price(text: str) -> str:
     page = Page(text)
@@ -72,10 +74,16 @@ def _merged(first: list[Offer], second: list[Offer]) -> list[Offer]:
 def _corrected(offers: list[Offer], marked: Decimal, shown: visible.Shown) -> list[Offer]:
     """Markup is trusted, but for the mistakes that the page itself gives away."""
     seen = shown.offer.amount
-    if not (seen and shown.is_certain) or marked in shown.current or any(each.amount == seen for each in offers):
+    if not seen or marked in shown.current or any(each.amount == seen for each in offers):
         return offers
-    if marked in (seen * 100, seen / 1000):  # it is in cents, or groups thousands with a full stop
-        return [each._replace(amount=each.amount and each.amount * seen / marked) for each in offers]
-    if marked in shown.former and seen < marked:  # it has missed a sale
+    # It is in cents, groups thousands with a full stop, or is before tax.
+    if marked in (seen * 100, seen / 1000) or _adds_vat(marked, seen):
+        return [each._replace(amount=each.amount and round(each.amount * seen / marked, 2)) for each in offers]
+    if shown.is_certain and marked in shown.former and seen < marked:  # it has missed a sale
         return [each._replace(amount=seen) if each.amount == marked else each for each in offers]
     return offers
+
+
+def _adds_vat(net: Decimal, gross: Decimal) -> bool:
+    """To the cent. Prices that end alike, as 19.99 and 24.99 do, are those of two variants."""
+    return net % 1 != gross % 1 and any(abs(net * (100 + rate) - gross * 100) < 1 for rate in _VAT_RATES)

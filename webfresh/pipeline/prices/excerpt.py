@@ -13,13 +13,14 @@ from webfresh.pipeline.prices.page import Page, hints, lineage
 
 FAR, CLOSE = 1800, 200  # characters after the heading
 _NODES_PER_CHARACTER = 4  # bounds the walk on pages with little text
+_LONGEST = 150  # of one text, so that a description does not put the price out of reach
 _UNSEEN = frozenset(re.split(" ", "script style noscript template svg select textarea nav footer dialog iframe head"))
 _INLINE = frozenset(re.split(" ", "a abbr b bdi bdo big data del em font i ins s small span strike strong sub sup u"))
 _SPACE = re.compile(r"[\s\u200b-\u200f]+")
 _HIDDEN_STYLE = re.compile(r"display:\s*none|visibility:\s*hidden")
 _HIDDEN_CLASS = re.compile(r"(?:^|\s)(?:(?!overflow|visually)\w+-)?(?:hidden|hide)(?:\s|$)|(?:^|\s)d-none(?:\s|$)")
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline)")
-_ASIDE = re.compile(r"\b(?:modal|popover|popup|tooltip|breadcrumbs?|carousel|swiper)\b")
+_ASIDE = re.compile(r"\b(?:modal|popover|popup|tooltip|breadcrumbs?|carousel|swiper|filters?)\b")
 _IN_PARTS = re.compile(
     r"([^0-9\s()+]{1,4} ?)?([0-9]{1,3}(?:[., ]?[0-9]{3})*)"  # a currency, and the units
     r"(?:(?: ?[.,] ?| ?(€) ?| )([0-9]{2}))?"  # the cents
@@ -70,13 +71,13 @@ class Excerpt:
                 if whole := _whole_price(node):
                     yield whole, _holder(node)
                     break
-                if node.tag == "input" and node.attributes.get("type") in ("submit", "button"):
-                    yield f"{node.attributes.get('value') or ''}\n", node
+                if node.tag == "input" and node.attributes.get("type") in ("submit", "button", "image"):
+                    yield f"{node.attributes.get('alt') or node.attributes.get('value') or ''}\n", node
                 if (child := node.first_child if forward else node.last_child) is None:
                     break
                 parent, node = node, child
             if node.is_text_node:
-                yield _SPACE.sub(" ", node.text_content or "")[:FAR], parent
+                yield _SPACE.sub(" ", node.text_content or "")[:_LONGEST], parent
 
     def _is_skipped(self, element: LexborNode) -> bool:
         if element.tag in _UNSEEN:
@@ -99,7 +100,7 @@ def _whole_price(element: LexborNode) -> str:
     if not match or element.css_first("del, s, strike, [hidden]"):
         return ""
     before, units, between, cents, after = match.groups("")
-    if not (cents or before or after):
+    if not (cents or before or after) or (between and (before or after)):  # "49 € 10 €" is two prices
         return ""
     units = f"{re.sub('[^0-9]', '', units)}.{cents}" if cents else units
     end = "" if element.tag in _INLINE else "\n"
@@ -167,6 +168,8 @@ def _joined(pieces: list[Piece]) -> list[Piece]:
             last == " " and element.tag == "sup" and re.fullmatch(r"[0-9]{2} ?", text)
         ):
             text = f"\0{text}"
+        elif last.isalpha() and text[:1].isalpha():  # a style sheet sets them apart
+            text = f" {text}"
         joined.append((text, element))
         last = text[-1:] or last
     return joined

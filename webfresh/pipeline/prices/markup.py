@@ -83,23 +83,23 @@ def microdata(page: Page) -> list[Node]:
         is_scope = bool(kind) or "itemscope" in attributes or "offers" in names
         if not is_scope and _WANTED.isdisjoint(names):
             continue
-        owner, is_related = loose, False
+        owner, is_other = loose, False
         for ancestor in islice(lineage(element.parent), _DEEPEST):
             if ancestor.mem_id in scopes:
                 owner = scopes[ancestor.mem_id]
                 break
-            is_related = is_related or page.is_related(ancestor)
+            is_other = is_other or ancestor.tag in ("del", "s") or page.is_related(ancestor)
         if is_scope:
             item: Node = {"@type": kind, "@heading": page.holds_heading(element)}
             scopes[element.mem_id] = item
             names = names or (["offers"] if term(kind).endswith("offer") else [term(attributes.get("rel") or "")])
-            if is_related:
+            if is_other:
                 continue
             if owner is loose or names == [""]:
                 items.append(item)
             else:
                 owner.setdefault(names[0], []).append(item)
-        elif not is_related:
+        elif not is_other:
             for name in names:
                 owner[name] = owner.get(name) or _value(element, name)
     return [*items, {"@type": "Offer", **loose}] if "price" in loose else items

@@ -8,16 +8,20 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 # Chinese and Japanese have no spaces, so each character counts as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
-_OTHER_HEADINGS = "h2, h3, h4, [itemprop=name], [class*=title i], [class*=name i], [id*=title i], [id*=name i]"
+_OTHER_HEADINGS = (
+    "h2, h3, h4, [itemprop=name], [class*=title i], [class*=name i], [class*=head i], [id*=title i], [id*=name i]"
+)
+_TITLE_PARTS = re.compile(r" [-–—:»]+ |[|｜]")
 _RELATED = re.compile(
     r"related|recomm?end|similar|up ?sell|cross ?sell|also (?:like|bought|viewed)|recently|accessories|sponsored"
-    r"|bought together|mini ?cart|cart drawer|complementary"
+    r"|(?:bought|buy) together|mini ?cart|cart drawer|complementary"
 )
 
 
 class Page:
     def __init__(self, html: str) -> None:
         self.tree = LexborHTMLParser(html)
+        self.tree.strip_tags(["style"])  # some stand inside the heading
 
     @cached_property
     def meta(self) -> dict[str, str]:
@@ -28,7 +32,9 @@ class Page:
     @cached_property
     def titles(self) -> list[frozenset[str]]:
         title = self.tree.css_first("title")
-        return [each for each in map(words, (title.text() if title else "", self.meta.get("og:title", ""))) if each]
+        whole = [title.text() if title else "", self.meta.get("og:title", "")]
+        longest = [max(_TITLE_PARTS.split(each), key=len) for each in whole]  # without the shop's name
+        return [each for each in map(words, {*whole, *longest}) if each]
 
     @cached_property
     def headings(self) -> list[LexborNode]:
@@ -37,8 +43,9 @@ class Page:
         lead = 0.3 if len(first) < 3 else 0.15  # an h1 says less where a page has many
         scored = [(self._title_likeness(each) + lead, each) for each in first]
         if max((score for score, _ in scored), default=0) < 0.9:
-            others = (each for each in self.tree.css(_OTHER_HEADINGS)[:1000] if not _is_link(each))
-            scored += [(score, each) for each in others if (score := self._title_likeness(each)) > 0.6]
+            others = [(self._title_likeness(each), each) for each in self.tree.css(_OTHER_HEADINGS)[:1000]]
+            scored += [(score, each) for score, each in others if score > 0.6 and not _is_link(each)]
+            scored = scored or [(score, each) for score, each in others if score > 0.45 and each.tag == "h2"]
         best = max((score for score, _ in scored), default=0)
         return [each for score, each in scored if score > best - 0.05][:3]
 
@@ -101,7 +108,9 @@ def lineage(node: LexborNode | None) -> Iterator[LexborNode]:
 
 
 def _is_link(node: LexborNode) -> bool:
-    return any(each.tag in ("a", "nav", "head") for each in lineage(node)) or node.css_first("a[href]") is not None
+    """A heading may hold a link to its brand."""
+    linked = words(" ".join(each.text(separator=" ") for each in node.css("a[href]")))
+    return any(each.tag in ("a", "nav", "head") for each in lineage(node)) or 2 * len(linked) >= len(words(node.text()))
 
 
 def _likeness(one: frozenset[str], other: frozenset[str]) -> float:

@@ -121,7 +121,7 @@ class Graph:
         )
         currency = next(filter(None, map(_currency, [node, *specified])), "")
         stated = (each.get(key) for each in [node, *specified] for key in ("price", "lowprice", "minprice"))
-        amount = next(filter(None, map(_amount, stated)), None)
+        amount = next(filter(None, (_amount(each, currency) for each in stated)), None)
         return Offer(amount, currency, _availability(_text(node.get("availability"))))
 
 
@@ -174,8 +174,10 @@ def _currency(node: Node) -> str:
     return currencies.code_of(written) if re.fullmatch("[^0-9]{1,5}", written) else ""
 
 
-def _amount(value: Any) -> Decimal | None:
+def _amount(value: Any, currency: str = "") -> Decimal | None:
     written = _text(value)
+    if currency in currencies.NO_DECIMALS and isinstance(value, str) and re.fullmatch(r"[0-9]{1,3}\.[0-9]{3}", written):
+        written = written.replace(".", "")
     try:
         # schema.org asks for a bare figure with a full stop; anything else is read as a page shows it.
         amount = numbers.read(written, "." if re.fullmatch(r"[0-9]*\.[0-9]+", written) else None)

@@ -38,6 +38,10 @@ class Stock:
     def has_button_near(self, position: int) -> bool:
         return any(abs(each - position) < NEAR for each in self._buttons)
 
+    def leads_to_button(self, position: int) -> bool:
+        """The first button is the product's own."""
+        return bool(self._buttons) and 0 <= self._buttons[0] - position < NEAR / 2
+
     def near(self, position: int | None) -> str:
         """Pages hold unshown "sold out" badges, and mark single sizes so; a button that works counts for more."""
         if self._stated == {OUT_OF_STOCK} and (not self._buttons or len(self._phrases) == 1):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
-from itertools import pairwise, zip_longest
+from itertools import count, pairwise, zip_longest
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -22,11 +22,13 @@ from webfresh.pipeline.prices.stock import NEAR, Stock
 # What authors call an element, in its class or id.
 _CURRENT = re.compile(r"\b(?:sales?|now|current|final|special|our|new|actual|deal|promo|reduced)(?:price)?\b")
 _FORMER = re.compile(r"\b(?:price)?(?:old|was|original|previous|before|regular|standard|list|retail)(?:price)?\b")
-_STRUCK = re.compile(r"strike|line through|crossed|\b(?:rrp|msrp|uvp|compare)")
+_STRUCK = re.compile(r"strike|line through|crossed|barr(?:e|at[oa])\b|tachado|streich|\b(?:rrp|msrp|uvp|compare)")
 _OTHER = re.compile(
     r"\b(?:shipping|delivery|savings?|saved?|coupon|member|loyalty|instal+ments?|financ\w+|monthly|subscription"
     r"|per unit|unit price|ppu|warranty|swatch|klarna|afterpay|affirm)\b"
 )
+_LINE_END = re.compile(r"[ *]*\n")
+_PERCENTAGE = re.compile(r"[0-9]+ ?%(?: off)?")
 
 
 class Shown(NamedTuple):
@@ -56,15 +58,18 @@ def shown(page: Page, reach: int = FAR) -> Shown:
 
 def _read(excerpt: Excerpt) -> Shown:
     candidates, former, since = [], set(), 0
+    stock = Stock(excerpt)
     for figure, amount in _amounts(excerpt.text):
-        elements = excerpt.elements_at(excerpt.text.index(figure.digits[0], figure.start))
+        elements = excerpt.elements_at(next(n for n in count(figure.start) if excerpt.text[n].isdigit()))
         if any(map(_is_struck, elements[:4])):
             former.add(amount)
         else:
             place = re.sub("[0-9]|odd|even", "", "/".join(map(hints, elements[:4])))
-            candidates.append(_Candidate(_score(excerpt, figure, elements, since), amount, figure, place))
+            score = _score(excerpt, figure, elements, since)
+            candidates.append(
+                _Candidate(score + 0.6 * bool(score and stock.leads_to_button(figure.end)), amount, figure, place)
+            )
         since = figure.end
-    stock = Stock(excerpt)
     likely = [each for each in _unlisted(candidates) if each.score >= _least_score(each, excerpt, stock)]
     if not likely:
         return Shown(
@@ -93,7 +98,7 @@ def _least_score(candidate: _Candidate, excerpt: Excerpt, stock: Stock) -> float
     """Far from the heading stand other products, above all where this one is sold out."""
     position = candidate.figure.start
     if position - excerpt.origin < NEAR or stock.has_button_near(position):
-        return 1.5
+        return 1.5 if stock.has_button else 1.9
     return 9 if stock.near(excerpt.origin) == OUT_OF_STOCK else 2.8
 
 
@@ -111,24 +116,25 @@ def _score(excerpt: Excerpt, figure: numbers.Written, elements: list[LexborNode]
     text = excerpt.text
     line_start, line_end = text.rfind("\n", 0, figure.start) + 1, (text + "\n").index("\n", figure.end)
     before, after = text[max(line_start, since) : figure.start].lower(), text[figure.end : line_end].lower()
-    label = before if before.strip() or since > line_start else _label_above(text, line_start, since)
+    label = before if before.strip() or since > line_start else _label_above(excerpt, line_start, since)
     names = [hints(each) for each in elements[:4]]
     is_named = any(map(vocabulary.PRICE.search, names))
+    is_money = figure.is_money or bool(figure.currency and (is_named or not figure.digits.isdigit()))
     if (
         vocabulary.OTHER_BEFORE.search(label[-40:])
         or vocabulary.OTHER_AFTER.match(after)
         or before.rstrip().endswith(("+", "("))
         or any(map(_OTHER.search, names[:3]))
-        or not (figure.is_money or any(map(vocabulary.PRICE.search, names[:2])))
+        or not (is_money or any(map(vocabulary.PRICE.search, names[:2])))
     ):
         return 0
     distance = figure.start - excerpt.origin
-    score = 2 - (distance / 600 if distance >= 0 else 0.7 - distance / 100)
+    score = 2 - (distance / 600 if distance >= 0 else 0.3 - distance / 60)
     score += 2 if is_named else 1.6 if vocabulary.PRICE.search(label[-20:]) else 0
     score += 0.3 * any(map(_CURRENT.search, names[:2])) - 0.5 * any(map(_FORMER.search, names[:2]))
     prose = len(before) + (0 if vocabulary.PRICE.search(names[0]) else min(len(after), 30))
     score -= min(3, max(0, prose - 25) / 12)
-    score -= 1.0 * (not figure.is_money) + 1.5 * any(map(_leads_away, elements))
+    score -= 1.0 * (not is_money) + 1.5 * any(map(_leads_away, elements))
     score -= 1.0 * bool(vocabulary.PER_MEASURE.match(after))
     score -= 0.6 * bool(
         vocabulary.BEFORE_TAX.search(f"{label[-20:]} {after[:12]}") or "tax" in " ".join(names[:2]).split()
@@ -136,26 +142,25 @@ def _score(excerpt: Excerpt, figure: numbers.Written, elements: list[LexborNode]
     return score
 
 
-def _label_above(text: str, line_start: int, since: int) -> str:
+def _label_above(excerpt: Excerpt, line_start: int, since: int) -> str:
     """As in a table's row, where the label has a cell of its own."""
-    start = text.rfind("\n", 0, max(line_start - 1, 0)) + 1
-    line = text[start:line_start].strip().lower()
-    return line if start >= since and len(line) < 40 and line.endswith((":", "：")) else ""
+    start = excerpt.text.rfind("\n", 0, max(line_start - 1, 0)) + 1
+    line = excerpt.text[start:line_start].strip().lower()
+    is_label = line.endswith((":", "：")) or any(each.tag in ("th", "dt") for each in excerpt.elements_at(start)[:2])
+    return line if start >= since and len(line) < 40 and is_label else ""
 
 
 def _are_paired(text: str, one: _Candidate, other: _Candidate) -> bool:
     """Side by side stand the ends of a range, or a former price and its reduction."""
     first, second = sorted((one.figure, other.figure))
     is_alike = first.currency == second.currency and other.amount * 3 > one.amount and other.score > one.score - 0.45
-    between = text[first.end : second.start].strip(" \n-–").lower()
+    between = _PERCENTAGE.sub("", text[first.end : second.start].lower()).strip(" \n-–−()")
     return is_alike and (not between or (len(between) < 16 and bool(vocabulary.NOW.match(between))))
 
 
 def _is_alone(text: str, figure: numbers.Written) -> bool:
     """A price may have its currency from a style sheet or a picture."""
-    return text.endswith("\n", 0, figure.start) and bool(
-        re.match(r"(?:[,.][-–])? ?\n", text[figure.end : figure.end + 4])
-    )
+    return text[figure.start - 1 : figure.start] in "\n" and bool(_LINE_END.match(text, figure.end))
 
 
 def _is_struck(element: LexborNode) -> bool:
