@@ -1,5 +1,6 @@
 """What is brought up to date after a run: the site, the Atom feed and the heartbeat."""
 
+import contextlib
 import os
 import time
 
@@ -21,10 +22,13 @@ def publish(listed: JobList, archive: Archive, *, beats: bool) -> list[str]:
         except CheckError as error:
             problems.append(f"{name}: {error}")
     if settings.heartbeat_url and beats:
-        from webfresh.fetch.http.client import request
+        from webfresh.fetch.http.client import exchange
+        from webfresh.fetch.http.tls import Contexts
+        from webfresh.fetch.http.transport import Transport
 
         try:
-            request("GET", settings.heartbeat_url)
+            with contextlib.closing(Transport(Contexts())) as transport:
+                exchange(transport, "GET", settings.heartbeat_url, None, {}, wants_body=False)
         except CheckError as error:
             problems.append(f"heartbeat_url: {error}")
     return problems

@@ -9,6 +9,7 @@ from webfresh.model.events import Event
 from webfresh.model.settings import Style
 from webfresh.notify.channel import Channel
 from webfresh.notify.messages import Composer, plainer_forms
+from webfresh.notify.sending import one_transport
 from webfresh.store import outbox
 from webfresh.store.outbox import OutboxEntry
 from webfresh.util.text import one_line, plural
@@ -52,8 +53,9 @@ class Sender:
             self._composer = Composer(self._section, self._style)
             events, spans = self._composer.pack([entry.event for entry in self._entries])
             is_split = len(spans) > 1 and not self._composer.is_separate
-            for number, span in enumerate(spans, 1):
-                self._send(span, events, f"(part {number} of {len(spans)})" * is_split)
+            with one_transport():
+                for number, span in enumerate(spans, 1):
+                    self._send(span, events, f"(part {number} of {len(spans)})" * is_split)
         except DatabaseError:
             raise
         except (Exception, SystemExit) as error:  # a user's function may raise anything

@@ -1,7 +1,9 @@
 """Sends requests to a service at its pace, and waits when it asks for that."""
 
+import contextlib
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
 from webfresh.errors import ChannelDown, CheckError, DeliveryError, MessageRefused
@@ -10,6 +12,7 @@ Value = TypeVar("Value")
 LONGEST_WAIT = 60  # for one message, in all; past that it stays pending
 BURST = 5
 _BACKOFF = (2, 4, 8)  # where the service does not say how long
+_thread = threading.local()
 _booked: dict[str, float] = {}  # for each destination, when its messages so far are paid off
 
 
@@ -40,8 +43,26 @@ def patiently(attempt: Callable[[], Value]) -> Value:
 def call(method: str, url: str, body: bytes | None, headers: Mapping[str, str], *, reads: bool = False) -> bytes:
     """The response's body, if it `reads`. Raises a DeliveryError unless the status is 2xx."""
     from webfresh.fetch.http.client import exchange
+    from webfresh.fetch.http.tls import Contexts
+    from webfresh.fetch.http.transport import Transport
 
-    return patiently(lambda: exchange(method, url, body, dict(headers), wants_body=reads))
+    with one_transport():
+        _thread.transport = transport = _thread.transport or Transport(Contexts())
+        return patiently(lambda: exchange(transport, method, url, body, dict(headers), wants_body=reads))
+
+
+@contextlib.contextmanager
+def one_transport() -> Iterator[None]:
+    """This thread's calls inside it share one, as to load the trust store costs more than a message does."""
+    if hasattr(_thread, "transport"):
+        yield
+        return
+    _thread.transport = None
+    try:
+        yield
+    finally:
+        if transport := vars(_thread).pop("transport"):
+            transport.close()
 
 
 class Forbidden(DeliveryError):

@@ -42,7 +42,7 @@ def mail(events: Sequence[Event], style: Style, title: str) -> tuple[str, dict[s
     images = _images(events)
     room = max(min(_MOST_ROOM, 8 * MAIL_SIZE // (len(events) or 1)), _LEAST_ROOM)
     detailed = listed = len(events)
-    width = LONGEST
+    width, last = LONGEST, None
     while True:
         page = render(
             "mail.html", events=events, listed=listed, detailed=detailed, room=room, images=images, style=style,
@@ -54,7 +54,9 @@ def mail(events: Sequence[Event], style: Style, title: str) -> tuple[str, dict[s
         if room > _LEAST_ROOM:
             room = max(min(room * 2 // 3, room * MAIL_SIZE // size), _LEAST_ROOM)
         elif detailed:
-            detailed = min(detailed * 3 // 4, detailed * MAIL_SIZE // size)
+            # What the last cut saved shows what an alert's details take.
+            each = (last[1] - size) / (last[0] - detailed) if last else size / detailed
+            last, detailed = (detailed, size), max(detailed - 1 - int((size - MAIL_SIZE) / max(each, 1)), 0)
         elif width:
             width = width // 2 if width > 25 else 0
         else:

@@ -1,6 +1,5 @@
 """One fetch over HTTP: its redirects hop by hop, its cookies, and its validators."""
 
-import contextlib
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,6 @@ from webfresh.fetch import bodies, conditional
 from webfresh.fetch.http import compression, errors
 from webfresh.fetch.http.headers import content_type, digest_authorization, location
 from webfresh.fetch.http.redirects import RedirectState
-from webfresh.fetch.http.tls import Contexts
 from webfresh.fetch.http.transport import Transport
 from webfresh.model.request import Request
 from webfresh.model.responses import Body, ResponseInfo, Staging
@@ -217,18 +215,14 @@ class Fetch(Struct):
         return replace(response, info=replace(info, moved_to=secrets.redact(info.moved_to)), body=body)
 
 
-def request(method: str, url: str, body: str | None = None, headers: dict[str, str] | None = None) -> None:
-    """A request of webfresh's own, to a webhook or a heartbeat. Raises unless it is answered with 2xx."""
-    exchange(method, url, encode(body) if body else None, headers or {})
-
-
-def exchange(method: str, url: str, body: bytes | None, headers: dict[str, str], *, wants_body: bool = False) -> bytes:
-    """The same, with bytes. Returns the response's body, if it is wanted."""
+def exchange(
+    transport: Transport, method: str, url: str, body: bytes | None, headers: dict[str, str], *, wants_body: bool
+) -> bytes:
+    """A request of webfresh's own, to a channel or a heartbeat. Raises unless the status is 2xx."""
     headers = ({"Content-Type": "application/json"} if body else {}) | headers
     # A POST that is redirected becomes a GET, and the message would be lost with a 200.
     options = Request(method=method, headers=headers, timeout=30, max_size=1_000_000, no_redirects=body is not None)
-    with contextlib.closing(Transport(Contexts())) as transport:
-        result = Fetch(transport, url, options, wants_body=wants_body).run(RedirectState(url, method, body))
+    result = Fetch(transport, url, options, wants_body=wants_body).run(RedirectState(url, method, body))
     assert isinstance(result, Response)
     if (status := result.info.http_status or 0) >= 300:
         raise errors.http_error(status, None)
