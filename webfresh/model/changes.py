@@ -34,4 +34,4 @@ class Change(Struct, frozen=True, omit_defaults=True):
     gist: str = ""  # a sentence or two that a model wrote
 
     def marked(self, sign: str) -> list[str]:
-        return [line[1:] for hunk in self.hunks for line in hunk.lines if line.startswith(sign)]
+        return [line[1:] for hunk in self.hunks for line in hunk.lines if line[:1] == sign]

@@ -143,7 +143,8 @@ def _sample(change: Change) -> tuple[list[Hunk], bool]:
         return hunks[:1], False
     old, new = words.near_difference(first.old or "", first.new or "", _EXCERPT)
     lines = [f"-{old}"] * bool(old) + [f"+{new}"] * bool(new)
-    is_all = len(change.marked("-") + change.marked("+")) == len(lines) and max(len(old), len(new)) < _EXCERPT
+    marked = (line for hunk in change.hunks for line in hunk.lines if line[:1] in ("-", "+"))
+    is_all = len(list(islice(marked, 3))) == len(lines) and max(len(old), len(new)) < _EXCERPT
     return [replace(hunks[0], lines=lines)], is_all
 
 
