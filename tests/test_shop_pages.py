@@ -111,6 +111,7 @@ def test_another_amount_is_never_taken_for_the_price(html):
     ("body", "expected"),
     [
         ("<p>34,90 €</p>", "34.9 EUR"),
+        ("<div class=prices><p>$3.46</p><p>$2.49</p><p>$1.71</p></div>", "3.46 $"),
         ("<p>Ár: 2 000 Ft</p>", "2000 HUF"),
         ("<p class=price>۱٬۲۵۰ تومان</p>", "1250 تومان"),
         ("<p><b>79 Kč</b><i>včetně DPH</i></p>", "79 CZK"),
@@ -156,7 +157,10 @@ def test_a_negation_turns_the_stock_around(words, state):
     assert price(page(f"<p class=price>€35</p><p>{words}</p>")) == f"35 EUR\n{state}"
 
 
-@pytest.mark.parametrize("heading", ["<h3>Acme Kettle</h3>", "<h2><a href=/acme>Acme</a> Kettle steel</h2>"])
+@pytest.mark.parametrize(
+    "heading",
+    ["<h3>Acme Kettle</h3>", "<p><b>Acme Kettle steel</b></p>", "<h2><a href=/acme>Acme</a> Kettle steel</h2>"],
+)
 def test_a_heading_that_is_no_h1(heading):
     assert price(f"<title>Acme Kettle steel | Pots &amp; Pans</title>{heading}<p>€35</p>") == "35 EUR"
 

@@ -11,6 +11,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _OTHER_HEADINGS = (
     "h2, h3, h4, [itemprop=name], [class*=title i], [class*=name i], [class*=head i], [id*=title i], [id*=name i]"
 )
+_PLAIN_TEXT = ":is(b, strong, font, span, p, td, div):not(:has(> *))"
 _TITLE_PARTS = re.compile(r" [-–—:»]+ |[|｜]")
 _RELATED = re.compile(
     r"related|recomm?end|similar|up ?sell|cross ?sell|also (?:like|bought|viewed)|recently|accessories|sponsored"
@@ -43,9 +44,8 @@ class Page:
         lead = 0.3 if len(first) < 3 else 0.15  # an h1 says less where a page has many
         scored = [(self._title_likeness(each) + lead, each) for each in first]
         if max((score for score, _ in scored), default=0) < 0.9:
-            others = [(self._title_likeness(each), each) for each in self.tree.css(_OTHER_HEADINGS)[:1000]]
-            scored += [(score, each) for score, each in others if score > 0.6 and not _is_link(each)]
-            scored = scored or [(score, each) for score, each in others if score > 0.45 and each.tag == "h2"]
+            scored += self._like_title(_OTHER_HEADINGS, 0.6)
+        scored = scored or self._like_title("h2", 0.45) or self._like_title(_PLAIN_TEXT, 0.7)
         best = max((score for score, _ in scored), default=0)
         return [each for score, each in scored if score > best - 0.05][:3]
 
@@ -74,6 +74,10 @@ class Page:
     @cached_property
     def _link_texts(self) -> set[frozenset[str]]:
         return {words(each.text(separator=" ")) for each in self.tree.css("a[href]")}
+
+    def _like_title(self, selector: str, least: float) -> list[tuple[float, LexborNode]]:
+        scored = ((self._title_likeness(each), each) for each in self.tree.css(selector)[:1000])
+        return [(score, each) for score, each in scored if score > least and not _is_link(each)]
 
     def _title_likeness(self, node: LexborNode) -> float:
         text = node.text(separator=" ")

@@ -58,26 +58,30 @@ def shown(page: Page, reach: int = FAR) -> Shown:
 
 def _read(excerpt: Excerpt) -> Shown:
     candidates, former, since = [], set(), 0
-    stock = Stock(excerpt)
     for figure, amount in _amounts(excerpt.text):
         elements = excerpt.elements_at(next(n for n in count(figure.start) if excerpt.text[n].isdigit()))
         if any(map(_is_struck, elements[:4])):
             former.add(amount)
         else:
             place = re.sub("[0-9]|odd|even", "", "/".join(map(hints, elements[:4])))
-            score = _score(excerpt, figure, elements, since)
-            candidates.append(
-                _Candidate(score + 0.6 * bool(score and stock.leads_to_button(figure.end)), amount, figure, place)
-            )
+            candidates.append(_Candidate(_score(excerpt, figure, elements, since), amount, figure, place))
         since = figure.end
-    likely = [each for each in _unlisted(candidates) if each.score >= _least_score(each, excerpt, stock)]
+    stock = Stock(excerpt)
+
+    def rank(each: _Candidate) -> float:
+        """A button helps to choose, but gives no certainty: the entries of a list have one too."""
+        return each.score and each.score + 0.6 * stock.leads_to_button(each.figure.end)
+
+    likely = [each for each in _unlisted(candidates) if rank(each) >= _least_score(each, excerpt, stock)]
     if not likely:
         return Shown(
             Offer(availability=stock.near(excerpt.origin if candidates else None)), has_button=stock.has_button
         )
-    first = max(likely, key=lambda each: each.score - 0.5 * (each.amount in former))
+    first = max(likely, key=lambda each: rank(each) - 0.5 * (each.amount in former))
     pair = [each for each in likely if _are_paired(excerpt.text, first, each)]
-    best = min(pair, key=lambda each: each.amount)
+    alike = [each.amount for each in likely if each.place == first.place][:3]
+    is_tiered = len(alike) == 3 and alike[0] > alike[1] > alike[2]  # the later ones are for bulk
+    best = first if is_tiered else min(pair, key=lambda each: each.amount)
     former |= {each.amount for each in likely if each.amount > best.amount and _FORMER.search(each.place)}
     offer = Offer(best.amount, currencies.code_of(best.figure.currency), stock.near(best.figure.start))
     current = frozenset(each.amount for each in candidates) - former
@@ -95,10 +99,13 @@ def _amounts(text: str) -> Iterator[tuple[numbers.Written, Decimal]]:
 
 
 def _least_score(candidate: _Candidate, excerpt: Excerpt, stock: Stock) -> float:
-    """Far from the heading stand other products, above all where this one is sold out."""
+    """Far from the heading stand other products, above all where this one is sold out.
+
+    Where nothing can be bought, an amount in a sentence is likely an advertisement's.
+    """
     position = candidate.figure.start
     if position - excerpt.origin < NEAR or stock.has_button_near(position):
-        return 1.5 if stock.has_button else 1.9
+        return 1.5 if stock.has_button or _is_alone(excerpt.text, candidate.figure) else 1.9
     return 9 if stock.near(excerpt.origin) == OUT_OF_STOCK else 2.8
 
 
