@@ -58,6 +58,7 @@ ASIDE = {
     "tag cloud": f"<ul class=tag-cloud>{links(9, 'Tag 77')}</ul>",
     "newsletter": "<form class=newsletter>Join 77 readers <input type=email></form>",
     "stamp": "<p>Page generated in 0.77 seconds</p>",
+    "time to render": "<table><tr><td>Rendered in 0.77 seconds</table>",
     "trace": "<p>Request ID: 77f0c1d2e3a4b5c6d7e8</p>",
     "languages": "<select name=lang><option>Tongue 77</select>",
     "countries": "<select id=country-selector><option>Land 77</select>",
@@ -94,8 +95,10 @@ def test_a_change_around_the_subject_is_set_aside(block):
         f"<div class=alert>We set 77 cookies. <button>Accept</button></div><main>{INTRO}</main>",
         f"<div><section><dialog>Basket 77</dialog></section><table></table></div><main>{INTRO}</main>",
         f"<div><a href=/><img alt=Firm></a> Get app 77</div><div>{INTRO}</div>",
+        f"<div>{INTRO}</div><form>Member 77 <input name=u><input type=password></form>",
+        f"<nav><h1>Sport</h1><ul>{links(20, 'Team 77')}</ul></nav><div>{INTRO}</div>",
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_the_edges_of_a_page_are_set_aside(page):
     assert read(page).text == "# Ferries\nBoats leave daily."
@@ -114,6 +117,9 @@ KEPT = {
     "a recommended plan": "<div class='plan recommended'><a href=/a>Pro 77</a><a href=/b>Buy now</a></div>",
     "a classified ad": "<div class=ad><h2>Bicycle</h2>77 gears</div>",
     "a share price": "<span class=share-price>77</span>",
+    "a form to register": "<form>77 places <input><input type=email><input type=password></form>",
+    "a race's time": "<p>Time: 9.77 s</p>",
+    "an id in a link": "<a href=/d?_id=a1b2c3d4e5f6a7b8c9d077e>Draft</a>",
     "votes": "<span class=vote-count>77</span>",
     "a count in a table": "<table><tr><td>Fund<td>77 shares</table>",
     "a count in a sentence": "<p>We received 77 comments.</p>",
@@ -172,8 +178,10 @@ def test_the_subject_is_kept_wherever_it_stands(page):
         ("<time datetime=2026-05-01>6 days ago</time>", "<time datetime=2026-05-01>May 1st, 2026</time>"),
         ("<b>Ann</b><i>3 hours ago</i>·Boats", "<b>Ann</b><i>4 hours ago</i>·Boats"),
         ("<div hidden><textarea hidden>1</textarea></div>", "<div hidden><textarea>2</textarea></div>"),
+        ("<a href=/News/A.aspx?q=B+c>a</a>", "<a href=/news/a.aspx?q=B%20c>a</a>"),
+        ("<a href=/a?_sg=a1b2c3d4e5f6a7b8c9d0e>a</a>", "<a href=/a?web-did=a9b8c7d6-e5f4a3b2c1d0e>a</a>"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_noise_is_not_even_a_minor_change(old, new):
     assert read(placed(old)[0]) == read(placed(new)[0])
@@ -207,28 +215,6 @@ def test_a_streamed_page_reads_as_a_whole_one():
 )
 def test_only_menus_are_set_aside_around_a_long_text(block, is_kept):
     assert ("77" in read(f"<div><div>{INTRO}{PROSE * 9}</div><div>{block}</div></div>").text) == is_kept
-
-
-CARDS = "<h2>Stories</h2>" + "<a href=/s><img src=s.png><p>What we saw on trip 77 in 2025</p></a>" * 3
-
-
-@pytest.mark.parametrize(
-    ("title", "block", "is_kept"),
-    [
-        ("Terms of use", CARDS, False),
-        ("Datenschutzerklärung", "<h2>Try it for 77 days</h2><a href=/go>Start</a>", False),
-        ("Our work", CARDS, True),
-        ("Terms of use", "<h2>Other terms</h2><a href=/77>Cargo</a>", True),
-        ("Terms of use", "<h2>Earlier</h2><a href=/77>May 2024</a>", True),
-        ("Terms of use", "<h2>Contact</h2><a href=mailto:77@a.test>Write</a>", True),
-        ("Terms of use", f"{PROSE}<a href=/77>More</a>", True),
-        ("Terms of use", "<h2>Disputes</h2><p>Go to <a href=/c>court</a> within 77 days.", True),
-    ],
-    ids=range(8),
-)
-def test_promotions_are_set_aside_after_terms(title, block, is_kept):
-    page = f"<main><div><h1>{title}</h1>{PROSE * 9}</div><section>{block}</section></main>"
-    assert ("77" in read(page).text) == is_kept
 
 
 def test_a_long_consent_dialog_is_set_aside():

@@ -22,7 +22,7 @@ _ALWAYS = re.compile(
 # These also name real things, as in ?sid=7 or ?session=2026. Only a long random value is a token.
 _IF_RANDOM = re.compile(
     r"s|sid|(?:\w+_)?sess(?:ion)?[_-]?(?:id|key)?|(?:visit|visitor|request|trace)_?id|nonce|token|sig(?:nature)?|hmac"
-    r"|dib|ved",
+    r"|dib|ved|[\w-]*(?:[_-]did|device_?id)|_{1,2}(?!id)[a-z]{2}(?:%5B[0-9]%5D)?",
     re.I,
 )
 _SWITCH = re.compile(r"[a-zA-Z][0-9]+(?=[a-zA-Z])")

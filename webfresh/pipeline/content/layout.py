@@ -10,8 +10,6 @@ from itertools import islice
 from selectolax.lexbor import LexborNode as Node
 
 from webfresh.pipeline.content.measures import (
-    FRAME,
-    PARAGRAPH,
     asks_consent,
     has_dates,
     has_details,
@@ -24,8 +22,10 @@ from webfresh.pipeline.content.measures import (
     size,
     unlinked,
 )
-from webfresh.pipeline.content.names import LEGAL, TEASER_HEADING, Kind, kind_of
-from webfresh.pipeline.content.places import Places, is_within
+from webfresh.pipeline.content.names import TEASER_HEADING, Kind, kind_of
+from webfresh.pipeline.content.places import Places
+from webfresh.pipeline.content.terms import is_foreign
+from webfresh.pipeline.content.tree import is_within
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _LANDMARKS: dict[str | None, Kind] = {
@@ -39,7 +39,6 @@ _TEXT_TAGS = frozenset(
     ("h1", "h2", "h3", "h4", "h5", "h6", "tr", "th", "td", "dt", "dd", "pre", "code", "option", "img")
 )
 _SECTIONS = ("article", "section", "li", "blockquote", "figure")  # a header in one of these is its own
-_VERSIONS = re.compile(r"versi[oó]|revis|archiv|updated|effective|previous|processor", re.I)
 _HOME_LINK = "a:is([href='/'], [href='./'], [href='../'], [rel=home], [class*=logo i]), a img[alt*=logo i]"
 _PROSE = 300  # characters outside links, from which a block is more than a label or a slogan
 _COUNT = re.compile(r"[ ,(]*(?:[^\W0-9]+:? ?)?\(?[0-9]+(?:[.,][0-9]{3})*(?:(?:[.,][0-9])? ?[kKM])?\)?(?: [^\W0-9]+)?")
@@ -47,8 +46,8 @@ _LOCALE = re.compile(r"lang|locale|(?:country|currency|region)[-_]?(?:selector|s
 
 
 class Layout:
-    def __init__(self, body: Node, *, is_selection: bool) -> None:
-        self._places = Places(body, list(body.iter()) if is_selection else [])
+    def __init__(self, body: Node, title: str, *, is_selection: bool) -> None:
+        self._places = Places(body, title, list(body.iter()) if is_selection else [])
         # Whoever selects a sidebar wants all of it.
         self._keeps_all = any(
             each.tag in _LANDMARKS or kind_of(each.attrs.get("class") or "") for each in self._places.chosen
@@ -58,6 +57,8 @@ class Layout:
         places, key = self._places, node.mem_id
         landmark = _LANDMARKS.get(attributes.get("role") or tag)
         named = _named(tag, attributes) if attributes and tag not in _TEXT_TAGS else None
+        if tag == "form" and not (landmark or named) and node.css_first("input[type=password]"):
+            named = "sign_in"
         if not (landmark or named or key in places.all) or key in places.protected or self._keeps_all:
             return False
         return bool(
@@ -68,7 +69,7 @@ class Layout:
             or (key in places.teasers and self._fits(node, "teasers"))
             or (key in places.above_title and _is_top_bar(node, named))
             or (key in places.around_text and _is_margin(node, landmark or named))
-            or (key in places.after_terms and _is_promotion(node))
+            or (key in places.around_terms and is_foreign(node))
         )
 
     def is_aside_of_index(self, node: Node, tag: str, attributes: Mapping[str, str | None]) -> bool:
@@ -105,6 +106,10 @@ class Layout:
                 )
             case "widget":
                 return unlinked(node) < _PROSE
+            case "sign_in":  # a form to register with has more fields, and may be what the user waits for
+                fields = node.css("input:is([type=password], [type=email], [type=text], :not([type])), select")
+                is_bare = len(fields) <= 2 and unlinked(node) < _PROSE and not (has_dates(node) or is_notice(node))
+                return is_bare and not self._places.in_main(node)
             case "breadcrumbs":  # the name is also given to the strip that holds them and the title
                 is_bare = not (node.css_first(_HEADINGS) or has_dates(node)) and size(node) < _PROSE
                 return (is_bare and is_links(node, 0.1, 1)) or self._fits(node, "navigation")
@@ -172,22 +177,9 @@ def _is_margin(node: Node, kind: Kind | None) -> bool:
     return not (has_dates(node) or has_facts(node) or is_substantial(node) or is_notice(node))
 
 
-def _is_promotion(node: Node) -> bool:
-    """Whether a block after terms or a policy leads elsewhere, and neither goes on with them nor speaks of them."""
-    if not node.css_first("a[href]") or node.css_first(f"{FRAME}, dl, a[href^='mailto:'], a[href^='tel:']"):
-        return False
-    text = node.text(separator=" ")
-    if LEGAL.search(text) or _VERSIONS.search(text) or has_facts(node) or is_notice(node):
-        return False
-    if len(node.css("img")) >= 3 and len(node.css("a")) >= 3:  # cards
-        return all(unlinked(each) < _PROSE for each in node.css("p"))
-    has_linked_sentence = any(each.css_first("a") and unlinked(each) for each in node.css("p, li"))
-    return unlinked(node) < PARAGRAPH and not (has_dates(node) or has_linked_sentence)
-
-
 def _is_outside_matter(node: Node, kind: Kind | None) -> bool:
     """Whether a block outside <main> belongs to the site. A promotion leads somewhere; a notice need not."""
-    if _is_consent_box(node):
+    if _is_consent_box(node, 4 * _PROSE if node.css_first("table") else 8 * _PROSE):
         return True
     if is_substantial(node) or is_notice(node):
         return False

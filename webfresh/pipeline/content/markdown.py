@@ -21,6 +21,8 @@ _SPECIAL = frozenset((
     "progress", "s", "strike", "td", "th", "time", "tr",
 ))  # fmt: skip
 _LAST_SLASH = re.compile(r"^([^?#]*)/(?=[?#]|$)")
+_WINDOWS_PATH = re.compile(r"^[^?#(]*\.aspx?(?=[?#]|$)")
+_QUERY = re.compile(r"\?[^#]*")
 # To judge or lay out an element is to read all that it holds, which is quadratic in the depth. Deeper text just stays.
 _MOST_DEPTH = 200
 _MOST_CELL_LINES = 12  # a longer cell is a column of the page's layout
@@ -143,8 +145,13 @@ class Writer:
                 href = urljoin(self._url, href)
             except ValueError:
                 return href
+        if ".asp" in href:  # these servers ignore the case of a path, and echo whichever they were asked for
+            href = _WINDOWS_PATH.sub(lambda path: path[0].lower(), href)
+        if "?" in href:
+            href = _QUERY.sub(lambda query: query[0].replace("%20", "+"), href, count=1)
         # Sites add and drop a path's last slash, and redirect from one form to the other.
-        return _LAST_SLASH.sub(r"\1", without_tracking(href))
+        href = without_tracking(href)
+        return _LAST_SLASH.sub(r"\1", href) if "?" in href or "#" in href else href.removesuffix("/")
 
     def _time(self, start: int, date: str) -> None:
         text = self._take(start)

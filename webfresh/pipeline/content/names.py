@@ -6,7 +6,7 @@ from typing import Literal
 
 Kind = Literal[
     "consent_box", "consent", "widget", "breadcrumbs", "advert", "counter", "teasers", "edge", "social", "navigation",
-    "menu", "tags", "sidebar", "banner",
+    "menu", "tags", "sidebar", "banner", "sign_in",
 ]  # fmt: skip
 
 _TEASED = r"(?:posts?|articles?|stories|story|products?|content|news|items?|links?|videos?|reads?|pages|list|topics)"
@@ -45,11 +45,6 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # A state (has-sidebar), a post's tags (tag-social), or a utility class (top-[var(--nav)]).
 _NOT_A_NAME = re.compile(r"(?:^|[-_])(?:has|with|without|no|is)[-_A-Z]|^(?:tag|category)-(?!cloud)|[:\[]")
 
-LEGAL = re.compile(
-    r"\b(?:terms|conditions|privacy|polic(?:y|ies)|agreement|addendum|legal|agb|\w*bedingungen|datenschutz\w*"
-    r"|confidentialité|légales|cg[uv]|términos|condiciones|privacidade?|termos|termini|condizioni|\w*voorwaarden)\b",
-    re.I,
-)
 TEASER_HEADING = re.compile(
     r"(?:(?:related|recommended|similar|popular|suggested) (?:articles|posts|stories|products|items|content|videos)"
     r"|related|most (?:read|popular|viewed|shared)|trending(?: \w+)?|recommended for you|read next"

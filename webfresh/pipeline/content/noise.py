@@ -24,7 +24,8 @@ _MOST_BYLINE = 400  # characters, with link targets
 _STAMP = re.compile(
     r"(?:(?:this )?page (?:was )?(?:generated|rendered|loaded|served|created in)|generated in|(?:current|server) time)"
     r"\D{0,20}[0-9].{0,60}|(?:© ?|copyright ){1,2}[12][0-9]{3}.{0,80}|skip to (?:main )?(?:content|navigation)"
-    r"|advertisement|.{0,30}\b(?:trace|request|correlation|ray) id:? [0-9a-f-]{16,}"
+    r"|(?:\| )?(?:page )?(?:rendered|executed|processed) in [0-9]+[.,][0-9]{2,} ?m?s\w*\W*"
+    r"|time: [0-9.]+ ?s \| queries.*|advertisement|.{0,30}\b(?:trace|request|correlation|ray) id:? [0-9a-f-]{16,}"
     r"|(?:viewed|read) [0-9][0-9.,]*[km]? times|join [0-9][0-9.,]*k? other (?:subscribers|followers)"
     r"|[0-9][0-9.,]* (?:(?:out )?of [0-9.,]+ )?(?:people |users )?found this (?:\w+ )?(?:helpful|useful)\.?"
     r"|[0-9][0-9.,]* people (?:like|follow) this|copyright ©.*|e\.g\., [0-9]{1,4}[./-][0-9]{1,2}[./-][0-9]{1,4}",

@@ -34,7 +34,7 @@ def read(source: str, url: str, *, is_selection: bool) -> Text:
             node.decompose()
     if (body := page.body) is None:  # a frameset
         return Text("", "")
-    layout = Layout(body, is_selection=is_selection)
+    layout = Layout(body, " ".join(title), is_selection=is_selection)
     result = _written(body, url, layout.is_aside, title)
     if result.aside and all(line.startswith("#") for line in result.text.splitlines()):
         # With nothing else to show, the page is an index, and its links are the subject.

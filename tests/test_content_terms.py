@@ -1,0 +1,83 @@
+import pytest
+from test_content import PROSE, links, read
+
+CARDS = "<h2>Stories</h2>" + "<a href=/s><img src=s.png><p>What we saw on trip 77 in 2025</p></a>" * 3
+MENU = f"<a href=/terms>Terms</a> <a href=/app.dmg>App</a><ul>{links(5, 'A long story on trip 77')}</ul>"
+
+
+def beside(block, title="Terms of use", text=PROSE * 9):
+    """A block before the text, and after it."""
+    text, block = f"<div class=text>{text}</div>", f"<div class=more>{block}</div>"
+    return [f"<main><h1>{title}</h1>{parts}</main>" for parts in (block + text, text + block)]
+
+
+FOREIGN = {
+    "cards": CARDS,
+    "a promotion": "<h2>Try it for 77 days</h2><a href=/go>Start</a>",
+    "a menu": MENU,
+    "a menu beside an address": f"<address>Quay 1</address><div>{MENU}</div>",
+    "a control": "<button>Copy 77</button> Loading",
+}
+
+
+@pytest.mark.parametrize("block", FOREIGN.values(), ids=list(FOREIGN))
+def test_what_only_leads_away_from_terms_is_set_aside(block):
+    for page in beside(block):
+        result = read(page)
+        assert "77" not in result.text
+        assert "77" in result.aside
+
+
+OWN = {
+    "other terms": "<h2>Other terms</h2><a href=/77>Cargo</a>",
+    "annexes": f"<h2>Annexes</h2><ul>{links(5, 'Part 77')}</ul>",
+    "an earlier version": "<h2>Earlier</h2><a href=/77>May 2024</a>",
+    "a date with no year": "From 1 May <a href=/77>Print</a>",
+    "an address": "<h2>Contact</h2><a href=mailto:77@a.test>Write</a>",
+    "a file": "<a href=/77.pdf>Download</a>",
+    "a fee": "<a href=/fees>Pro, €77</a>",
+    "prose": f"{PROSE}<a href=/77>More</a>",
+    "a linked sentence": "<h2>Disputes</h2><p>Either of us may go to <a href=/77>court</a> at once.",
+    "a short clause": "<h2>Clause 77</h2><p>Irish law applies.</p><a href=#top>Up</a>",
+}
+
+
+@pytest.mark.parametrize("block", OWN.values(), ids=list(OWN))
+def test_what_goes_on_with_terms_is_kept(block):
+    for page in beside(block):
+        assert "77" in read(page).text
+
+
+def test_a_section_that_is_built_like_the_text_is_kept():
+    for page in beside("<h2>Help</h2><a href=/77>Write to us</a>"):
+        assert "77" in read(page.replace("class=more", "class='text last'")).text
+
+
+@pytest.mark.parametrize(
+    ("title", "text", "is_terms"),
+    [
+        ("Datenschutzerklärung", PROSE * 9, True),
+        ("Ferries", PROSE.replace("We", "Under these Terms we") * 9, True),
+        ("Privacy", PROSE.replace("p>", "div>") * 5, True),
+        ("Our work", PROSE * 9, False),
+        ("Road conditions", PROSE * 9, False),
+        ("Monetary policy", PROSE * 9, False),
+        ("Privacy news", f"<h2><a href=/n>Story</a></h2>{PROSE}" * 9, False),
+    ],
+    ids=range(7),
+)
+def test_cards_are_the_subject_on_other_pages(title, text, is_terms):
+    for page in beside(CARDS, title, text):
+        assert ("77" not in read(page).text) == is_terms
+
+
+@pytest.mark.parametrize("tag", ["main", "div"])
+def test_a_consent_dialog_is_not_taken_for_the_terms(tag):
+    page = f"<h1>Privacy</h1><{tag}><div><a href=/77>Read on</a></div></{tag}><div role=dialog>{PROSE * 9}</div>"
+    assert "77" in read(page).text
+
+
+@pytest.mark.parametrize(("line", "is_kept"), [("Sunny, 77°", False), ("Since 1977", True)])
+def test_the_title_of_terms_wins_over_that_of_the_site(line, is_kept):
+    page = f"<title>Privacy</title><header><h1>Ferries</h1>{line}</header><div><h1>Privacy</h1>{PROSE}</div>"
+    assert ("77" in read(page).text) == is_kept

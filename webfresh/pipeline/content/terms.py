@@ -1,0 +1,125 @@
+"""Terms and policies are one long text, so what stands around that needs a reason to stay."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborNode as Node
+
+from webfresh.pipeline.content.measures import (
+    FRAME,
+    PARAGRAPH,
+    has_dates,
+    has_facts,
+    has_files,
+    is_links,
+    is_notice,
+    unlinked,
+)
+from webfresh.pipeline.content.names import kind_of
+from webfresh.pipeline.content.tree import ancestors, common_ancestor, keys, siblings
+
+# Not any policy, agreement or conditions: there are monetary ones, wage agreements and road conditions.
+TITLE = re.compile(
+    r"\b(?:terms(?! of (?:reference|office|trade))|privacy|conditions (?:of (?:use|sale)|générales|d['’](?:uti|usa))"
+    r"|(?:cookies?|use|usage|data|content|legal) (?:policy|notice)|community (?:guidelines|standards)"
+    r"|(?:user|services?|licen[cs]e|processing|customer) (?:agreement|addendum)|agb|(?:nutzungs|geschäfts)bedingungen"
+    r"|datenschutz\w*|confidentialité|légales|cg[uv]|términos|privacidade?|termos|termini e|\w*voorwaarden)\b",
+    re.I,
+)
+_NAMES_ITSELF = re.compile(
+    r"\b[Tt]h(?:ese (?:\w+ ){0,3}Terms|is (?:\w+ ){0,2}(?i:(?:privacy|cookies?) (?:policy|notice|statement)))"
+)
+_ON_TERMS = re.compile(
+    rf"{TITLE.pattern}|polic[iy]|agreement|conditions|annex|versi[oó]|revis|archiv|updated|effective|previous|processor",
+    re.I,
+)
+_BOXES = ("div", "section", "aside", "header", "footer", "nav", "form", "fieldset", "ul")
+_PARTICULARS = f"{FRAME}, table, dl, address, a[href^='mailto:'], a[href^='tel:']"
+_HEADLINES = ":is(h2, h3, h4) a[href]:not([href*='#']), a[href]:not([href*='#']) :is(h2, h3, h4)"
+_SENTENCE = 100  # characters
+_FEW = 3  # links; more make a menu
+
+
+def around_terms(body: Node, mains: list[Node], titles: list[str], paragraphs: list[Node]) -> Iterator[Node]:
+    """On terms or a policy, the blocks outside the text that are not built like its own sections."""
+    if not (any(map(TITLE.search, titles)) or any(_NAMES_ITSELF.search(each.text()) for each in paragraphs[:3])):
+        return
+    scope = common_ancestor(*(each.first_child or each for each in mains)) if mains else body
+    in_scope = keys(scope.css("p"))
+    paragraphs = [each for each in paragraphs if each.mem_id in in_scope]
+    if len(paragraphs) < 8:  # the text may be in list items, or in no block of its own
+        nodes = scope.traverse(include_text=True)
+        paragraphs = [each for each in nodes if len((each.text_content or "").strip()) >= _SENTENCE]
+    if len(paragraphs) < 5:
+        return
+    spare = len(paragraphs) // 8  # the first and the last may be a banner's or a footer's
+    text = common_ancestor(paragraphs[spare], paragraphs[-1 - spare])
+    if is_links(text, 0.25, 1) or len(text.css(_HEADLINES)) > _FEW:  # a list of articles on privacy
+        return
+    if any(map(_is_overlay, (text, *ancestors(text)))):
+        return
+    holders = {each.parent.mem_id: each for each in (text, *ancestors(text)) if each.parent}
+    for block in (*siblings(text, "prev"), *siblings(text, "next")):
+        if block.parent and not _goes_on(holders[block.parent.mem_id], block):
+            yield block
+            if is_links(block, 0.25, _FEW + 1) and not _is_on_terms(block):
+                yield from block.css(", ".join(_BOXES))
+
+
+def is_foreign(block: Node) -> bool:
+    """Whether a block around terms only leads elsewhere or names a control, and says nothing of its own."""
+    is_menu = len(block.css("a")) > _FEW
+    if block.css_first(_PARTICULARS) or (has_files(block, 0.3) if is_menu else has_facts(block)):
+        return False
+    if is_notice(block) or _is_on_terms(block):
+        return False
+    if _is_cards(block):
+        return all(unlinked(each) < 2 * PARAGRAPH for each in block.css("p"))
+    own = list(_own_words(block))
+    if has_dates(block) or any(len(each) >= _SENTENCE or (not is_menu and re.search("[0-9]", each)) for each in own):
+        return False
+    if block.css_first("a[href]:not([href^='#']), input[type=email], input[type=password]"):
+        has_linked_sentence = any(each.css_first("a") and unlinked(each) > 20 for each in block.css("p, li"))
+        return not has_linked_sentence and (unlinked(block) < PARAGRAPH or is_links(block, 0.5, _FEW + 1))
+    return not own or (not block.css_first("p, li, h2, h3, h4") and max(map(len, own)) < 30)
+
+
+def _goes_on(holder: Node, block: Node) -> bool:
+    """Whether a block is running text, or is built like the neighbour that holds the text."""
+    if block.parent is None or block.parent.tag == "body":
+        return False
+    if block.tag == "ul" or block.tag not in _BOXES:
+        return True
+    kinds = [(each.tag, (each.attrs.get("class") or "").split()[:1]) for each in (holder, block)]
+    return kinds[0] == kinds[1] and not (_is_cards(block) or is_links(block, 0.6, 2 * _FEW))
+
+
+def _is_overlay(node: Node) -> bool:
+    """A consent dialog or a footer can be longer than a short policy."""
+    kind = kind_of(f"{node.attrs.get('class')} {node.id}") if node.tag != "body" else None
+    return (node.attrs.get("role") or node.tag) in ("dialog", "alertdialog", "aside", "footer") or kind in (
+        "consent_box",
+        "banner",
+    )
+
+
+def _is_cards(block: Node) -> bool:
+    return len(block.css("a img")) >= 3
+
+
+def _is_on_terms(block: Node) -> bool:
+    """Every footer links to the terms too, so of a menu only its one heading counts."""
+    headings = block.css("h2, h3, h4")
+    if len(block.css("a")) <= _FEW:
+        return bool(_ON_TERMS.search(block.text(separator=" ")))
+    return len(headings) == 1 and bool(_ON_TERMS.search(headings[0].text()))
+
+
+def _own_words(block: Node) -> Iterator[str]:
+    """The texts outside links, controls and headings, less a copyright line."""
+    stack = [block]
+    while stack:
+        if (node := stack.pop()).tag not in ("a", "button", "select", "h2", "h3", "h4"):
+            stack += node.iter(include_text=True)
+            if (text := (node.text_content or "").strip()) and not ("©" in text and len(text) < _SENTENCE):
+                yield text
