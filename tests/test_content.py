@@ -180,8 +180,9 @@ def test_the_subject_is_kept_wherever_it_stands(page):
         ("<div hidden><textarea hidden>1</textarea></div>", "<div hidden><textarea>2</textarea></div>"),
         ("<a href=/News/A.aspx?q=B+c>a</a>", "<a href=/news/a.aspx?q=B%20c>a</a>"),
         ("<a href=/a?_sg=a1b2c3d4e5f6a7b8c9d0e>a</a>", "<a href=/a?web-did=a9b8c7d6-e5f4a3b2c1d0e>a</a>"),
+        ("<a href='mailto:a@a.test?body=Read at 9'>a</a>", "<a href=mailto:a@a.test>a</a>"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_noise_is_not_even_a_minor_change(old, new):
     assert read(placed(old)[0]) == read(placed(new)[0])

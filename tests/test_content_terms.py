@@ -16,6 +16,8 @@ FOREIGN = {
     "a promotion": "<h2>Try it for 77 days</h2><a href=/go>Start</a>",
     "a menu": MENU,
     "a menu beside an address": f"<address>Quay 1</address><div>{MENU}</div>",
+    "headlines": f"<ul>{links(4, 'What the harbour board decided on pier 77 at its last meeting of 2025')}</ul>",
+    "a server's name": "web0011223377",
     "a control": "<button>Copy 77</button> Loading",
 }
 
@@ -32,6 +34,8 @@ OWN = {
     "other terms": "<h2>Other terms</h2><a href=/77>Cargo</a>",
     "annexes": f"<h2>Annexes</h2><ul>{links(5, 'Part 77')}</ul>",
     "an earlier version": "<h2>Earlier</h2><a href=/77>May 2024</a>",
+    "a list of versions": f"<ul>{links(5, '77 May 2024')}</ul>",
+    "a list of contacts": "<a href=mailto:77@a.test>Write</a>" * 4,
     "a date with no year": "From 1 May <a href=/77>Print</a>",
     "an address": "<h2>Contact</h2><a href=mailto:77@a.test>Write</a>",
     "a file": "<a href=/77.pdf>Download</a>",
@@ -48,6 +52,12 @@ def test_what_goes_on_with_terms_is_kept(block):
         assert "77" in read(page).text
 
 
+@pytest.mark.parametrize(("words", "is_kept"), [(PROSE, False), ("<p>In short, this policy lets you leave.", True)])
+def test_a_sidebar_with_text_is_kept_if_it_speaks_of_the_terms(words, is_kept):
+    for page in beside(f"{words}<ul>{links(4, 'Trip 77')}</ul><p>Pier 77"):
+        assert ("Pier 77" in read(page.replace("class=more", "class=sidebar")).text) == is_kept
+
+
 def test_a_section_that_is_built_like_the_text_is_kept():
     for page in beside("<h2>Help</h2><a href=/77>Write to us</a>"):
         assert "77" in read(page.replace("class=more", "class='text last'")).text
@@ -62,9 +72,11 @@ def test_a_section_that_is_built_like_the_text_is_kept():
         ("Our work", PROSE * 9, False),
         ("Road conditions", PROSE * 9, False),
         ("Monetary policy", PROSE * 9, False),
-        ("Privacy news", f"<h2><a href=/n>Story</a></h2>{PROSE}" * 9, False),
+        ("Privacy rulings", PROSE * 9, False),
+        ("Terms", f"<p>{'We list them all here. ' * 7}</p>" * 5, False),
+        ("Privacy", f"<h2><a href=/n>Story</a></h2>{PROSE}" * 9, False),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_cards_are_the_subject_on_other_pages(title, text, is_terms):
     for page in beside(CARDS, title, text):

@@ -69,7 +69,7 @@ class Layout:
             or (key in places.teasers and self._fits(node, "teasers"))
             or (key in places.above_title and _is_top_bar(node, named))
             or (key in places.around_text and _is_margin(node, landmark or named))
-            or (key in places.around_terms and is_foreign(node))
+            or (key in places.around_terms and is_foreign(node, landmark or named))
         )
 
     def is_aside_of_index(self, node: Node, tag: str, attributes: Mapping[str, str | None]) -> bool:

@@ -22,6 +22,7 @@ _SPECIAL = frozenset((
 ))  # fmt: skip
 _LAST_SLASH = re.compile(r"^([^?#]*)/(?=[?#]|$)")
 _WINDOWS_PATH = re.compile(r"^[^?#(]*\.aspx?(?=[?#]|$)")
+_MAIL_BODY = re.compile(r"[?&]body=[^&]*", re.I)  # a draft, which often says when the page was served
 _QUERY = re.compile(r"\?[^#]*")
 # To judge or lay out an element is to read all that it holds, which is quadratic in the depth. Deeper text just stays.
 _MOST_DEPTH = 200
@@ -137,7 +138,7 @@ class Writer:
         if not href or href[0] == "#" or href[:11].lower().startswith(("javascript:", "data:", "blob:")):
             return ""
         if href.startswith("mailto:"):
-            return unquote(href).replace(BREAK, "")
+            return unquote(_MAIL_BODY.sub("", href)).replace(BREAK, "")
         if href[0] == "/" and href[:2] != "//" and "/." not in href:
             href = self._origin + href
         elif not href.startswith(("https://", "http://")):

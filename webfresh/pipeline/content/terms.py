@@ -13,30 +13,34 @@ from webfresh.pipeline.content.measures import (
     has_files,
     is_links,
     is_notice,
+    size,
     unlinked,
 )
-from webfresh.pipeline.content.names import kind_of
+from webfresh.pipeline.content.names import Kind, kind_of
 from webfresh.pipeline.content.tree import ancestors, common_ancestor, keys, siblings
 
-# Not any policy, agreement or conditions: there are monetary ones, wage agreements and road conditions.
+# Not any policy, conditions or privacy: there are monetary policy, road conditions and privacy rulings.
 TITLE = re.compile(
-    r"\b(?:terms(?! of (?:reference|office|trade))|privacy|conditions (?:of (?:use|sale)|générales|d['’](?:uti|usa))"
-    r"|(?:cookies?|use|usage|data|content|legal) (?:policy|notice)|community (?:guidelines|standards)"
+    r"\b(?:terms(?! of (?:reference|office|trade))|conditions (?:of (?:use|sale)|générales|d['’](?:uti|usa))"
+    r"|(?:privacy|cookies?|use|usage|data|content|legal) (?:polic(?:y|ies)|notice|statement)|community guidelines"
     r"|(?:user|services?|licen[cs]e|processing|customer) (?:agreement|addendum)|agb|(?:nutzungs|geschäfts)bedingungen"
-    r"|datenschutz\w*|confidentialité|légales|cg[uv]|términos|privacidade?|termos|termini e|\w*voorwaarden)\b",
+    r"|datenschutz(?:erkl|hinw|best|richt|info)\w+|confidentialité|légales|cg[uv]|términos|de privacidade?|termos"
+    r"|termini e|\w*voorwaarden)\b|^\s*(?:privacy|datenschutz)\s*(?:$|[|–—-])",
     re.I,
 )
 _NAMES_ITSELF = re.compile(
     r"\b[Tt]h(?:ese (?:\w+ ){0,3}Terms|is (?:\w+ ){0,2}(?i:(?:privacy|cookies?) (?:policy|notice|statement)))"
 )
 _ON_TERMS = re.compile(
-    rf"{TITLE.pattern}|polic[iy]|agreement|conditions|annex|versi[oó]|revis|archiv|updated|effective|previous|processor",
+    rf"{TITLE.pattern}|privacy|datenschutz|polic[iy]|agreement|conditions|annex|processor"
+    r"|versi[oó]|revis|archiv|updated|effective|previous",
     re.I,
 )
 _BOXES = ("div", "section", "aside", "header", "footer", "nav", "form", "fieldset", "ul")
 _PARTICULARS = f"{FRAME}, table, dl, address, a[href^='mailto:'], a[href^='tel:']"
 _HEADLINES = ":is(h2, h3, h4) a[href]:not([href*='#']), a[href]:not([href*='#']) :is(h2, h3, h4)"
-_SENTENCE = 100  # characters
+_FIGURE = re.compile(r"^(?![\w,]*[0-9]{7}[\w,]*$).*[0-9]", re.S)  # but not the bare id of a server or a request
+_SENTENCE, _LONG = 100, 1500  # characters
 _FEW = 3  # links; more make a menu
 
 
@@ -45,18 +49,19 @@ def around_terms(body: Node, mains: list[Node], titles: list[str], paragraphs: l
     if not (any(map(TITLE.search, titles)) or any(_NAMES_ITSELF.search(each.text()) for each in paragraphs[:3])):
         return
     scope = common_ancestor(*(each.first_child or each for each in mains)) if mains else body
-    in_scope = keys(scope.css("p"))
+    in_scope = keys(scope.css("p:not(a p)"))
     paragraphs = [each for each in paragraphs if each.mem_id in in_scope]
     if len(paragraphs) < 8:  # the text may be in list items, or in no block of its own
         nodes = scope.traverse(include_text=True)
         paragraphs = [each for each in nodes if len((each.text_content or "").strip()) >= _SENTENCE]
     if len(paragraphs) < 5:
         return
-    spare = len(paragraphs) // 8  # the first and the last may be a banner's or a footer's
-    text = common_ancestor(paragraphs[spare], paragraphs[-1 - spare])
-    if is_links(text, 0.25, 1) or len(text.css(_HEADLINES)) > _FEW:  # a list of articles on privacy
-        return
-    if any(map(_is_overlay, (text, *ancestors(text)))):
+    spare = len(paragraphs) // 4  # those at one end, or at both, may be a sidebar's, a dialog's or a footer's
+    spans = (common_ancestor(paragraphs[cut], paragraphs[cut - spare - 1]) for cut in (0, spare // 2, spare))
+    text = max(spans, key=lambda each: len(list(ancestors(each))))
+    if size(text) < _LONG or is_links(text, 0.25, 1) or len(text.css(_HEADLINES)) > _FEW:
+        return  # the introduction to a list, or the list itself
+    if any(_is_overlay(each) and not each.css_first("h1") for each in (text, *ancestors(text))):
         return
     holders = {each.parent.mem_id: each for each in (text, *ancestors(text)) if each.parent}
     for block in (*siblings(text, "prev"), *siblings(text, "next")):
@@ -66,21 +71,29 @@ def around_terms(body: Node, mains: list[Node], titles: list[str], paragraphs: l
                 yield from block.css(", ".join(_BOXES))
 
 
-def is_foreign(block: Node) -> bool:
+def is_foreign(block: Node, kind: Kind | None) -> bool:
     """Whether a block around terms only leads elsewhere or names a control, and says nothing of its own."""
     is_menu = len(block.css("a")) > _FEW
-    if block.css_first(_PARTICULARS) or (has_files(block, 0.3) if is_menu else has_facts(block)):
+    if (has_files(block, 0.3) if is_menu else has_facts(block)) or is_notice(block) or _is_on_terms(block):
         return False
-    if is_notice(block) or _is_on_terms(block):
+    is_apart = kind in ("sidebar", "edge", "menu", "banner") and (is_menu or block.css_first("input"))
+    if block.css_first(f"{FRAME}, table" if is_apart else _PARTICULARS):
         return False
+    is_list = is_apart or (is_menu and is_links(block, 0.6, 1))
+    if is_list and not (_lists_versions(block) or any(map(_ON_TERMS.search, _own_words(block)))):
+        return True
     if _is_cards(block):
         return all(unlinked(each) < 2 * PARAGRAPH for each in block.css("p"))
     own = list(_own_words(block))
-    if has_dates(block) or any(len(each) >= _SENTENCE or (not is_menu and re.search("[0-9]", each)) for each in own):
+    if has_dates(block) or any(len(each) >= _SENTENCE or (not is_menu and _FIGURE.search(each)) for each in own):
         return False
     if block.css_first("a[href]:not([href^='#']), input[type=email], input[type=password]"):
-        has_linked_sentence = any(each.css_first("a") and unlinked(each) > 20 for each in block.css("p, li"))
-        return not has_linked_sentence and (unlinked(block) < PARAGRAPH or is_links(block, 0.5, _FEW + 1))
+        if any(
+            unlinked(each) > 20 and (each.css_first("a") or _ON_TERMS.search(each.text()))
+            for each in block.css("p, li")
+        ):
+            return False
+        return unlinked(block) < PARAGRAPH or is_links(block, 0.5, _FEW + 1)
     return not own or (not block.css_first("p, li, h2, h3, h4") and max(map(len, own)) < 30)
 
 
@@ -96,11 +109,8 @@ def _goes_on(holder: Node, block: Node) -> bool:
 
 def _is_overlay(node: Node) -> bool:
     """A consent dialog or a footer can be longer than a short policy."""
-    kind = kind_of(f"{node.attrs.get('class')} {node.id}") if node.tag != "body" else None
-    return (node.attrs.get("role") or node.tag) in ("dialog", "alertdialog", "aside", "footer") or kind in (
-        "consent_box",
-        "banner",
-    )
+    is_named = kind_of(f"{node.attrs.get('class')} {node.id}") in ("consent_box", "banner") and node.tag != "body"
+    return is_named or (node.attrs.get("role") or node.tag) in ("dialog", "alertdialog", "aside", "footer")
 
 
 def _is_cards(block: Node) -> bool:
@@ -113,6 +123,12 @@ def _is_on_terms(block: Node) -> bool:
     if len(block.css("a")) <= _FEW:
         return bool(_ON_TERMS.search(block.text(separator=" ")))
     return len(headings) == 1 and bool(_ON_TERMS.search(headings[0].text()))
+
+
+def _lists_versions(block: Node) -> bool:
+    """Headlines have dates too, but a version has little else."""
+    items = block.css("li") or block.css("a")
+    return 3 * sum(has_dates(each) and size(each) < 50 for each in items) >= len(items) > 0
 
 
 def _own_words(block: Node) -> Iterator[str]:
