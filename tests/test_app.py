@@ -141,6 +141,23 @@ def test_a_channel_is_removed_and_the_others_stay(wf, start, site, name, left):
     assert sorted(app.api("GET", "/channels")["channels"]) == sorted(left)
 
 
+def test_the_channels_that_the_app_has_added_can_be_removed(start, site):
+    app = start()
+    for name in [
+        app.api("POST", "/channels", {"url": f"{scheme}://{site.host}/"})["name"] for scheme in ("json", "form")
+    ]:
+        app.api("DELETE", f"/channels/{name}")
+    assert app.api("GET", "/channels")["channels"] == []
+
+
+@pytest.mark.parametrize("scheme", ["http", "json"])
+def test_a_channel_cannot_be_pointed_at_a_host_in_netrc(start, site, scheme):
+    app = start()
+    Path("netrc").write_text("machine localhost login me password hunter22")
+    url = f"{scheme}://localhost:{site.server.server_port}/"
+    assert app("POST", "/api/channels", {"url": url}).status_code == 403
+
+
 def test_the_command_serves_the_demo_and_stops(wf):
     child = wf.start("--demo", "--serve", "127.0.0.1:0")
     page = requests.Session().get(child.stdout.readline().split()[-1], timeout=60).text

@@ -101,3 +101,19 @@ def test_whatever_is_imported_is_a_valid_job(parts):
     except ConfigError:
         return
     assert len(webfresh.build(found, database="unused").jobs) == len(found)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "URLs\nhttp://a.test/a news\nhttp://a.test/b # mine\n",
+        "Name,Website,Tags\nShop,http://a.test/a,news\nShop,http://a.test/b,\n",
+        "http://a.test/a;Shop A;news\nhttp://a.test/b;Shop B;news\n",
+        'name,notes,url\n#1 shop,,http://a.test/a\nB,"Two\r\nlines",http://a.test/b\n',
+        'My feeds\n<opml><body><outline xmlUrl="http://a.test/a"/><outline xmlUrl="http://a.test/b"/></body></opml>',
+    ],
+)
+def test_a_list_gives_its_urls_whatever_stands_around_them(wf, text):
+    Path("list.txt").write_bytes(text.encode())
+    wf("--import-urls", "list.txt")
+    assert [job.url for job in webfresh.load().jobs] == ["http://a.test/a", "http://a.test/b"]

@@ -1,3 +1,4 @@
+import html
 from pathlib import Path
 
 import pytest
@@ -115,3 +116,31 @@ def test_a_new_secret_that_stands_in_the_page_is_no_change(wf, site):
         url = site.put("/a.html", f"<p>account-42</p>{number}")
         wf.jobs({"url": url, "headers": headers, "filters": [{"css": "p"}]})
         assert wf.statuses() != ["changed"]
+
+
+ECHOED = "Zq9_Secret/Value+77=="
+ECHOES = {
+    "escaped": ("<p>" + "".join(f"&#{ord(char)};" for char in ECHOED), {"kind": "text/html"}, "html2text"),
+    "UTF-16": (ECHOED.encode("utf-16"), {}, "strip"),
+    "a feed's date": (
+        f"<rss><channel><item><title>a</title><pubDate>{ECHOED}</pubDate></item></channel></rss>",
+        {},
+        "feed",
+    ),
+    "headers": ("a", {"etag": f'"{ECHOED}"', "kind": f"text/plain; a={ECHOED}"}, "strip"),
+}
+
+
+@pytest.mark.parametrize(
+    "keys", [{"headers": {"X-Key": "${KEY}"}}, {"cookie_file": "cookies.txt"}], ids=["variable", "cookie"]
+)
+@pytest.mark.parametrize(("body", "options", "filter"), ECHOES.values(), ids=ECHOES)
+def test_an_echo_in_another_form_or_place_is_neither_shown_nor_stored(
+    wf, site, monkeypatch, keys, body, options, filter
+):
+    monkeypatch.setenv("KEY", ECHOED)
+    Path("cookies.txt").write_text(f"127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\t{ECHOED}\n")
+    wf.jobs({"url": site.put("/a", body, **options), "filters": [filter], "treat_new_as_changed": True, **keys})
+    done = wf()
+    seen = done.out + html.unescape(wf.everything_stored().replace(b"\0", b"").decode("latin-1"))
+    assert (done.status, "Secret" in seen) == (0, False)

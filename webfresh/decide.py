@@ -112,11 +112,11 @@ def _recover(job: Job, outcome: Outcome, now: float, display: Display) -> None:
 
 
 def _note_response(job: Job, outcome: Outcome, info: ResponseInfo, at: Occasion) -> None:
-    state = outcome.state
+    state, tags = outcome.state, f"{info.validators.etag} {info.validators.last_modified}" if info.validators else ""
     outcome.state = replace(
         state,
         request=at.request,
-        validators=info.validators,
+        validators=info.validators if job.secrets.redact(tags) == tags else None,
         fresh_until=at.now + min(max(info.fresh_for, state.ttl), schedule.DAY),
         lacks_frames=state.lacks_frames and info.not_modified,
         sends_false_304=state.sends_false_304 and state.request == at.request,

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from webfresh.api.editor import Editor
@@ -63,19 +64,37 @@ def remove(editor: Editor, channel: Channel) -> None:
     assert editor.config
     with editor.lock:
         old = Source.open_or_new(os.fspath(editor.config))
-        others = {each.key for each in editor.read(config=old).channels} - {channel.key}
-        family, _, part = channel.name.partition("/")
-        for path in ([family], [family, part], [family, "urls", part]):
+        others = {_destination(each) for each in editor.read(config=old).channels} - {_destination(channel)}
+        for path, value in _removals(old, *channel.name.split("/", 1)):
             with contextlib.suppress(Uneditable, ConfigError):
-                new = editing.with_setting(old, ["report", *path], None)
-                if {each.key for each in editor.read(config=new).channels} == others:
+                new = editing.with_setting(old, ["report", *path], value)
+                if {_destination(each) for each in editor.read(config=new).channels} == others:
                     return editing.save(old, new.data)
     raise ConfigError(f"remove this channel by hand, in {old.name}")
 
 
-def _with_channel(config: Source, url: str) -> Source:
+def _destination(channel: Channel) -> str:
+    return channel.key.rpartition("#")[2]
+
+
+def _removals(config: Source, family: str, part: str = "") -> Iterator[tuple[list[str], Any]]:
+    """The settings that might take a channel out, each with its path."""
+    yield [family], None
+    section = _under(_report(config), family)
+    for path, urls in (([family], section), ([family, "urls"], _under(section, "urls"))):
+        if isinstance(urls, list):
+            yield from ((path, urls[:at] + urls[at + 1 :]) for at in range(len(urls)))
+        elif isinstance(urls, dict):
+            yield [*path, part], None
+
+
+def _report(config: Source) -> Any:
     documents = [editing.plain(node) for node in Parser().documents(config) if node.value]
-    report = _under(documents[0] if documents else None, "report")
+    return _under(documents[0] if documents else None, "report")
+
+
+def _with_channel(config: Source, url: str) -> Source:
+    report = _report(config)
     if is_web(url):
         name = "discord" if re.fullmatch(r"(\w+\.)?discord(app)?\.com", host_of(url)) else "webhook"
         if _under(report, name) is not None:

@@ -1,6 +1,8 @@
 """Lists of addresses: OPML, newsboat's `urls` file, a table with a column of them, or just one on each line."""
 
+import contextlib
 import csv
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -35,37 +37,64 @@ class _Row(NamedTuple):
 
 def read_list(data: bytes, path: str) -> tuple[list[dict[str, Any]], list[str]]:
     """The jobs, and a remark on each entry that was passed over. Nothing is fetched."""
-    text, listed = decode(data, "text/xml").replace("\r", "\n"), Listed(path)
-    if re.match(r"\s*<(?!https?:)", text):
+    text, listed = decode(data, "text/xml").replace("\r\n", "\n").replace("\r", "\n"), Listed(path)
+    if re.match(r"\s*<(?!https?:)", text) or "<opml" in text[:2000].lower():
         read_opml(text, listed)
     elif "\0" in text or text.lstrip().startswith(("{", '["', "[\n", "[{")):
         raise ConfigError(f"{path}: this is neither OPML nor a list with a URL on each line")
     else:
         lines = [(at, line) for at, line in enumerate(text.split("\n"), 1) if re.match(r"(?!\s*#).*[^\s,;]", line)]
         is_newsboat = os.path.basename(path) == "urls" or _NEWSBOAT.search(text)
-        for row in _table(lines) or _lines(lines, listed):
+        for row in _table(text) or _lines(lines, listed):
             listed.add(*row, ["feed"] if is_newsboat else _filters(row.url))
     if not listed.jobs:
         raise ConfigError("\n".join([*listed.remarks, f"{path}: there is no http or https URL to import"]))
     return listed.jobs, listed.remarks
 
 
-def _table(lines: list[tuple[int, str]]) -> list[_Row]:
-    """The rows below a header that names a column of URLs."""
-    for place, (_, header) in enumerate(lines[:10]):
-        delimiter = max(",;\t", key=header.count)
-        names = [name.lower() for name in _cells(header, delimiter)]
-        if column := next(filter(_URL_HEADER.fullmatch, names), None):
-            rows = (
-                (at, _cells(line, delimiter) if names[1:] else [line.strip('" \t')]) for at, line in lines[place + 1 :]
-            )
-            return [_row(at, dict(zip(names, cells, strict=False)), column) for at, cells in rows]
+def _table(text: str) -> list[_Row]:
+    """The rows below a header that names a column of URLs, or else of a table that plainly has one."""
+    for delimiter in sorted(",;\t", key=text.count, reverse=True):
+        records = _records(text, delimiter) if delimiter in text else []
+        for place, (_, cells) in enumerate(records[:10]):
+            names = [name.lower() for name in cells]
+            if names[1:] and (column := next(filter(_URL_HEADER.fullmatch, names), None)):
+                rows = [(at, cells) for at, cells in records[place + 1 :] if cells[1:] or cells[0][0] != "#"]
+                return [_row(at, dict(zip(names, cells, strict=False)), column) for at, cells in rows]
+        if found := _unnamed_table(records, delimiter):
+            return found
     return []
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+def _unnamed_table(records: list[tuple[int, list[str]]], delimiter: str) -> list[_Row]:
+    """A URL may have commas of its own, so there must be a header, a cell before it, or a cell with a space."""
+    rows = [(at, cells) for at, cells in records if any(map(_URL.search, cells))]
+    if (
+        not rows
+        or delimiter == "\t"
+        or len(shapes := {tuple(bool(_URL.fullmatch(cell)) for cell in cells) for _, cells in rows}) > 1
+    ):
+        return []
+    shape = shapes.pop()
+    if not shape[1:] or shape.count(True) != 1:
+        return []
+    header = next((cells for at, cells in records if at < rows[0][0] and len(cells) == len(shape)), [])
+    if shape[0] and not (header or any(" " in cell for _, cells in rows for cell in cells)):
+        return []
+    names = [name.lower() for name in header] or [""] * len(shape)
+    if not header:
+        names[shape.index(False)] = "name"
+    names[shape.index(True)] = "url"
+    return [_row(at, dict(zip(names, cells, strict=True)), "url") for at, cells in rows]
+
+
+def _records(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+    """Each with the line on which it ends. A quoted cell may span lines."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    with contextlib.suppress(csv.Error):
+        records = [(reader.line_num, [" ".join(cell.split()) for cell in cells]) for cells in reader]
+        return [(at, cells) for at, cells in records if any(cells)]
+    return []
 
 
 def _row(line: int, cells: dict[str, str], column: str) -> _Row:
@@ -79,6 +108,8 @@ def _lines(lines: list[tuple[int, str]], listed: Listed) -> Iterator[_Row]:
         line = re.sub(r"^\s*(?:[-*•]|\d+[.)])\s+|\s#.*", "", line).strip()
         if kind := re.match(r'"?(query|exec|filter):', line):
             listed.skip(at, f"newsboat's {kind[1]} feed", "webfresh imports only plain URLs")
+            continue
+        if _URL_HEADER.fullmatch(line.strip('":,;')):
             continue
         if not (match := _URL.search(line)):
             yield _Row(at, _with_scheme(line.rstrip(",;")), "", [])

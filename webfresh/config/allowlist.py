@@ -103,6 +103,9 @@ def check_channel(url: str) -> None:
     """Some of Apprise's services run programs, and some of its options name files."""
     if not re.fullmatch(r"[a-z]+://[!-~]+", url) or "${" in url:
         raise Forbidden("expected an Apprise URL or a webhook's, with no spaces and no ${VARIABLE}")
+    hosts = re.split(r"[^\w.-]+", url.partition("://")[2])  # wherever Apprise may take the host to be
+    if any(_has_netrc_login(f"http://{host}") for host in hosts):
+        raise Forbidden("netrc has a login for this host, so the channel can be added only in the config file")
     if is_web(url):
         return
     scheme, (address, _, query) = url.partition(":")[0], url.partition("?")
@@ -149,6 +152,8 @@ def _beyond(group: Struct) -> Iterator[str]:
 
 def _is_harmless(call: Call) -> bool:
     if call.name not in _FILTERS or call.function is not filters.find(call.name) or "password" in call.options:
+        return False
+    if call.options.get("method") == "lynx":  # a program
         return False
     programs = (value for value in call.options.values() if isinstance(value, str) and call.name in ("jq", "items"))
     return not any(map(_JQ_OUTSIDE.search, programs))

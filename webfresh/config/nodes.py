@@ -138,9 +138,7 @@ class Parser:
         node = Node(None, source, line)
         if kind is yaml.AliasEvent:
             if event.anchor not in anchors:
-                raise ConfigError(
-                    f"{node.where}: *{event.anchor} has no &{event.anchor} before it; if it is text, quote it"
-                )
+                raise ConfigError(f"{node.where}: this * alias has no & anchor before it; if it is text, quote it")
             known, size, height = anchors[event.anchor]
             self._count += size
             self._admit(node, depth + height, size)
@@ -150,7 +148,9 @@ class Parser:
         if event.tag == "!include" and kind is yaml.ScalarEvent:
             node = self._include(node, event.value, depth)
         elif event.tag and not re.fullmatch(r"tag:yaml.org,2002:\w+", event.tag):
-            raise ConfigError(f"{node.where}: unknown tag {event.tag}; if it is text, quote it")
+            raise ConfigError(
+                f"{node.where}: a value that starts with ! is a tag, and this one is unknown; if it is text, quote it"
+            )
         elif kind is yaml.ScalarEvent:
             node = _scalar(event, source, line)
         else:

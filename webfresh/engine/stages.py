@@ -1,5 +1,7 @@
 """What a worker process does with a job's body."""
 
+from msgspec.structs import replace
+
 from webfresh.errors import CheckError
 from webfresh.model.changes import Change
 from webfresh.model.job import Job
@@ -15,6 +17,7 @@ def examine(job: Job, stored: Stored, body: Body | None, info: ResponseInfo) -> 
 
     fresh = body or reading.stored_body(job, stored)
     assert fresh
+    job = _with_secrets_of(fresh, job)
 
     def says_the_same(old: str, new: str) -> bool:
         from webfresh.compat import baselines
@@ -31,7 +34,11 @@ def examine(job: Job, stored: Stored, body: Body | None, info: ResponseInfo) -> 
 def text_of(job: Job, body: Body) -> str:
     from webfresh.pipeline.reading import read
 
-    return read(job, body).text
+    return read(_with_secrets_of(body, job), body).text
+
+
+def _with_secrets_of(body: Body, job: Job) -> Job:
+    return replace(job, secrets=replace(job.secrets, passing=body.secrets)) if body.secrets else job
 
 
 def warm_up(job: Job) -> None:

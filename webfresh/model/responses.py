@@ -48,6 +48,7 @@ class Body(Struct, frozen=True):
     url: str = ""
     staged: Staged | None = None
     spool: Spool | None = None
+    secrets: tuple[tuple[str, str], ...] = ()  # its cookies, which filters may yet bring to light
 
     def loaded(self) -> "Body":
         return replace(self, data=self.spool.read(), spool=None) if self.spool else self

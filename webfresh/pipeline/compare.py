@@ -10,7 +10,7 @@ from webfresh.model.content import Text
 from webfresh.model.entries import Entries
 from webfresh.model.images import Image
 from webfresh.model.job import Job
-from webfresh.model.responses import LARGE, Body, ResponseInfo, Staged
+from webfresh.model.responses import Body, ResponseInfo, Staged
 from webfresh.model.results import Compared
 from webfresh.model.state import Listing, Origin, Stored
 from webfresh.pipeline import conditions, filters
@@ -18,7 +18,7 @@ from webfresh.pipeline.baseline import Likeness, baseline_for, refuse_impostor
 from webfresh.pipeline.diff.lines import hunks, unified
 from webfresh.pipeline.filters.document import Document
 from webfresh.pipeline.noise import without_noise
-from webfresh.pipeline.reading import Reading, read
+from webfresh.pipeline.reading import Reading, read, to_keep
 from webfresh.util import stage
 from webfresh.util.text import encode, pack, unpack
 from webfresh.util.urls import is_web
@@ -38,7 +38,8 @@ def examine(
     refuse_impostor(job, stored, body)
     new = read(job, body, stored)
     toolchain = filters.toolchain(job.comparison.filters)
-    origin = Origin(body.digest, body.content_type, job.secrets.redact(body.url), job.filter_fingerprint(), toolchain)
+    redact = job.secrets.redact
+    origin = Origin(body.digest, redact(body.content_type), redact(body.url), job.filter_fingerprint(), toolchain)
     is_outdated = (state.origin.filters, state.origin.toolchain) != (origin.filters, origin.toolchain)
     old = None
     if stored.baseline is not None:
@@ -58,7 +59,7 @@ def examine(
     return Compared(
         info=info,
         origin=origin,
-        raw=pack(job.secrets.redact_bytes(body.data)) if body.data is not None and body.size <= LARGE else None,
+        raw=to_keep(job, body),
         refiltered=old.snapshot() if old and is_refiltered else None,
         snapshot=new.snapshot() if found.is_version else None,
         change=found.change,

@@ -15,7 +15,7 @@ from webfresh.pipeline.figures import Figure, figure_of
 from webfresh.pipeline.filters.document import Document
 from webfresh.pipeline.noise import without_noise
 from webfresh.util import stage
-from webfresh.util.text import digest, encode, pack, unpack
+from webfresh.util.text import decode, digest, encode, pack, unpack
 
 
 class Reading(Struct, frozen=True):
@@ -61,8 +61,23 @@ def read_image(job: Job, data: bytes) -> Reading:
     return Reading(image, image.text, digest(encode(image.text)))
 
 
+def to_keep(job: Job, body: Body) -> bytes | None:
+    """The body, packed; unless it is too large, or may hold a secret in a form that redaction does not reach."""
+    if body.data is None or body.size > LARGE:
+        return None
+    secrets = job.secrets
+    data = secrets.redact_bytes(body.data)
+    if secrets.pairs or secrets.passing:
+        import html
+
+        text = html.unescape(decode(data, body.content_type))
+        if data.startswith(b"\x1f\x8b") or secrets.redact(text) != text:
+            return None
+    return pack(data)
+
+
 def stored_body(job: Job, stored: Stored) -> Body | None:
-    """The body that the baseline was made from, if it was small enough to keep."""
+    """The body that the baseline was made from, if it was kept."""
     if stored.raw is None:
         return None
     origin, data = stored.state.origin, job.secrets.expand_bytes(unpack(stored.raw))

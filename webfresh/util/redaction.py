@@ -24,6 +24,7 @@ class Secrets(Struct, frozen=True):
 
     pairs: tuple[tuple[str, str], ...] = ()
     exist: bool = False  # also if each is too short for a pair
+    passing: tuple[tuple[str, str], ...] = ()  # pairs that came with one response, such as its cookies
 
     @classmethod
     def of(cls, named: Iterable[tuple[str, str]]) -> "Secrets":
@@ -42,7 +43,7 @@ class Secrets(Struct, frozen=True):
         return sorted({placeholder[2:-1].partition(":")[0] for _, placeholder in self.pairs}) if self.pairs else []
 
     def redact(self, text: str) -> str:
-        for value, placeholder in self.pairs:
+        for value, placeholder in self.pairs + self.passing:
             text = text.replace(value, placeholder)
         return text
 
@@ -80,6 +81,9 @@ def _echoes(value: str) -> list[str]:
         .replace(">", "&gt;")
         .replace('"', "&quot;")
         .replace("'", "&#x27;"),
+        *(re.sub(chars, lambda match: f"\\u{ord(match[0]):04x}", in_json) for chars in ("[<>&]", "[<>&'=]")),
+        re.sub("[/=`]", lambda match: f"&#x{ord(match[0]):X};", value),
+        value.replace("+", "&#43;"),
     ]
 
 

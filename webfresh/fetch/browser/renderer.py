@@ -62,7 +62,15 @@ class Renderer:
         data = data if self._wanted.screenshot else secrets.redact_bytes(data)
         info = replace(info, moved_to=secrets.redact(info.moved_to), doubt=secrets.redact(info.doubt))
         return Rendering(
-            info, replace(body, data=data, digest=digest(data), size=len(data), url=secrets.redact(body.url))
+            info,
+            replace(
+                body,
+                data=data,
+                digest=digest(data),
+                size=len(data),
+                url=secrets.redact(body.url),
+                secrets=secrets.pairs,
+            ),
         )
 
     async def _within_deadline(self, screenshot: str | None) -> Rendering:

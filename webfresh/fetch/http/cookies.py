@@ -62,7 +62,7 @@ class Jar:
 
 def redacted(body: Body, secrets: Secrets, staging: Staging | None) -> Body:
     """The body as it is compared and stored. A mirror still gets the server's own bytes."""
-    body = replace(body, url=secrets.redact(body.url))
+    body = replace(body, url=secrets.redact(body.url), secrets=secrets.pairs)
     given = body.loaded().data if secrets.pairs else None
     if given is None or (data := secrets.redact_bytes(given)) == given:
         return body

@@ -71,7 +71,7 @@ def raw_hash(job: Job, item: Item) -> int:
 def mark_of(job: Job, item: Item, raw: int) -> Mark:
     id_, link, title, text, date = item.id, item.link, item.title, whole_text(item), item.date
     addresses = addresses_of(item.written) if item.written else []
-    if job.secrets.pairs or job.comparison.ignore_text:
+    if job.secrets.pairs or job.secrets.passing or job.comparison.ignore_text:
         id_, link, *addresses = (without_noise(job, each) for each in (id_, link, *addresses))
         title, text, date = (spaced(without_noise(job, each)) for each in (title, text, date))
     host, place = steady(link)
@@ -111,4 +111,4 @@ def shown(job: Job, item: Item) -> Item:
     """With its whole text, and without secrets and ignored text. The link has to work, and so keeps the latter."""
     redact = job.secrets.redact
     title, text = (spaced(without_noise(job, each)) for each in (item.title, whole_text(item)))
-    return replace(item, id=redact(item.id), title=title, link=redact(item.link), text=text)
+    return replace(item, id=redact(item.id), title=title, link=redact(item.link), date=redact(item.date), text=text)
