@@ -88,9 +88,10 @@ class Engine:
         """Each result is handed out before it goes to the journal, so that a crash costs a repeat and never a loss."""
         done, ready = self._checks.done, self._ready
         if not (done or ready):
-            if not self.pools.is_busy:
+            if self._checks.holds_renderings and not self.pools.is_busy:
                 self._checks.release_renderings()
-            self.pools.step(timeout)
+            else:
+                self.pools.step(timeout)
         while done or ready:
             if done:
                 self._route(*done.popleft())

@@ -15,7 +15,7 @@ from webfresh.store.records import Record
 from webfresh.util.text import digest
 
 _NOTHING = digest(b"")
-_QUICK = 250_000  # bytes whose diff takes a fraction of a second at worst
+_QUICK = 64_000  # bytes for each second of the job's timeout; the worst diff is several times as fast
 _LINE_DIFFERS = ("unified", "wdiff", "table")
 
 
@@ -33,7 +33,7 @@ def is_safe(job: Job, size: int = 0) -> bool:
     """Whether only webfresh's own line diff would run, on a small input: that needs no process."""
     how = job.comparison
     runs_users_code = how.filters or how.diff_filters or how.ignore_lines or how.ignore_text or job.alerts.alert_if
-    return size <= _QUICK and not (
+    return size <= _QUICK * min(job.timeout or 30, 30) and not (
         runs_users_code or job.browser or (how.differ and how.differ.name not in _LINE_DIFFERS)
     )
 
