@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from webfresh.engine import sizes
 from webfresh.engine.dispatch import Dispatcher, Host, Hosts
-from webfresh.engine.tasks import Task
+from webfresh.engine.tasks import Process, Task
 from webfresh.engine.worker import Worker
 from webfresh.model.settings import Settings
 
@@ -21,6 +21,7 @@ log = logging.getLogger("webfresh")
 
 # To filter a page takes some 25 times its size, so large ones take turns. Small ones never wait for them.
 SMALL = 1_000_000
+_TINY = 130_000  # a plain diff of so little takes less than handing it to another thread
 _LARGE_AT_ONCE = 32_000_000
 _BACKLOG = 128_000_000  # bytes that may wait to be filtered before fetching pauses
 _ON_DISK = 16  # so many bytes that wait in a file count as one
@@ -196,6 +197,9 @@ class Pools:
     def _submit(self, task: Task, executor: ThreadPoolExecutor) -> Future[Any]:
         if self._cluster and self._cluster.takes(task):
             future = self._cluster.submit(task)
+        elif isinstance(task, Process) and task.is_safe and task.size <= _TINY:
+            future = Future()
+            future.set_result(self.worker.perform(task))
         else:
             future = executor.submit(self.worker.perform, task)
         future.add_done_callback(self._finished.put)
