@@ -12,6 +12,7 @@ from webfresh.model.changes import Change
 from webfresh.pipeline.net_change import net_change
 from webfresh.store.archive import Archive
 from webfresh.store.outbox import OutboxEntry
+from webfresh.util.text import unpacked_size
 
 
 def merged(entries: list[OutboxEntry], archive: Archive) -> list[OutboxEntry]:
@@ -45,7 +46,7 @@ def _net(group: list[OutboxEntry], archive: Archive, worker: Worker) -> OutboxEn
     if not (old and new) or record.was_refiltered(first.version, last.version):
         return None
     try:
-        task = Process(net_change, record.job, (old, new, changes), 8 * (len(old.content) + len(new.content)))
+        task = Process(net_change, record.job, (old, new, changes), unpacked_size(old.content) + unpacked_size(new.content))
         change: Change | None = worker.call(task, record.job)
     except CheckError:
         return None

@@ -19,6 +19,7 @@ from webfresh.model.job import Job
 from webfresh.model.responses import Fetched
 from webfresh.model.results import Compared, Failure, Observation
 from webfresh.store.records import Record
+from webfresh.util.text import unpacked_size
 from webfresh.util.urls import host_of
 
 if TYPE_CHECKING:
@@ -188,7 +189,7 @@ class _Examination(NamedTuple):
 
     def task(self) -> Task:
         job, stored = self.check.record.job, self.check.record.stored()
-        size = max(self.size, 8 * len(stored.raw or stored.baseline or b""))  # packed text is about an eighth
+        size = max(self.size, unpacked_size(stored.raw or stored.baseline or b""))
         return Process(stages.examine, job, (stored, self.fetched.body, self.fetched.info), size, is_safe(job, size))
 
     def finish(self, reply: Compared | Failure) -> None:

@@ -125,3 +125,11 @@ def pack(data: bytes) -> bytes:
 
 def unpack(data: bytes) -> bytes:
     return zstd.decompress(data)
+
+
+def unpacked_size(data: bytes) -> int:
+    """0 if it is damaged, which `unpack` will report."""
+    try:
+        return zstd.get_frame_info(data).decompressed_size or 0
+    except zstd.ZstdError:
+        return 0
