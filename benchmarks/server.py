@@ -30,6 +30,7 @@ http {{
     server {{
         {listen}
         ssl_certificate {folder}/server.pem; ssl_certificate_key {folder}/server.pem;
+        log_not_found off;
         ssl_protocols TLSv1.2 TLSv1.3;
         root {folder}/www;
         location /bare/ {{ alias {folder}/www/; etag off; if_modified_since off; add_header Last-Modified ""; }}
