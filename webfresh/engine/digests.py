@@ -46,7 +46,9 @@ def _net(group: list[OutboxEntry], archive: Archive, worker: Worker) -> OutboxEn
     if not (old and new) or record.was_refiltered(first.version, last.version):
         return None
     try:
-        task = Process(net_change, record.job, (old, new, changes), unpacked_size(old.content) + unpacked_size(new.content))
+        task = Process(
+            net_change, record.job, (old, new, changes), unpacked_size(old.content) + unpacked_size(new.content)
+        )
         change: Change | None = worker.call(task, record.job)
     except CheckError:
         return None
