@@ -158,6 +158,11 @@ def test_a_channel_cannot_be_pointed_at_a_host_in_netrc(start, site, scheme):
     assert app("POST", "/api/channels", {"url": url}).status_code == 403
 
 
+def test_no_channel_is_added_that_would_be_shown_a_command(wf, start, site):
+    wf.jobs({"command": "echo hunter22"})
+    assert start()("POST", "/api/channels", {"url": site.origin}).status_code == 403
+
+
 def test_the_command_serves_the_demo_and_stops(wf):
     child = wf.start("--demo", "--serve", "127.0.0.1:0")
     page = requests.Session().get(child.stdout.readline().split()[-1], timeout=60).text

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from webfresh.api import Bench, channels, ignoring, settings
 from webfresh.api.editor import Editor
 from webfresh.api.samples import Choice, NotFound, Samples
+from webfresh.config.allowlist import Forbidden
 from webfresh.config.editing import Changes, Conflict
 from webfresh.config.load import JobList
 from webfresh.engine import stages
@@ -160,6 +161,10 @@ class Service:
 
     def add_channel(self, url: str) -> str:
         with self._editing():
+            if any(job.command for job in self.listed.jobs):
+                raise Forbidden(
+                    "alerts show a job's command, which may hold a secret; add the channel in the config file"
+                )
             return channels.add(self._editor, url).name
 
     def remove_channel(self, name: str) -> None:
