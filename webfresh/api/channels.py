@@ -64,17 +64,13 @@ def remove(editor: Editor, channel: Channel) -> None:
     assert editor.config
     with editor.lock:
         old = Source.open_or_new(os.fspath(editor.config))
-        others = {_destination(each) for each in editor.read(config=old).channels} - {_destination(channel)}
+        others = {each.destination for each in editor.read(config=old).channels} - {channel.destination}
         for path, value in _removals(old, *channel.name.split("/", 1)):
             with contextlib.suppress(Uneditable, ConfigError):
                 new = editing.with_setting(old, ["report", *path], value)
-                if {_destination(each) for each in editor.read(config=new).channels} == others:
+                if {each.destination for each in editor.read(config=new).channels} == others:
                     return editing.save(old, new.data)
     raise ConfigError(f"remove this channel by hand, in {old.name}")
-
-
-def _destination(channel: Channel) -> str:
-    return channel.key.rpartition("#")[2]
 
 
 def _removals(config: Source, family: str, part: str = "") -> Iterator[tuple[list[str], Any]]:

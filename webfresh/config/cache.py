@@ -18,6 +18,7 @@ from webfresh.errors import WebfreshError
 from webfresh.mirror import stamp
 from webfresh.model.job import Call, Job
 from webfresh.model.request import Request
+from webfresh.util.ownership import is_private
 from webfresh.util.text import digest
 from webfresh.version import __version__
 
@@ -66,7 +67,7 @@ class Cache:
     def read(self) -> list[Job] | None:
         try:
             with open(self._path, "rb") as file:
-                if not _is_private(file.fileno()) or file.read(len(self._key)) != self._key:
+                if not is_private(file.fileno()) or file.read(len(self._key)) != self._key:  # a pickle is code
                     return None
                 kept: list[Job | Lines] = pickle.load(file)
             jobs = [self._rebuild(each) if isinstance(each, Lines) else each for each in kept]
@@ -122,14 +123,6 @@ def _is_harmless(job: Job) -> bool:
 
 def _runs_something(call: Call) -> bool:
     return bool(call.source) or call.name in _UNCACHED_CALLS
-
-
-def _is_private(descriptor: int) -> bool:
-    """A pickle is code."""
-    if sys.platform == "win32":
-        return True
-    status = os.fstat(descriptor)
-    return status.st_uid == os.geteuid() and not status.st_mode & 0o077
 
 
 _PLAIN = Request()

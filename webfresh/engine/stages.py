@@ -56,7 +56,7 @@ def between(job: Job, old: Snapshot, new: Snapshot) -> Change:
     if old.image and new.image:
         from webfresh.pipeline import images
 
-        change = Change(picture=images.compare(job, images.read(job, old.image), images.read(job, new.image)))
+        change = Change(picture=images.compare_stored(job, old.image, new.image))
     else:
         change = Change(lines.hunks(before, after))
     return summary.described(change, before, after, job)

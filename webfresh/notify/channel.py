@@ -124,6 +124,11 @@ class Channel(Struct, frozen=True):
         name = f"{family}/{part}".rstrip("/")
         return cls(name, section, secrets, f"{name}#{fingerprint(family, section.destination())}")
 
+    @property
+    def destination(self) -> str:
+        """Its fingerprint, which stays when the channel is renamed."""
+        return self.key.rpartition("#")[2]
+
     def __repr__(self) -> str:
         return f"<Channel {self.name}>"  # the section holds secrets
 
@@ -133,7 +138,7 @@ class Channel(Struct, frozen=True):
 
 def inherited(channel: Channel, channels: Sequence[Channel], keys: Iterable[str]) -> list[str]:
     """The outbox keys that are this channel's: by its destination, or if that was edited, by its name."""
-    own, present = channel.key.rpartition("#")[2], {each.key.rpartition("#")[2] for each in channels}
+    own, present = channel.destination, {each.destination for each in channels}
     parts = ((key, *key.rpartition("#")[::2]) for key in keys)
     return [key for key, name, place in parts if place == own or (name == channel.name and place not in present)]
 

@@ -44,6 +44,10 @@ def compare(job: Job, old: Image, new: Image) -> Picture | None:
     return differ.image(old, new, job, **_options(job))
 
 
+def compare_stored(job: Job, old: bytes, new: bytes) -> Picture | None:
+    return compare(job, read(job, old), read(job, new))
+
+
 def rows(data: bytes) -> Iterator[bytes]:
     """An image file's pixels as RGB, upright and opaque. The frames of an animation stand one under the other."""
     try:

@@ -18,7 +18,7 @@ def net_change(job: Job, old: Snapshot, new: Snapshot, changes: list[Change]) ->
     if old.image and new.image:
         from webfresh.pipeline import images
 
-        picture = images.compare(job, images.read(job, old.image), images.read(job, new.image))
+        picture = images.compare_stored(job, old.image, new.image)
         return described(Change(picture=picture), before, after, job) if picture else None
     if not any(change.entries for change in changes):
         change = difference(job, before, after) if old.digest != new.digest else Change()

@@ -5,12 +5,12 @@ import hmac
 import os
 import re
 import secrets
-import sys
 from typing import NamedTuple
 
 from flask import abort, redirect, request
 from werkzeug import Response
 
+from webfresh.util.ownership import is_private
 from webfresh.util.text import digest, encode
 from webfresh.util.urls import host_of, origin_of
 
@@ -38,9 +38,8 @@ def stored_token(path: str) -> str:
     """One that others could have read is replaced."""
     with contextlib.suppress(FileNotFoundError):
         with open(path, encoding="ascii", errors="replace") as file:
-            token, status = file.read(200).strip(), os.fstat(file.fileno())
-        is_private = sys.platform == "win32" or (status.st_uid == os.geteuid() and not status.st_mode & 0o077)
-        if is_private and re.fullmatch(r"[\w-]{32,}", token):
+            token, is_own = file.read(200).strip(), is_private(file.fileno())
+        if is_own and re.fullmatch(r"[\w-]{32,}", token):
             return token
         os.unlink(path)
     os.makedirs(os.path.dirname(path), exist_ok=True)
