@@ -1,5 +1,8 @@
 import random
 import re
+import signal
+import time
+from contextlib import closing
 from itertools import pairwise
 
 import psutil
@@ -8,7 +11,8 @@ from server import Gauge
 
 from webfresh.engine import run, sizes
 from webfresh.engine.dispatch import Dispatcher, Hosts
-from webfresh.model.settings import HostLimit
+from webfresh.engine.pools import Pools
+from webfresh.model.settings import HostLimit, Settings
 
 
 @pytest.fixture
@@ -137,3 +141,24 @@ def test_the_dispatcher_does_each_item_once_within_its_limits(seed):
             else:
                 done.append(item)
     assert sorted(done) == sorted(items)
+
+
+def test_a_wait_ends_though_a_signal_handler_outlasts_it():
+    """Ctrl-C is only acted on between waits."""
+
+    def stuck(*_):
+        raise TimeoutError
+
+    def outlast(*_):
+        signal.signal(signal.SIGALRM, stuck)
+        time.sleep(0.2)
+
+    before = signal.signal(signal.SIGALRM, outlast)
+    try:
+        with closing(Pools(Settings(), headless=True, cluster=None)) as pools:
+            signal.setitimer(signal.ITIMER_REAL, 0.05, 5)
+            pools.step(0.1)
+            assert not pools.is_busy
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)

@@ -68,7 +68,7 @@ class Pools:
         self._parked: dict[int, deque[_Input]] = {}
         self._fetching: dict[Future[Any], tuple[Ticket, _Pool, Host]] = {}
         self._processing: dict[Future[Any], _Input] = {}
-        self._finished: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
+        self._finished: queue.Queue[Future[Any]] = queue.Queue()
         self._has_declined = False  # a ticket has ended without a task, so there is no need to wait
         self.starved = 0.0  # seconds for which work waited only for a plain worker
 

@@ -60,7 +60,7 @@ class Watch:
         self._stamps: dict[str, str] = {}
         self.selection, self._stamps = self._read()
         self._reloading: Future[Selection] | None = None
-        self._asked: queue.SimpleQueue[str | threading.Event] = queue.SimpleQueue()
+        self._asked: queue.Queue[str | threading.Event] = queue.Queue()
         self._waiting: list[threading.Event] = []
         self._trouble = ""
         self._retry = 1.0

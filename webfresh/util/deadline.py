@@ -17,7 +17,7 @@ _LINGER = 1  # seconds for which a detached thread waits for more work
 _local = threading.local()
 _active: set["Deadline"] = set()
 _watchdog = threading.Lock()  # held while the watchdog thread lives
-_idle: list["queue.SimpleQueue[Callable[[], None]]"] = []  # the inbox of each detached thread that has no work
+_idle: list["queue.Queue[Callable[[], None]]"] = []  # the inbox of each detached thread that has no work
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
@@ -76,7 +76,7 @@ class Deadline:
 
     def wait_for(self, work: Callable[[], Value]) -> Value:
         """For work that nothing can break off, such as a name lookup. If overdue, it is left to its thread."""
-        outcomes: queue.SimpleQueue[Value | Exception] = queue.SimpleQueue()
+        outcomes: queue.Queue[Value | Exception] = queue.Queue()
 
         def perform() -> None:
             try:
@@ -107,7 +107,7 @@ def _detach(work: Callable[[], None]) -> None:
 
 
 def _serve(work: Callable[[], None]) -> None:
-    inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+    inbox: queue.Queue[Callable[[], None]] = queue.Queue()
     while True:
         work()
         del work  # it holds its result, which may be a socket
