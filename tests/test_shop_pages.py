@@ -56,6 +56,7 @@ KETTLE = json.dumps(product(offer(35)))
         script(KETTLE.replace('"offers"', '"description": "a 7" spout", "offers"')),
         script([product(offer(4.5), "Steel kettle filter"), product(offer(35))]),
         script([product(), product(offer(35))]),
+        script([product(offer(35)), product({"@type": "AggregateOffer", "lowPrice": 29, "priceCurrency": "EUR"})]),
         script(product(offer(35), "Wasserkocher")),
         script({"@type": "WebPage", "mainEntity": product(offer("35,00 €"))}),
         script({"@graph": [product({"@id": "#o"}), offer(35) | {"@id": "#o"}]}),
@@ -92,6 +93,9 @@ def test_markup_as_shops_write_it(head):
         page(script({"@type": "ItemList", "itemListElement": [product(offer(4.5))]})),
         page(script(product(offer(0)))),
         page("<div class=related-products><b itemprop=price>4.50</b></div>"),
+        page(head="<a href=/mug>Mug <b itemprop=price>4.50</b></a>"),
+        page(f"<p>Sort by: newest</p><p>Mug</p><p class=price>€4.50</p>{BUTTON}"),
+        page("<p class=price-per-measure>€4.50</p>"),
         page(f"<ul>{TILES}</ul>"),
         page("".join(f"<div><p>Another fine mug, number {n}</p><p class=price>€{n}</p></div>" for n in (4, 5, 6))),
         page("<h2>You may also like</h2><p class=price>€4.50</p>"),
@@ -131,6 +135,11 @@ def test_another_amount_is_never_taken_for_the_price(html):
         ("<p><span class=price>$229</span><span>99</span></p>", "229.99 $"),
         ("<p class=price hidden>€1</p><p class=price>(€2.50 / 100 g)</p><p class=price>€5</p>", "5 EUR"),
         ("<p class=price>€29 excl. VAT</p><p class=price>€35 incl. VAT</p>", "35 EUR"),
+        ("<div class=price><p>35,70 €</p><p>30,00 € exkl. 19 % MwSt.</p></div>", "35.7 EUR"),
+        ("<p class=last-price>49 €</p><p>In blue or in white</p><p class=price>35 €</p>", "35 EUR"),
+        ("<p><b class=price>34,90</b> inkl. MwSt.</p>", "34.9"),
+        ("<p class=price>€35</p><p>Beschreibung nicht verfügbar</p>", "35 EUR"),
+        ("<p class=price>€35</p><p>Wyprzedany</p><p>Napisz, gdy będzie dostępny</p>", "35 EUR\nOutOfStock"),
         (f"<ul>{TILES}</ul><p class=price>131 990 тг.</p>", "131990 KZT"),
         (f"<p class=price>€35</p><span class=badge>Sold out</span>{BUTTON}", "35 EUR\nInStock"),
         (
@@ -159,7 +168,12 @@ def test_a_negation_turns_the_stock_around(words, state):
 
 @pytest.mark.parametrize(
     "heading",
-    ["<h3>Acme Kettle</h3>", "<p><b>Acme Kettle steel</b></p>", "<h2><a href=/acme>Acme</a> Kettle steel</h2>"],
+    [
+        "<h3>Acme Kettle</h3>",
+        "<p><b>Acme Kettle steel</b></p>",
+        "<h2><a href=/acme>Acme</a> Kettle steel</h2>",
+        "<p class=h1>Morning joy, a steel kettle for two</p>",
+    ],
 )
 def test_a_heading_that_is_no_h1(heading):
     assert price(f"<title>Acme Kettle steel | Pots &amp; Pans</title>{heading}<p>€35</p>") == "35 EUR"
@@ -182,6 +196,8 @@ def test_the_heading_is_the_one_that_repeats_the_title():
         (script(product(offer(49))), "<del>49 €</del> 35 €", 35),
         (script(product(offer("12.990", priceCurrency="CLP"))), "", 12990),
         (script(product(offer(29.33))), "34,90 €", 34.9),
+        (script(product(offer(34.896001))), "34,90 €", 34.9),
+        (script(product(offer(0.125))), "0,125 €", 0.125),
         (script(product(offer(19.99))), "24,99 €", 19.99),
         (meta(price__amount=29), "35 €", 35),
         (script(product(offer(49))), "35 €", 49),

@@ -1,7 +1,7 @@
 """`price`: what a page's own product costs, and whether it is in stock."""
 
 from collections.abc import Iterator
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 
 from webfresh.errors import NothingMatched
 from webfresh.pipeline.figures import is_sold_out
@@ -76,12 +76,18 @@ def _corrected(offers: list[Offer], marked: Decimal, shown: visible.Shown) -> li
     seen = shown.offer.amount
     if not seen or marked in shown.current or any(each.amount == seen for each in offers):
         return offers
+    if _to_cents(marked) in shown.current:  # tax was added, and the sum left unrounded
+        return [each._replace(amount=each.amount and _to_cents(each.amount)) for each in offers]
     # It is in cents, groups thousands with a full stop, or is before tax.
     if marked in (seen * 100, seen / 1000) or _adds_vat(marked, seen):
-        return [each._replace(amount=each.amount and round(each.amount * seen / marked, 2)) for each in offers]
+        return [each._replace(amount=each.amount and _to_cents(each.amount * seen / marked)) for each in offers]
     if shown.is_certain and marked in shown.former and seen < marked:  # it has missed a sale
         return [each._replace(amount=seen) if each.amount == marked else each for each in offers]
     return offers
+
+
+def _to_cents(amount: Decimal) -> Decimal:
+    return amount.quantize(Decimal("0.01"), ROUND_HALF_UP)
 
 
 def _adds_vat(net: Decimal, gross: Decimal) -> bool:

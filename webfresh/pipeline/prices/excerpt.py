@@ -52,7 +52,7 @@ class Excerpt:
     def _gather(self, heading: LexborNode, room: int, forward: bool) -> list[Piece]:
         pieces = []
         for text, element in islice(self._walk(heading, forward), room * _NODES_PER_CHARACTER):
-            if room < 0 or (forward and element.tag in ("h2", "h3", "h4") and vocabulary.RELATED.search(text.lower())):
+            if room < 0 or (forward and _begins_others(text, element)):
                 break
             pieces.append((text, element))
             room -= len(text.strip())
@@ -90,6 +90,14 @@ class Excerpt:
             or bool(_ASIDE.search(hints(element)) and element.tag not in _INLINE)
             or _is_tile(element)
         )
+
+
+def _begins_others(text: str, element: LexborNode) -> bool:
+    """Shops send the visitors of a discontinued product to its category, whose first price must not be taken."""
+    text = text.lower().lstrip()
+    return bool(
+        vocabulary.SORTING.match(text) or (element.tag in ("h2", "h3", "h4") and vocabulary.RELATED.search(text))
+    )
 
 
 def _whole_price(element: LexborNode) -> str:

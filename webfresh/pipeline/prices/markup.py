@@ -11,7 +11,7 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode
 
-from webfresh.pipeline.prices.page import Page, lineage
+from webfresh.pipeline.prices.page import Page, leads_away, lineage
 
 Node = dict[str, Any]
 
@@ -99,7 +99,9 @@ def microdata(page: Page) -> list[Node]:
                 items.append(item)
             else:
                 owner.setdefault(names[0], []).append(item)
-        elif not is_other:
+        elif not is_other and not (
+            owner is loose and any(map(leads_away, islice(lineage(element), _DEEPEST)))
+        ):  # a link to another product
             for name in names:
                 owner[name] = owner.get(name) or _value(element, name)
     return [*items, {"@type": "Offer", **loose}] if "price" in loose else items

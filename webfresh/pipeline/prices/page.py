@@ -46,6 +46,7 @@ class Page:
         if max((score for score, _ in scored), default=0) < 0.9:
             scored += self._like_title(_OTHER_HEADINGS, 0.6)
         scored = scored or self._like_title("h2", 0.45) or self._like_title(_PLAIN_TEXT, 0.7)
+        scored = scored or self._like_title(".h1, [itemprop=name]", 0.3)
         best = max((score for score, _ in scored), default=0)
         return [each for score, each in scored if score > best - 0.05][:3]
 
@@ -109,6 +110,10 @@ def lineage(node: LexborNode | None) -> Iterator[LexborNode]:
     while node is not None and node.is_element_node:
         yield node
         node = node.parent
+
+
+def leads_away(node: LexborNode) -> bool:
+    return node.tag == "a" and not (node.attributes.get("href") or "#").startswith(("#", "javascript"))
 
 
 def _is_link(node: LexborNode) -> bool:

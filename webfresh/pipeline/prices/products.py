@@ -89,10 +89,13 @@ class Graph:
                 yield self._by_id[each]
 
     def offers(self, products: list[Node]) -> list[Offer]:
-        found: list[tuple[Offer, Node]] = []
+        accounts = []
         for product in products:
             variants = [*self._nodes(product.get("hasvariant")), *self._nodes(product.get("model"))]
-            found += [each for variant in variants for each in self._offered(variant)] or self._offered(product)
+            accounts.append([each for variant in variants for each in self._offered(variant)] or self._offered(product))
+        # A review plug-in repeats the product without its stock, at a price that it noted long ago.
+        complete = [each for each in accounts if any(offer.amount and offer.availability for offer, _ in each)]
+        found = [each for account in complete or accounts for each in account]
         found = [each for each in found if not _USED.search(_text(each[1].get("itemcondition")))] or found
         names = _variant_names([about for _, about in found])
         return [offer._replace(variant=name) for (offer, _), name in zip(found, names, strict=True)]

@@ -16,18 +16,19 @@ from webfresh.pipeline.filters import numbers
 from webfresh.pipeline.prices import vocabulary
 from webfresh.pipeline.prices.excerpt import FAR, Excerpt
 from webfresh.pipeline.prices.offers import OUT_OF_STOCK, Offer
-from webfresh.pipeline.prices.page import Page, hints
+from webfresh.pipeline.prices.page import Page, hints, leads_away
 from webfresh.pipeline.prices.stock import NEAR, Stock
 
 # What authors call an element, in its class or id.
 _CURRENT = re.compile(r"\b(?:sales?|now|current|final|special|our|new|actual|deal|promo|reduced)(?:price)?\b")
-_FORMER = re.compile(r"\b(?:price)?(?:old|was|original|previous|before|regular|standard|list|retail)(?:price)?\b")
+_FORMER = re.compile(r"\b(?:price)?(?:old|was|original|previous|last|before|regular|standard|list|retail)(?:price)?\b")
 _STRUCK = re.compile(r"strike|line through|crossed|barr(?:e|at[oa])\b|tachado|streich|\b(?:rrp|msrp|uvp|compare)")
 _OTHER = re.compile(
     r"\b(?:shipping|delivery|savings?|saved?|coupon|member|loyalty|instal+ments?|financ\w+|monthly|subscription"
-    r"|per unit|unit price|ppu|warranty|swatch|klarna|afterpay|affirm)\b"
+    r"|per (?:unit|measure)|unit price|ppu|warranty|swatch|klarna|afterpay|affirm)\b"
 )
 _LINE_END = re.compile(r"[ *]*\n")
+_CENTS = re.compile(r"[.,][0-9]{2}$")
 _PERCENTAGE = re.compile(r"[0-9]+ ?%(?: off)?")
 
 
@@ -94,7 +95,8 @@ def _amounts(text: str) -> Iterator[tuple[numbers.Written, Decimal]]:
         if following and not figure.currency and text[figure.end : following.start].strip(" ") in ("-", "–"):
             figure = figure._replace(currency=following.currency)  # as in "10 - 20 €"
         with suppress(CheckError):
-            if (figure.currency or _is_alone(text, figure)) and (amount := figure.value()) > 0:
+            is_bare = _CENTS.search(figure.digits) or _is_alone(text, figure)
+            if (figure.currency or is_bare) and (amount := figure.value()) > 0:
                 yield figure, amount
 
 
@@ -141,10 +143,10 @@ def _score(excerpt: Excerpt, figure: numbers.Written, elements: list[LexborNode]
     score += 0.3 * any(map(_CURRENT.search, names[:2])) - 0.5 * any(map(_FORMER.search, names[:2]))
     prose = len(before) + (0 if vocabulary.PRICE.search(names[0]) else min(len(after), 30))
     score -= min(3, max(0, prose - 25) / 12)
-    score -= 1.0 * (not is_money) + 1.5 * any(map(_leads_away, elements))
+    score -= 1.0 * (not is_money) + 1.5 * any(map(leads_away, elements))
     score -= 1.0 * bool(vocabulary.PER_MEASURE.match(after))
     score -= 0.6 * bool(
-        vocabulary.BEFORE_TAX.search(f"{label[-20:]} {after[:12]}") or "tax" in " ".join(names[:2]).split()
+        vocabulary.BEFORE_TAX.search(f"{label[-20:]} {after[:20]}") or "tax" in " ".join(names[:2]).split()
     )
     return score
 
@@ -175,7 +177,3 @@ def _is_struck(element: LexborNode) -> bool:
     is_styled = "line-through" in (attributes.get("style") or "")
     is_named = _STRUCK.search(hints(element)) and len(re.findall(r"[0-9][0-9.,]*", element.text())) <= 2
     return element.tag in ("del", "s", "strike") or is_styled or bool(is_named)
-
-
-def _leads_away(element: LexborNode) -> bool:
-    return element.tag == "a" and not (element.attributes.get("href") or "#").startswith(("#", "javascript"))

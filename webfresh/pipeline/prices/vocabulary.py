@@ -11,7 +11,7 @@ def _any_of(spaced: str, unspaced: str) -> re.Pattern[str]:
 
 
 _THERE = (
-    r"(?<!back )in[ -]stock|auf lager|lieferbar|vorrätig|en stock|em (?:stock|estoque)|op voorraad|leverbaar"
+    r"(?<!back )in[ -]stock|auf lager|lagernd|lieferbar|vorrätig|en stock|em (?:stock|estoque)|op voorraad|leverbaar"
     r"|w magazynie|skladem|skladom|na sklad[eě]|i lager|på lager|varastossa|raktáron|készleten|[iî]n stoc\b|na zalogi"
     r"|na stanju|в наличии|в наявності|в наличност|на складе|còn hàng"
 )
@@ -54,7 +54,8 @@ OTHER_BEFORE = _any_of(
     r"|portes|spedizione|risparmi|consigliato|listino|verzend|bezorg|adviesprijs|bespaar|dostaw|wysyłk|oszczędz"
     r"|doprav|ušetř|frakt|livrare|kargo|доставк|скидк|эконом|кредит|рассрочк|бонус|\d+ ?x(?: de| of)?\W*$"
     r"|30 (?:days|tage|jours|días|dias|giorni|dag|dn[ií])|najniższ|niedrigst|původní|ord(?:\.|inarie) ?pris"
-    r"|førpris|старая|стара ціна|eski|taksit|pre[tț] vechi|prp\b|parcela|mensualit|splátk|raty\b|emis?\b",
+    r"|førpris|старая|стара ціна|eski|taksit|pre[tț] vechi|prp\b|parcela|mensualit|splátk|raty\b|emis?\b"
+    r"|economi[sz]",
     "原价|原價|市價|市价|定價|建議售價|运费|運費|会员|會員|折價|每期|分期|送料|参考価格|希望小売|ポイント|배송|쿠폰|적립|정가|소비자가",
 )
 _PER = r"\W{0,2}(?:/|per |pro |par |al |por |a )\s?"
@@ -65,7 +66,11 @@ OTHER_AFTER = re.compile(
     r"|x ?\d|以上|이상|할인|적립)"
 )
 PER_MEASURE = re.compile(rf"{_PER}(?:[0-9]|(?:k?g|m?l|lit\w+|m|oz|ounce|fl|lb|sq|count|serving|meal|кг|л)\b|m[2²])")
-BEFORE_TAX = _any_of(r"ex(?:cl)?\.? (?:vat|tax|btw|moms)|ht\b|netto|zzgl\.? mwst|bez dph|brez ddv|sin iva", "税抜|未稅")
+BEFORE_TAX = _any_of(
+    r"(?:e(?:x|ks)(?:[ck]?l)?|zzgl|ohne|bez|brez|sin|sem|senza|f[aă]r[aă]|utan|uden|без)\.? (?:\d+ ?% )?"
+    r"(?:vat|tax|gst|btw|moms|mva|mwst|ust|dph|ddv|pdv|iva|tva|ндс|пдв|ддс)|ht\b|hors tax|netto|iva esclusa",
+    "税抜|税別|未稅",
+)
 NOW = _any_of(
     r"now|sale|special|promo|oferta|our price|jetzt|nur|maintenant|ahora|ora|agora|por|nu\b|teraz", "特[价價]|現價|现价"
 )
@@ -80,11 +85,18 @@ RELATED = _any_of(
     "相关商品|相關商品|推薦|推荐|関連商品|おすすめ",
 )
 
+# The entries of a list follow these.
+SORTING = _any_of(
+    r"sort by|sortier(?:en|ung)|trier par|ordenar|ordina per|sorte(?:er|ren) op|sortuj|sortowanie|(?:se)?řadit"
+    r"|sorter[ae]? e[ft]ter|сортиров|сортув|sırala|sắp xếp",
+    "並び[替順]|並べ替え|排序|정렬",
+)
 
 # A line with one of these is not about whether the product can be ordered now.
 ASIDE = _any_of(
     r"pick.?up|collect|in.stores?\b|chat|if\b|when (?:this|it)|abhol|filiale|magasin|tienda|negozio"
-    r"|image|bild\b|video|wenn|sobald|quand|cuando|wanneer",
+    r"|image|bild\b|video|wenn|sobald|quand|cuando|wanneer|description|beschreibung|value"
+    r"|quando|lorsqu|dès qu|zodra|jeśli|gdy|kiedy|až bude|när\b|når\b|când|когда|коли\b",
     "門市|店舗",
 )
 
