@@ -57,6 +57,8 @@ ASIDE = {
     "shares": "<div class=share-bar><span>77</span></div>",
     "tag cloud": f"<ul class=tag-cloud>{links(9, 'Tag 77')}</ul>",
     "newsletter": "<form class=newsletter>Join 77 readers <input type=email></form>",
+    "votes": "<form class=was-this-helpful>Yes <b>77</b> No <b>3</b></form>",
+    "unnamed languages": "<select><option>English<option>Deutsch<option>Polski<option>Français<option>77</select>",
     "stamp": "<p>Page generated in 0.77 seconds</p>",
     "time to render": "<table><tr><td>Rendered in 0.77 seconds</table>",
     "trace": "<p>Request ID: 77f0c1d2e3a4b5c6d7e8</p>",
@@ -191,6 +193,11 @@ def test_noise_is_not_even_a_minor_change(old, new):
 @pytest.mark.parametrize("text", ["2 May 2026", "1 June 2026", "1 May 2027", "1 May 2026, 10:00", "until 1 May"])
 def test_a_date_that_says_more_than_its_markup_stays(text):
     assert read(f"<time datetime=2026-05-01>{text}</time>").text == text
+
+
+def test_sections_that_follow_main_keep_their_headers():
+    sections = "<div><header><h2>Rights</h2><p>You may leave within 77 days.</p></header></div>" + PROSE
+    assert "77" in read(f"<header>Ferries</header><main>{INTRO}</main><div>{sections}</div>").text
 
 
 def test_a_streamed_page_reads_as_a_whole_one():

@@ -93,3 +93,41 @@ def test_a_consent_dialog_is_not_taken_for_the_terms(tag):
 def test_the_title_of_terms_wins_over_that_of_the_site(line, is_kept):
     page = f"<title>Privacy</title><header><h1>Ferries</h1>{line}</header><div><h1>Privacy</h1>{PROSE}</div>"
     assert ("77" in read(page).text) == is_kept
+
+
+SAYING = "<p>Since 1999 our crews have carried 77 million people, and they are counting on you to come aboard soon.</p>"
+CHROME = {
+    "a footer with a figure": f"<div id=footer-links>{SAYING}<ul>{links(4)}</ul></div>",
+    "a sidebar with a table": f"<div id=secondary><table><tr><td>Wind<td>77</table><ul>{links(4)}</ul></div>",
+    "a pop-up": f"<div class=lightbox>{SAYING}<button>Close</button></div>",
+    "a cookie wall": f"<div class=cookie-wall>{SAYING}</div>",
+}
+NOT_CHROME = {
+    "the header of an annex": f"<header><h2>Part 77</h2></header>{PROSE}",
+    "a note": f"{PROSE}<aside class=sidebar>{SAYING}</aside>",
+    "a closed panel": f"<button>More</button><div hidden>{SAYING}</div>",
+    "a footer with the version": f"<div class=footer><p>Last updated <b>77 May 2026</b><ul>{links(4)}</ul></div>",
+    "a banner on these terms": "<div class=banner><p>These terms end on day 77.</p><button>Close</button></div>",
+    "a banner with prose": f"<div class=banner>{SAYING * 2}<a href=/more>More</a></div>",
+}
+
+
+@pytest.mark.parametrize("block", [*CHROME.values(), *NOT_CHROME.values()], ids=[*CHROME, *NOT_CHROME])
+def test_the_sites_own_parts_are_set_aside_whatever_they_say(block):
+    for page in beside(block):
+        assert ("77" not in read(page).text) == (block in CHROME.values())
+
+
+def test_a_form_that_is_not_shown_is_set_aside():
+    for page in beside(f"{SAYING}<input>"):
+        assert "77" not in read(page.replace("class=more", "style='display: none'")).text
+
+
+@pytest.mark.parametrize("title", ["Ferries | Legal", "Köpvillkor", "Polityka prywatności", "フェリー利用規約"])
+def test_terms_are_known_by_other_titles(title):
+    assert "77" not in read(beside(CARDS, title)[0]).text
+
+
+def test_the_only_h1_may_be_the_sites():
+    header = f"<div id=header><h1>Ferries</h1><p>Sunny, 77°</p><ul>{links(5)}</ul></div>"
+    assert "77" not in read(f"<title>Privacy</title>{header}<div>{PROSE * 9}</div>").text

@@ -10,7 +10,7 @@ from webfresh.errors import CheckError, WebfreshError
 from webfresh.model.job import Comparison, Job
 from webfresh.model.responses import Body
 from webfresh.pipeline import entries, filters
-from webfresh.pipeline.noise import without_noise
+from webfresh.pipeline.noise import as_compared, without_noise
 from webfresh.pipeline.patterns import Pattern, Texts
 
 _MOST_PATTERNS = 12  # more are of no use to a reader of the job file
@@ -38,10 +38,10 @@ def rule_for(job: Job, old: str, new: str, body: Body | None = None) -> Rule:
     reason = "the change is too scattered for a rule"
     for rule, hides_words in _candidates(how, old, new):
         kept = _applied(how, rule, new)
-        if _compared(how, kept) != _compared(how, _applied(how, rule, old)):
+        if as_compared(how, kept) != as_compared(how, _applied(how, rule, old)):
             continue
         # The job's own rules and the new one may get in each other's way.
-        if filtered and _compared(how, without_noise(rule.added_to(how), filtered)) != _compared(how, kept):
+        if filtered and as_compared(how, without_noise(rule.added_to(how), filtered)) != as_compared(how, kept):
             continue
         if not re.search(r"\w", kept) or (hides_words and 2 * len(kept) < min(len(old), len(new))):
             reason = "a rule for this change would hide most of what the job watches"
@@ -55,7 +55,7 @@ def rule_for(job: Job, old: str, new: str, body: Body | None = None) -> Rule:
 def hidden_by(job: Job, rule: Rule, versions: Sequence[str]) -> list[int]:
     """The places of the versions that would have been no change from the one before them. The oldest comes first."""
     how = job.comparison
-    kept = [_compared(how, _applied(how, rule, text)) for text in versions]
+    kept = [as_compared(how, _applied(how, rule, text)) for text in versions]
     return [at for at in range(1, len(kept)) if kept[at] == kept[at - 1] and versions[at] != versions[at - 1]]
 
 
@@ -89,10 +89,6 @@ def _filtered(job: Job, body: Body | None, new: str) -> str | None:
 def _applied(how: Comparison, rule: Rule, stored: str) -> str:
     """The job's own patterns have been applied to a stored version already."""
     return without_noise(rule.added_to(replace(how, ignore_lines=(), ignore_text=())), stored)
-
-
-def _compared(how: Comparison, text: str) -> str:
-    return " ".join(text.split()) if how.ignore_whitespace else text
 
 
 def _differ_can_read(job: Job, text: str) -> bool:

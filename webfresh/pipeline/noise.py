@@ -17,6 +17,15 @@ def without_noise(how: Comparison, text: str) -> str:
     return text
 
 
+def as_compared(how: Comparison, text: str) -> str:
+    """Two texts for which this is equal are one version."""
+    if any(call.name == "content" for call in how.filters):
+        from webfresh.pipeline.content.noise import wording
+
+        text = wording(text)
+    return " ".join(text.split()) if how.ignore_whitespace else text
+
+
 def without_ignored_text(how: Comparison, text: str) -> str:
     for pattern in how.ignore_text:
         text = re.sub(pattern, "", text, flags=re.M)

@@ -13,7 +13,7 @@ from webfresh.model.state import Snapshot, Stored
 from webfresh.pipeline import filters
 from webfresh.pipeline.figures import Figure, figure_of
 from webfresh.pipeline.filters.document import Document
-from webfresh.pipeline.noise import without_noise
+from webfresh.pipeline.noise import as_compared, without_noise
 from webfresh.util import stage
 from webfresh.util.text import decode, digest, encode, pack, unpack
 
@@ -47,7 +47,7 @@ def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
         stage.enter("ignore_lines" if how.ignore_lines and not how.ignore_text else "ignore_text")
     text = without_noise(how, job.secrets.redact(content.text))
     figure = figure_in(job, text)
-    data = encode(" ".join(text.split()) if how.ignore_whitespace else text)
+    data = encode(as_compared(how, text))
     if len(data) > LARGE:
         text = _by_hash(len(data), digest(data))
     return Reading(content, text, digest(data), figure, len(data) > LARGE)

@@ -16,6 +16,7 @@ from webfresh.pipeline.content.measures import (
     has_facts,
     has_files,
     has_labels,
+    is_hidden,
     is_links,
     is_notice,
     is_substantial,
@@ -24,8 +25,8 @@ from webfresh.pipeline.content.measures import (
 )
 from webfresh.pipeline.content.names import TEASER_HEADING, Kind, kind_of
 from webfresh.pipeline.content.places import Places
-from webfresh.pipeline.content.terms import is_foreign
-from webfresh.pipeline.content.tree import is_within
+from webfresh.pipeline.content.terms import is_chrome, is_foreign
+from webfresh.pipeline.content.tree import is_under, is_within
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _LANDMARKS: dict[str | None, Kind] = {
@@ -43,6 +44,7 @@ _HOME_LINK = "a:is([href='/'], [href='./'], [href='../'], [rel=home], [class*=lo
 _PROSE = 300  # characters outside links, from which a block is more than a label or a slogan
 _COUNT = re.compile(r"[ ,(]*(?:[^\W0-9]+:? ?)?\(?[0-9]+(?:[.,][0-9]{3})*(?:(?:[.,][0-9])? ?[kKM])?\)?(?: [^\W0-9]+)?")
 _LOCALE = re.compile(r"lang|locale|(?:country|currency|region)[-_]?(?:selector|switcher|picker)", re.I)
+_LANGUAGES = re.compile("English|Deutsch|Español|Français|Italiano|Nederlands|Polski|Português|Русский|日本語")
 
 
 class Layout:
@@ -56,7 +58,9 @@ class Layout:
     def is_aside(self, node: Node, tag: str, attributes: Mapping[str, str | None]) -> bool:
         places, key = self._places, node.mem_id
         landmark = _LANDMARKS.get(attributes.get("role") or tag)
-        named = _named(tag, attributes) if attributes and tag not in _TEXT_TAGS else None
+        named = _named(attributes) if attributes and tag not in _TEXT_TAGS else None
+        if tag == "select" and _chooses_locale(node, attributes):
+            named = "navigation"
         if tag == "form" and not (landmark or named) and node.css_first("input[type=password]"):
             named = "sign_in"
         if not (landmark or named or key in places.all) or key in places.protected or self._keeps_all:
@@ -70,6 +74,7 @@ class Layout:
             or (key in places.above_title and _is_top_bar(node, named))
             or (key in places.around_text and _is_margin(node, landmark or named))
             or (key in places.around_terms and is_foreign(node, landmark or named))
+            or (places.around_terms and is_under(node, places.around_terms) and is_chrome(node, landmark or named))
         )
 
     def is_aside_of_index(self, node: Node, tag: str, attributes: Mapping[str, str | None]) -> bool:
@@ -104,7 +109,7 @@ class Layout:
                 return asks_consent(node) and (
                     is_small or (bool(self._places.mains) and not self._places.in_main(node))
                 )
-            case "widget":
+            case "widget" | "feedback":
                 return unlinked(node) < _PROSE
             case "sign_in":  # a form to register with has more fields, and may be what the user waits for
                 fields = node.css("input:is([type=password], [type=email], [type=text], :not([type])), select")
@@ -142,9 +147,12 @@ class Layout:
                 return not (is_listing or is_inline or has_facts(node))
 
 
-def _named(tag: str, attributes: Mapping[str, str | None]) -> Kind | None:
-    if tag == "select" and _LOCALE.search(" ".join(filter(None, attributes.values()))):
-        return "navigation"
+def _chooses_locale(node: Node, attributes: Mapping[str, str | None]) -> bool:
+    is_named = bool(_LOCALE.search(" ".join(filter(None, attributes.values()))))
+    return is_named or len(set(_LANGUAGES.findall(node.text()))) > 3
+
+
+def _named(attributes: Mapping[str, str | None]) -> Kind | None:
     for key in ("class", "id", "data-testid", "data-framer-name"):
         if (name := attributes.get(key)) and (kind := kind_of(name)):
             return kind
@@ -183,7 +191,6 @@ def _is_outside_matter(node: Node, kind: Kind | None) -> bool:
         return True
     if is_substantial(node) or is_notice(node):
         return False
-    is_hidden = "hidden" in node.attrs or "display:none" in (node.attrs.get("style") or "").replace(" ", "")
-    if is_hidden or kind in ("banner", "sidebar"):
+    if is_hidden(node) or kind in ("banner", "sidebar"):
         return unlinked(node) < 3 * _PROSE
     return unlinked(node) < _PROSE and bool(kind or node.css_first("a, button, input"))

@@ -36,6 +36,10 @@ def is_links(node: Node, share: float, count: int) -> bool:
     return len(links) >= count and sum(map(size, links)) >= share * size(node)
 
 
+def is_hidden(node: Node) -> bool:
+    return "hidden" in node.attrs or "display:none" in (node.attrs.get("style") or "").replace(" ", "")
+
+
 def has_labels(node: Node) -> bool:
     links = node.css("a")
     return sum(map(size, links)) <= _LABEL * len(links)

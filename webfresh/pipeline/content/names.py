@@ -6,14 +6,14 @@ from typing import Literal
 
 Kind = Literal[
     "consent_box", "consent", "widget", "breadcrumbs", "advert", "counter", "teasers", "edge", "social", "navigation",
-    "menu", "tags", "sidebar", "banner", "sign_in",
+    "menu", "tags", "sidebar", "banner", "sign_in", "feedback",
 ]  # fmt: skip
 
 _TEASED = r"(?:posts?|articles?|stories|story|products?|content|news|items?|links?|videos?|reads?|pages|list|topics)"
 # In order of precedence. Each is searched in a name's lowercase words, which are joined by spaces.
 _KINDS: dict[Kind, str] = {
-    "consent_box": r"(?:cookies?|consent|gdpr|cmp) ?(?:banner|bar|consent|popup|modal|dialog|overlay|layer|law info)"
-    r"|onetrust (?:consent|banner|pc)|cookiebot dialog|didomi|usercentrics|truste consent"
+    "consent_box": r"(?:cookies?|consent|gdpr|cmp) ?(?:banner|bar|consent|pop(?:up)?|modal|dialog|overlay|layer|wall)"
+    r"|cookie law info|onetrust (?:consent|banner|pc)|cookiebot dialog|didomi|usercentrics|truste consent"
     r"|osano cm|cky consent|cc window",
     "consent": r"cookies?|cookienotice|consent|gdpr",
     # What other firms' scripts add to a rendered page, sooner or later.
@@ -25,11 +25,12 @@ _KINDS: dict[Kind, str] = {
     "counter": r"(?:comments?|shares?|likes?|views?|reactions?|claps?|followers?)"
     r" ?(?:count|counter|number|num|total|link)|(?:num|count) (?:comments|shares|likes|views)"
     r"|comments$|(?:post|page) ?views|(?:cart|basket) (?:count|counter)",
+    "feedback": r"helpful|(?:article|page) (?:feedback|votes?)|feedback (?:form|widget|dialog)",
     "teasers": r"related(?! (?:doc|file|download|publication|case|event))|relatedposts|"
     rf"recommendations?|(?:recommended|popular|trending|similar|suggested|more) {_TEASED}"
     r"|most ?(?:read|popular|viewed|shared)|^trending|up ?sells?|cross ?sells?|recently viewed"
     r"|also (?:like|bought|viewed)|recirc\w*|read next",
-    "edge": r"(?:^|site |global |main |page )(?:header|footer)(?: wrap| wrapper| container)?$"
+    "edge": r"(?:^|^l |site |global |main |page )(?:header|footer)(?: wrap| wrapper| container| links)?$"
     r"|masthead|colophon|top ?bar",
     "social": r"social|sharing|sharedaddy|share(?! (?:price|class|capital|value|issue))",
     "navigation": r"nav|navbar\w*|navigation|(?:sub|top|bottom|footer|main|side|global|mega) ?(?:nav|menu)"
@@ -37,8 +38,9 @@ _KINDS: dict[Kind, str] = {
     r"|(?:language|locale|lang) (?:select|selector|switch|switcher|picker|dropdown)",
     "menu": r"menu|(?<!card )(?<!item )(?<!panel )footer",
     "tags": r"tag ?cloud|(?:tags|topics)$",
-    "sidebar": r"side ?bar|widget (?:area|recent|categories|archive)|(?:left|right) rail",
-    "banner": r"banner|promo|promotion|announcement ?bar|newsletter|popup|modal",
+    "sidebar": r"side ?(?:bar|box)|^secondary(?: content)?$|(?:left|right) rail"
+    r"|widget (?:area|recent|categories|archive)",
+    "banner": r"banner|promo|promotion|announcement ?bar|newsletter\w*|popup|(?:re)?modal|lightbox|drawer",
 }
 _PATTERN = re.compile("|".join(rf"\b(?P<{kind}>{words})\b" for kind, words in _KINDS.items()))
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

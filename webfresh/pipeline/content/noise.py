@@ -33,6 +33,17 @@ _STAMP = re.compile(
 )
 _DATE_WORD = re.compile(r"[0-9]+|(?<![0-9])[^\W0-9]{3,}")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_BLOCK_MARK = re.compile(r"\n(?:##? |\* )+")
+_COPYRIGHT_YEAR = re.compile(r"(©[^0-9\n]{0,20}(?:[0-9]{4} ?[-–] ?)?)20[0-9]{2}\b")
+_ALIASES = {"](http://": "](https://", "](https://www.": "](https://", "‘": "'", "’": "'", "“": '"', "”": '"'}
+
+
+def wording(text: str) -> str:
+    """What counts of a subject's Markdown: not its line breaks, headings, bullets or style of quotes."""
+    text = _COPYRIGHT_YEAR.sub(r"\1", _BLOCK_MARK.sub("\n", f"\n{text}"))
+    for alias, usual in _ALIASES.items():
+        text = text.replace(alias, usual)
+    return text.replace("\n", " ")
 
 
 def lines(text: str) -> list[str]:

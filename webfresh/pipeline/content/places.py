@@ -40,10 +40,7 @@ class Places:
         is_loose = titles and not self.mains  # the title is then all that there is to go by
         self.above_title = keys(siblings(titles[0], "prev") if is_loose else ())
         self.footers = keys(self._copyright_blocks(body) if is_loose else ())
-        # With no <main>, the headers and footers of cards look like the site's. Those are the first and the last.
-        headers, footers = ([] if self.mains else _own(body, tag) for tag in ("header", "footer"))
-        has_site_header = headers and (not titles or is_under(headers[0], self.above_title))
-        self.inner = keys(headers[1 if has_site_header else 0 :] + footers[:-1])
+        self.inner = keys(self._inner_edges(body, titles or mains))
         self.teasers = keys(_headed_teasers(body))
         paragraphs = [] if chosen else [each for each in body.css("p") if size(each) >= PARAGRAPH]
         self.around_text = keys(_margins(paragraphs, titles) if len(paragraphs) >= _LONG_TEXT else ())
@@ -54,6 +51,14 @@ class Places:
 
     def in_main(self, node: Node) -> bool:
         return node.parent is not None and is_under(node.parent, self.mains)
+
+    def _inner_edges(self, body: Node, anchors: list[Node]) -> list[Node]:
+        """Sections and cards have headers and footers too. The site's stand before the subject, and last."""
+        headers, above = _own(body, "header"), keys(siblings(anchors[0], "prev") if anchors else ())
+        if self.mains:
+            return [each for each in headers if not is_under(each, above)]
+        has_site_header = headers and (not anchors or is_under(headers[0], above))
+        return headers[1 if has_site_header else 0 :] + _own(body, "footer")[:-1]
 
     def _copyright_blocks(self, body: Node) -> Iterator[Node]:
         """Footers that nothing marks as such: many short links, and a copyright line."""
@@ -76,8 +81,13 @@ def _titles(body: Node, mains: list[Node], title: str) -> list[Node]:
     titles = [each for scope in (*mains, body) for each in _own(scope, "h1")[:10] if unlinked(each)]
     titles = [each for each in titles if not any(map(_is_menu_or_widget, ancestors(each)))]
     if TITLE.search(title) and not mains:  # an earlier h1 is the site's, unless the date of the terms stands by it
-        titles.sort(key=lambda each: not (TITLE.search(each.text()) or has_dates(each.parent or each)))
+        own = [each for each in titles if TITLE.search(each.text()) or has_dates(each.parent or each)]
+        titles = own or [each for each in titles if not any(map(_is_site_header, ancestors(each)))]
     return sorted(titles, key=lambda each: is_within(each, "nav", "aside", "footer", "dialog"))[:1]
+
+
+def _is_site_header(node: Node) -> bool:
+    return (node.tag == "header" or kind_of(node.id or "") == "edge") and len(node.css("a")) > 3
 
 
 def _is_menu_or_widget(node: Node) -> bool:

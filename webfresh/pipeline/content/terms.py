@@ -11,6 +11,7 @@ from webfresh.pipeline.content.measures import (
     has_dates,
     has_facts,
     has_files,
+    is_hidden,
     is_links,
     is_notice,
     size,
@@ -24,8 +25,12 @@ TITLE = re.compile(
     r"\b(?:terms(?! of (?:reference|office|trade))|conditions (?:of (?:use|sale)|générales|d['’](?:uti|usa))"
     r"|(?:privacy|cookies?|use|usage|data|content|legal) (?:polic(?:y|ies)|notice|statement)|community guidelines"
     r"|(?:user|services?|licen[cs]e|processing|customer) (?:agreement|addendum)|agb|(?:nutzungs|geschäfts)bedingungen"
-    r"|datenschutz(?:erkl|hinw|best|richt|info)\w+|confidentialité|légales|cg[uv]|términos|de privacidade?|termos"
-    r"|termini e|\w*voorwaarden)\b|^\s*(?:privacy|datenschutz)\s*(?:$|[|–—-])",
+    r"|legal (?:information|cent(?:er|re))|(?:disclosure|copyright|refund) policy|tos|eula|statement of privacy"
+    r"|privacy (?:information|cent(?:er|re)|at)|datenschutz(?:erkl|hinw|best|richt|info)\w+|zum datenschutz"
+    r"|cookie-richtlinie|confidentialité|légales|cg[uv]|términos|de privacidade?|termos|termini e|\w*voorwaarden"
+    r"|personvern|\w*vilkår|\w*villkor|regulamin|prywatności|osobních údajů|конфиденциальности)\b"
+    r"|隐私政策|隱私權政策|(?:用户|使用|服务)协议|利用規約|プライバシーポリシー|이용약관|처리방침"
+    r"|(?:^|[|–—-])\s*(?:privacy|datenschutz|legal)\s*(?:$|[|–—-])",
     re.I,
 )
 _NAMES_ITSELF = re.compile(
@@ -41,6 +46,13 @@ _PARTICULARS = f"{FRAME}, table, dl, address, a[href^='mailto:'], a[href^='tel:'
 _HEADLINES = ":is(h2, h3, h4) a[href]:not([href*='#']), a[href]:not([href*='#']) :is(h2, h3, h4)"
 _FIGURE = re.compile(r"^(?![\w,]*[0-9]{7}[\w,]*$).*[0-9]", re.S)  # but not the bare id of a server or a request
 _SENTENCE, _LONG = 100, 1500  # characters
+_CHROME = ("edge", "sidebar", "banner", "consent_box", "consent", "sign_in")
+_CONTROLS = "button, input, textarea, [role=button], [class*=close i], [class*=btn i], [class*=button i]"
+_SPEAKS_OF_IT = re.compile(
+    r"\bth(?:ese|is) (?:\w+ ){0,3}(?:terms|policy|notice|statement|agreement)"
+    r"|\b(?:updated?|effective|revis|modified|versi[oó]n|stand|à jour|aktualisiert|actualiza)\D{0,30}[0-9]",
+    re.I,
+)
 _FEW = 3  # links; more make a menu
 
 
@@ -71,6 +83,20 @@ def around_terms(body: Node, mains: list[Node], titles: list[str], paragraphs: l
                 yield from block.css(", ".join(_BOXES))
 
 
+def is_chrome(block: Node, kind: Kind | None) -> bool:
+    """Whether a block around terms is the site's header, footer, sidebar or pop-up, whatever else it has to say.
+
+    The terms have headers, notes and closed panels too, but those come without a menu or a form.
+    """
+    if not (kind in _CHROME or is_hidden(block)):
+        return False
+    if not _is_built_as(block, kind) or unlinked(block) > 2 * _LONG or has_files(block, 0.3) or is_notice(block):
+        return False
+    if _lists_versions(block) or (kind in ("sidebar", None) and (_is_on_terms(block) or block.css_first(FRAME))):
+        return False
+    return not _SPEAKS_OF_IT.search(" ".join(reversed(list(_own_words(block)))))
+
+
 def is_foreign(block: Node, kind: Kind | None) -> bool:
     """Whether a block around terms only leads elsewhere or names a control, and says nothing of its own."""
     is_menu = len(block.css("a")) > _FEW
@@ -95,6 +121,13 @@ def is_foreign(block: Node, kind: Kind | None) -> bool:
             return False
         return unlinked(block) < PARAGRAPH or is_links(block, 0.5, _FEW + 1)
     return not own or (not block.css_first("p, li, h2, h3, h4") and max(map(len, own)) < 30)
+
+
+def _is_built_as(block: Node, kind: Kind | None) -> bool:
+    if kind in ("edge", "sidebar"):
+        return len(block.css("a")) > _FEW or bool(block.css_first("input"))
+    is_teaser = kind and unlinked(block) < PARAGRAPH and block.css_first("a")
+    return bool(is_teaser or kind == "consent_box" or block.css_first(_CONTROLS))
 
 
 def _goes_on(holder: Node, block: Node) -> bool:
