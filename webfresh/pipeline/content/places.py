@@ -10,6 +10,7 @@ from webfresh.pipeline.content.measures import (
     PARAGRAPH,
     has_dates,
     has_facts,
+    has_files,
     has_labels,
     is_links,
     size,
@@ -61,12 +62,18 @@ class Places:
         return headers[1 if has_site_header else 0 :] + _own(body, "footer")[:-1]
 
     def _copyright_blocks(self, body: Node) -> Iterator[Node]:
-        """Footers that nothing marks as such: many short links, and a copyright line."""
+        """Footers that no tag marks as such: links around a copyright line."""
         for line in body.css(':lexbor-contains("©")')[-3:]:
             for block in takewhile(lambda each: each.mem_id not in self.protected, ancestors(line)):
-                if is_links(block, 0.5, 8) and has_labels(block) and not has_facts(block):
+                if _is_footer(block):
                     yield block
                     break
+
+
+def _is_footer(block: Node) -> bool:
+    if "footer" in f"{block.id} {block.attrs.get('class')}".lower():
+        return is_links(block, 0.25, 4) and not (block.css_first("table") or has_files(block, 0.3))
+    return is_links(block, 0.5, 8) and has_labels(block) and not has_facts(block)
 
 
 def _own(body: Node, selector: str) -> list[Node]:

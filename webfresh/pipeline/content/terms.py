@@ -30,7 +30,7 @@ TITLE = re.compile(
     r"|cookie-richtlinie|confidentialité|légales|cg[uv]|términos|de privacidade?|termos|termini e|\w*voorwaarden"
     r"|personvern|\w*vilkår|\w*villkor|regulamin|prywatności|osobních údajů|конфиденциальности)\b"
     r"|隐私政策|隱私權政策|(?:用户|使用|服务)协议|利用規約|プライバシーポリシー|이용약관|처리방침"
-    r"|(?:^|[|–—-])\s*(?:privacy|datenschutz|legal)\s*(?:$|[|–—-])",
+    r"|(?:^|[|–—-])\s*(?:privacy|datenschutz|legal)\s*(?:$|[|–—:-])",
     re.I,
 )
 _NAMES_ITSELF = re.compile(
@@ -71,7 +71,8 @@ def around_terms(body: Node, mains: list[Node], titles: list[str], paragraphs: l
     spare = len(paragraphs) // 4  # those at one end, or at both, may be a sidebar's, a dialog's or a footer's
     spans = (common_ancestor(paragraphs[cut], paragraphs[cut - spare - 1]) for cut in (0, spare // 2, spare))
     text = max(spans, key=lambda each: len(list(ancestors(each))))
-    if size(text) < _LONG or is_links(text, 0.25, 1) or len(text.css(_HEADLINES)) > _FEW:
+    most_headlines = max(_FEW, size(text) // (2 * _LONG))
+    if size(text) < _LONG or is_links(text, 0.25, 1) or len(text.css(_HEADLINES)) > most_headlines:
         return  # the introduction to a list, or the list itself
     if any(_is_overlay(each) and not each.css_first("h1") for each in (text, *ancestors(text))):
         return
@@ -125,7 +126,7 @@ def is_foreign(block: Node, kind: Kind | None) -> bool:
 
 def _is_built_as(block: Node, kind: Kind | None) -> bool:
     if kind in ("edge", "sidebar"):
-        return len(block.css("a")) > _FEW or bool(block.css_first("input"))
+        return len(block.css("a")) > _FEW or bool(block.css_first("input")) or "©" in block.text()
     is_teaser = kind and unlinked(block) < PARAGRAPH and block.css_first("a")
     return bool(is_teaser or kind == "consent_box" or block.css_first(_CONTROLS))
 
@@ -137,7 +138,8 @@ def _goes_on(holder: Node, block: Node) -> bool:
     if block.tag == "ul" or block.tag not in _BOXES:
         return True
     kinds = [(each.tag, (each.attrs.get("class") or "").split()[:1]) for each in (holder, block)]
-    return kinds[0] == kinds[1] and not (_is_cards(block) or is_links(block, 0.6, 2 * _FEW))
+    is_alike = kinds[0] == kinds[1] and not (kind_of(block.id or "") in _CHROME and is_links(block, 0.1, _FEW + 1))
+    return is_alike and not (_is_cards(block) or is_links(block, 0.6, 2 * _FEW))
 
 
 def _is_overlay(node: Node) -> bool:
