@@ -48,8 +48,8 @@ _LANGUAGES = re.compile("English|Deutsch|Español|Français|Italiano|Nederlands|
 
 
 class Layout:
-    def __init__(self, body: Node, title: str, *, is_selection: bool) -> None:
-        self._places = Places(body, title, list(body.iter()) if is_selection else [])
+    def __init__(self, body: Node, title: str, site: str | None, *, is_selection: bool) -> None:
+        self._places = Places(body, title, site, list(body.iter()) if is_selection else [])
         # Whoever selects a sidebar wants all of it.
         self._keeps_all = any(
             each.tag in _LANDMARKS or kind_of(each.attrs.get("class") or "") for each in self._places.chosen
@@ -67,6 +67,7 @@ class Layout:
             return False
         return bool(
             key in places.footers
+            or key in places.around_article
             or (key in places.outside and _is_outside_matter(node, landmark or named))
             or (landmark and self._is_landmark(node, landmark))
             or (named and self._fits(node, named))
@@ -124,7 +125,8 @@ class Layout:
                 text = " ".join(node.text(separator=" ").split())
                 return len(text) < 30 and bool(_COUNT.fullmatch(text)) and not is_within(node, "pre", "code")
             case "teasers":
-                return is_links(node, 0.2, 2) and not (has_files(node, 0.2) or _is_named_after_heading(node))
+                is_list = is_links(node, 0.2, 2) and not has_files(node, 0.2)
+                return is_list and self._places.has_subject and not _is_named_after_heading(node)
             case "banner":
                 return bool(node.css_first("input[type=email]")) and unlinked(node) < _PROSE and not has_facts(node)
             case "edge":
@@ -137,6 +139,8 @@ class Layout:
                 return self._fits(node, "counter") or self._fits(node, "navigation")
             case "tags":
                 return is_links(node, 0.9, 8) and has_labels(node) and not has_facts(node)
+            case "contents":  # that of other pages is the subject of a manual's chapter page
+                return bool(node.css_first("a[href^='#']")) and self._fits(node, "navigation")
             case "menu":
                 return not self._places.in_main(node) and self._fits(node, "navigation")
             case "navigation" | "sidebar":

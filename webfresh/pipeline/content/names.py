@@ -6,7 +6,7 @@ from typing import Literal
 
 Kind = Literal[
     "consent_box", "consent", "widget", "breadcrumbs", "advert", "counter", "teasers", "edge", "social", "navigation",
-    "menu", "tags", "sidebar", "banner", "sign_in", "feedback",
+    "menu", "tags", "sidebar", "banner", "sign_in", "feedback", "contents",
 ]  # fmt: skip
 
 _TEASED = r"(?:posts?|articles?|stories|story|products?|content|news|items?|links?|videos?|reads?|pages|list|topics)"
@@ -29,13 +29,14 @@ _KINDS: dict[Kind, str] = {
     "teasers": r"related(?! (?:doc|file|download|publication|case|event))|relatedposts|"
     rf"recommendations?|(?:recommended|popular|trending|similar|suggested|more) {_TEASED}"
     r"|most ?(?:read|popular|viewed|shared)|^trending|up ?sells?|cross ?sells?|recently viewed"
-    r"|also (?:like|bought|viewed)|recirc\w*|read next",
+    r"|also (?:like|bought|viewed)|read next",
     "edge": r"(?:^|^l |site |global |main |page )(?:header|footer)(?: wrap| wrapper| container| links)?$"
     r"|masthead|colophon|top ?bar",
     "social": r"social|sharing|sharedaddy|share(?! (?:price|class|capital|value|issue))",
     "navigation": r"nav|navbar\w*|navigation|(?:sub|top|bottom|footer|main|side|global|mega) ?(?:nav|menu)"
-    r"|pagination|pager|toc|table of contents"
+    r"|pagination|pager"
     r"|(?:language|locale|lang) (?:select|selector|switch|switcher|picker|dropdown)",
+    "contents": r"toc|table of contents",
     "menu": r"menu|(?<!card )(?<!item )(?<!panel )footer",
     "tags": r"tag ?cloud|(?:tags|topics)$",
     "sidebar": r"side ?(?:bar|box)|^secondary(?: content)?$|(?:left|right) rail"

@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborNode as Node
 
 from webfresh.model.content import Text
 from webfresh.pipeline.content import noise
+from webfresh.pipeline.content.articles import site_of_article
 from webfresh.pipeline.content.layout import Layout
 from webfresh.pipeline.content.markdown import IsAside, Writer
 from webfresh.util.tracking import without_tracking
@@ -26,6 +27,7 @@ def read(source: str, url: str, *, is_selection: bool) -> Text:
     title = [each.text() for each in page.css("head > title")]
     if (base := page.css_first("head > base[href^=http]")) is not None:
         url = base.attrs["href"] or url
+    site = site_of_article(page, url)
     _put_streamed_parts_in_place(page)
     for node in reversed({each.mem_id: each for each in page.css(_UNSEEN)}.values()):  # css() repeats a double match
         node.decompose()
@@ -34,7 +36,7 @@ def read(source: str, url: str, *, is_selection: bool) -> Text:
             node.decompose()
     if (body := page.body) is None:  # a frameset
         return Text("", "")
-    layout = Layout(body, " ".join(title), is_selection=is_selection)
+    layout = Layout(body, " ".join(title), site, is_selection=is_selection)
     result = _written(body, url, layout.is_aside, title)
     if result.aside and all(line.startswith("#") for line in result.text.splitlines()):
         # With nothing else to show, the page is an index, and its links are the subject.

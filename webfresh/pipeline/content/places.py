@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from selectolax.lexbor import LexborNode as Node
 
+from webfresh.pipeline.content import articles
 from webfresh.pipeline.content.measures import (
     FRAME,
     PARAGRAPH,
@@ -26,7 +27,7 @@ _LONG_TEXT = 8  # paragraphs
 class Places:
     """Sets of elements, by `mem_id`."""
 
-    def __init__(self, body: Node, title: str, chosen: list[Node]) -> None:
+    def __init__(self, body: Node, title: str, site: str | None, chosen: list[Node]) -> None:
         mains = [each for each in _own(body, "main, [role=main]") if size(each)]
         titles = _titles(body, mains, title)
         wrappers = {each.mem_id: each for main in mains for each in ancestors(main)}
@@ -48,7 +49,11 @@ class Places:
         self.around_terms = keys(
             () if chosen else around_terms(body, mains, [title, *(each.text() for each in titles)], paragraphs)
         )
-        self.all = self.outside | self.above_title | self.footers | self.teasers | self.around_text | self.around_terms
+        own = (each for each in paragraphs if not mains or self.in_main(each))
+        self.around_article = keys(articles.teasers(body, site, list(own)) if site is not None and titles else ())
+        self.has_subject = bool(titles or self.mains) or len(paragraphs) > 2  # for teasers to stand beside
+        around = self.around_text | self.around_terms | self.around_article
+        self.all = around | self.outside | self.above_title | self.footers | self.teasers
 
     def in_main(self, node: Node) -> bool:
         return node.parent is not None and is_under(node.parent, self.mains)

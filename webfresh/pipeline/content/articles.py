@@ -1,0 +1,77 @@
+"""A dated story or post is finished once it is written, while the teasers for other stories around it come and go."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborNode as Node
+
+from webfresh.pipeline.content.measures import has_facts, size, unlinked
+from webfresh.pipeline.content.tree import ancestors, common_ancestor, is_under, keys, siblings
+
+_TYPE = re.compile(r'"@type"\s*:[\s\[]*"(?:(?:\w*News)?Article|BlogPosting)"')
+_MARKS = "meta[property='article:published_time'], body.single-post"
+_BYLINE = "[rel=author], [class*=byline i], [itemprop=author], [itemprop=datePublished]"
+_HEADLINE = 20  # characters, at least
+_BLURB = 350  # characters beside each headline, at most
+_LEAST_TEXT = 1500
+_MOST_TEASERS = 30
+_OTHER_STORIES = re.compile(
+    r"^(?:(?:related|recent|latest|popular|more|other|top|similar|featured) (?:\w+ )?(?:post|stor|news|art|read|blog)"
+    r"|more from|read (?:more|also)|you (?:may|might)|up next|previous)"
+    r"|side-?bar|teaser|recirc|(?:related|recent)[-_]?(?:post|art)",
+    re.I,
+)
+
+
+def site_of_article(page: LexborHTMLParser, url: str) -> str | None:
+    """The host that a page belongs to, if it says that it is an article. Many a list has that `og:type` too."""
+    is_article = (
+        page.css_first(_MARKS)
+        or any(_TYPE.search(each.text()) for each in page.css("script[type='application/ld+json']"))
+        or (page.css_first("meta[property='og:type'][content=article]") and page.css_first(_BYLINE))
+    )
+    canonical = page.css_first("link[rel=canonical][href^=http]")
+    return _host((canonical and canonical.attrs["href"]) or url) if is_article else None
+
+
+def teasers(body: Node, site: str, paragraphs: list[Node]) -> Iterator[Node]:
+    """Blocks around an article's text that hold little but headlines of the site's other pages."""
+    lists = [block for block, count in _holders_of_headlines(body, site) if _is_teaser_list(block, count)]
+    listed = keys(lists)
+    text = [each for each in paragraphs if not is_under(each, listed)]
+    if not lists or (length := sum(map(size, text))) < _LEAST_TEXT:
+        return
+    spare = len(text) // 4  # those at the ends may be a banner, the author's portrait, comments or a footer
+    holder = common_ancestor(text[spare], text[-1 - spare])
+    around = keys((*siblings(holder, "prev"), *siblings(holder, "next")))
+    yield from (each for each in lists if is_under(each, around) and size(each) < length)
+
+
+def _holders_of_headlines(body: Node, site: str) -> Iterator[tuple[Node, int]]:
+    """Each with how many pages it leads to."""
+    holders: dict[int, tuple[Node, set[str]]] = {}
+    for link in body.css("a[href]:not([href*='#'])"):
+        if size(link) >= _HEADLINE and _host(target := link.attrs["href"] or "") in ("", site):
+            for block in ancestors(link):
+                targets = holders.setdefault(block.mem_id, (block, set()))[1]
+                if target in targets or len(targets) > _MOST_TEASERS:
+                    break
+                targets.add(target)
+    return ((block, len(targets)) for block, targets in holders.values() if 1 < len(targets) <= _MOST_TEASERS)
+
+
+def _is_teaser_list(block: Node, headlines: int) -> bool:
+    """A list of the subject's own documents has no pictures, and does not call itself related or recent."""
+    if unlinked(block) > _BLURB * headlines or any(size(each) > _BLURB for each in block.css("p")) or has_facts(block):
+        return False
+    label = f"{block.text(strip=True)[:30]} {block.id} {block.attrs.get('class')}"
+    return len(block.css("img")) >= headlines / 2 + 1 or bool(_OTHER_STORIES.search(label))
+
+
+def _host(url: str) -> str:
+    try:
+        return urlsplit(url).netloc.removeprefix("www.")
+    except ValueError:
+        return url
