@@ -53,3 +53,10 @@ def test_links_that_may_be_the_subject_are_kept(page):
 @pytest.mark.parametrize("name", ["related-products", "toc", "recirc-list"])
 def test_a_list_is_the_subject_where_there_is_no_other(name):
     assert "77" in read(f"<p>Welcome</p><div class={name}><ul>{links(4, 'Part 77')}</ul></div>").text
+
+
+@pytest.mark.parametrize(("place", "is_kept"), [("footer-widgets", False), ("booking", True)])
+def test_a_calendar_counts_unless_it_is_the_sites(place, is_kept):
+    days = "".join(f"<td>{day}" for day in range(1, 31))
+    month = f"<div class=calendar><table><tr>{days}<td><a href=/77>31</a></table></div>"
+    assert ("77" in read(f"<div><h1>Ferries</h1>{PROSE}</div><div class={place}>{month}</div>").text) == is_kept

@@ -41,6 +41,17 @@ def test_a_rule_hides_its_kind_of_change_and_no_other(old, new, later, real, des
     assert len({without_noise(rule.added_to(watched.comparison), page) for page in pages[:3]}) == 1
 
 
+def test_one_rule_outlasts_the_headlines_of_a_news_box():
+    def page(first):
+        news = "\n".join(
+            f"* {day} May\n[What the board said on day {day}](/{day})" for day in range(first, first - 4, -1)
+        )
+        return f"{'Fares are paid on board. ' * 20}\n" + PAGE.format(f"## News\n{news}")
+
+    versions = [page(5), page(6), page(20), page(20).replace("Contact us", "Contact us\nClosed")]
+    assert hidden_by(job(), rule_for(job(), *versions[:2]), versions) == [1, 2]
+
+
 def test_a_rule_reads_well():
     rule = rule_for(job(), PAGE.format("Visitors: 41"), PAGE.format("Visitors: 42"))
     assert rule == ({"ignore_text": ["(?<=^Visitors: )[0-9]+(?:[.,][0-9]+)*$"]}, 'the figure in "Visitors: …"')

@@ -10,9 +10,9 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from webfresh.model.validators import Validators
+from webfresh.schedule import DAY
 from webfresh.util.text import fingerprint
 
-DAY = 86400
 WEEK = 7 * DAY
 _CONFIRM_AFTER = 60
 _CODING = re.compile(r"[-:]+(?:gzip|br|zstd|deflate|df)$")  # what Apache, Jetty, Caddy and others add as they compress

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from webfresh.errors import CheckError, WebfreshError
+from webfresh.model.content import BY_HASH
 from webfresh.model.job import Comparison, Job
 from webfresh.model.responses import Body
 from webfresh.pipeline import entries, filters
@@ -14,7 +15,6 @@ from webfresh.pipeline.noise import as_compared, without_noise
 from webfresh.pipeline.patterns import Pattern, Texts
 
 _MOST_PATTERNS = 12  # more are of no use to a reader of the job file
-_BY_HASH = re.compile(r"[0-9,]+ bytes, SHA-256 [0-9a-f]{64}\n?")
 
 
 class NoRule(WebfreshError):
@@ -69,7 +69,7 @@ def _refuse_unfit(job: Job, old: str, new: str) -> None:
         raise NoRule("this job reports entries; choose among them with alert_if")
     if last in ("number", "price") or (job.alerts.alert_if and job.alerts.alert_if.numeric):
         raise NoRule("this job watches one figure; say which changes matter with alert_if")
-    if _BY_HASH.fullmatch(old) or _BY_HASH.fullmatch(new):
+    if BY_HASH.fullmatch(old) or BY_HASH.fullmatch(new):
         raise NoRule("this job's content is compared as a whole, so no part of it can be ignored")
 
 

@@ -29,6 +29,7 @@ _TOKEN = re.compile(
 )
 _FIGURES = {"age": "time", "code": "code", "date": "date", "number": "figure"}  # each kind's name in a description
 _WORDS = re.compile(r"[^\W\d_]{2}")
+_HEADLINE = re.compile(r"[*# ]*\[[^][]{20,}\]\(")
 _MOST_REGIONS = 200
 _LONG = 60  # characters of a line that are enough to anchor a pattern
 
@@ -59,7 +60,8 @@ class Texts:
         self._texts, self._how = (old, new), how
         self._old, self._new = old.split("\n"), new.split("\n")
         self._regions = _regions(self._old, self._new)
-        self._counts = Counter(self._old), Counter(self._new)
+        self._counts = before, after = Counter(self._old), Counter(self._new)
+        self._has_turnover = all(any(map(_HEADLINE.match, lines)) for lines in (before - after, after - before))
 
     def covers(self) -> Iterator[list[Pattern]]:
         """Sets of patterns, from narrow to wide, that should each hide every difference. The caller checks."""
@@ -87,6 +89,8 @@ class Texts:
             found = [self._in_line(*pair, alone=reach == "place") for pair in zip(old, new, strict=True)]
             if all(found):
                 return [pattern for patterns in found for pattern in patterns]
+        if self._rolling(region):
+            return None
         lines = {each.regex: each for each in map(self._line, old + new)}
         # Lines that took the place of others will be different again next time.
         recur = {_shape(_tokens(line)) for line in old} == {_shape(_tokens(line)) for line in new} or not (old and new)
@@ -155,18 +159,25 @@ class Texts:
 
         def is_anchor(at: int) -> bool:
             line = self._new[at]
-            return at not in changed and all(x[line] == 1 for x in self._counts) and bool(_WORDS.search(line))
+            is_lasting = at not in changed and _form(line) not in rolling
+            return is_lasting and all(x[line] == 1 for x in self._counts) and bool(_WORDS.search(line))
 
         blocks: list[_Region] = []
         for region in regions:
             if blocks and region.new.start <= blocks[-1].new.stop:
                 continue
+            rolling = self._rolling(region)
             start = next((at + 1 for at in reversed(range(region.new.start)) if is_anchor(at)), 0)
             stop = next((at for at in range(region.new.stop, len(self._new)) if is_anchor(at)), len(self._new))
             old_start = old_places[self._new[start - 1]] + 1 if start else 0
             old_stop = old_places[self._new[stop]] if stop < len(self._new) else len(self._old)
             blocks.append(_Region(range(old_start, old_stop), range(start, stop)))
         return blocks
+
+    def _rolling(self, region: _Region) -> set[tuple[str, bool]]:
+        """If headlines came and went, the forms of their lines: the headlines beside them will go as well."""
+        lines = [*(self._old[at] for at in region.old), *(self._new[at] for at in region.new)]
+        return set(map(_form, lines)) if self._has_turnover and any(map(_HEADLINE.match, lines)) else set()
 
     def _block(self, block: _Region) -> Pattern:
         above = self._new[block.new.start - 1] if block.new.start else None
@@ -202,6 +213,12 @@ def _regions(old: Sequence[object], new: Sequence[object]) -> list[_Region]:
             regions.append(_Region(range(i, start_old), range(j, start_new)))
         i, j = start_old + size, start_new + size
     return regions
+
+
+def _form(line: str) -> tuple[str, bool]:
+    """How a line of Markdown begins, and whether it is long."""
+    start = line[: len(line) - len(line.lstrip("*#|[ "))]
+    return start, not start and len(line) > _LONG
 
 
 def _tokens(line: str) -> list[_Token]:

@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 from webfresh.errors import CheckError
-from webfresh.model.content import Content, Text
+from webfresh.model.content import Content, Text, by_hash
 from webfresh.model.images import Image
 from webfresh.model.job import Job
 from webfresh.model.responses import LARGE, Body
@@ -40,7 +40,7 @@ def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
             filters.apply(how.filters, document)
         return read_image(job, document.data)
     if not how.filters and (body.data is None or body.size > LARGE or document.is_binary):
-        summary = _by_hash(body.size, body.digest)
+        summary = by_hash(body.size, body.digest)
         return Reading(Text(summary), summary, digest(encode(summary)), is_hash=True)
     content = filters.apply(how.filters, document, allow_empty=how.allow_empty)
     if how.ignore_lines or how.ignore_text:
@@ -49,7 +49,7 @@ def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
     figure = figure_in(job, text)
     data = encode(as_compared(how, text))
     if len(data) > LARGE:
-        text = _by_hash(len(data), digest(data))
+        text = by_hash(len(data), digest(data))
     return Reading(content, text, digest(data), figure, len(data) > LARGE)
 
 
@@ -98,7 +98,3 @@ def figure_in(job: Job, text: str) -> Figure | None:
     except CheckError as error:
         raise CheckError(f"alert_if needs one number, but {error}; end the filters with css and number") from None
     return Figure(float(value), "", True)
-
-
-def _by_hash(size: int, sha256: str) -> str:
-    return f"{size:,} bytes, SHA-256 {sha256}\n"

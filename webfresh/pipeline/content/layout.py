@@ -18,6 +18,7 @@ from webfresh.pipeline.content.measures import (
     has_labels,
     is_hidden,
     is_links,
+    is_month,
     is_notice,
     is_substantial,
     size,
@@ -26,7 +27,7 @@ from webfresh.pipeline.content.measures import (
 from webfresh.pipeline.content.names import TEASER_HEADING, Kind, kind_of
 from webfresh.pipeline.content.places import Places
 from webfresh.pipeline.content.terms import is_chrome, is_foreign
-from webfresh.pipeline.content.tree import is_under, is_within
+from webfresh.pipeline.content.tree import ancestors, is_under, is_within
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _LANDMARKS: dict[str | None, Kind] = {
@@ -137,6 +138,9 @@ class Layout:
                 return is_links(node, 0.25, 4)
             case "social":
                 return self._fits(node, "counter") or self._fits(node, "navigation")
+            case "calendar":  # a blog's month of posts, which turns over by itself
+                is_beside = any(_kind(each) in ("edge", "menu", "sidebar") for each in islice(ancestors(node), 8))
+                return is_beside and not self._places.in_main(node) and is_month(node)
             case "tags":
                 return is_links(node, 0.9, 8) and has_labels(node) and not has_facts(node)
             case "contents":  # that of other pages is the subject of a manual's chapter page
@@ -161,6 +165,10 @@ def _named(attributes: Mapping[str, str | None]) -> Kind | None:
         if (name := attributes.get(key)) and (kind := kind_of(name)):
             return kind
     return None
+
+
+def _kind(node: Node) -> Kind | None:
+    return _LANDMARKS.get(node.tag) or _named(node.attributes)
 
 
 def _is_named_after_heading(node: Node) -> bool:

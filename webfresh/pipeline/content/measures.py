@@ -36,6 +36,11 @@ def is_links(node: Node, share: float, count: int) -> bool:
     return len(links) >= count and sum(map(size, links)) >= share * size(node)
 
 
+def is_month(node: Node) -> bool:
+    """Whether a block is a grid of days that at most link to their posts."""
+    return 28 <= len(node.css("td")) <= 50 and unlinked(node) < 150 and not node.css_first("button, input, select")
+
+
 def is_hidden(node: Node) -> bool:
     return "hidden" in node.attrs or "display:none" in (node.attrs.get("style") or "").replace(" ", "")
 

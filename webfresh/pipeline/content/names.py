@@ -6,7 +6,7 @@ from typing import Literal
 
 Kind = Literal[
     "consent_box", "consent", "widget", "breadcrumbs", "advert", "counter", "teasers", "edge", "social", "navigation",
-    "menu", "tags", "sidebar", "banner", "sign_in", "feedback", "contents",
+    "menu", "tags", "sidebar", "banner", "sign_in", "feedback", "contents", "calendar",
 ]  # fmt: skip
 
 _TEASED = r"(?:posts?|articles?|stories|story|products?|content|news|items?|links?|videos?|reads?|pages|list|topics)"
@@ -26,7 +26,7 @@ _KINDS: dict[Kind, str] = {
     r" ?(?:count|counter|number|num|total|link)|(?:num|count) (?:comments|shares|likes|views)"
     r"|comments$|(?:post|page) ?views|(?:cart|basket) (?:count|counter)",
     "feedback": r"helpful|(?:article|page) (?:feedback|votes?)|feedback (?:form|widget|dialog)",
-    "teasers": r"related(?! (?:doc|file|download|publication|case|event))|relatedposts|"
+    "teasers": r"related(?! (?:doc|file|download|publication|case|event))|related(?:posts|section|content|articles)|"
     rf"recommendations?|(?:recommended|popular|trending|similar|suggested|more) {_TEASED}"
     r"|most ?(?:read|popular|viewed|shared)|^trending|up ?sells?|cross ?sells?|recently viewed"
     r"|also (?:like|bought|viewed)|read next",
@@ -38,6 +38,7 @@ _KINDS: dict[Kind, str] = {
     r"|(?:language|locale|lang) (?:select|selector|switch|switcher|picker|dropdown)",
     "contents": r"toc|table of contents",
     "menu": r"menu|(?<!card )(?<!item )(?<!panel )footer",
+    "calendar": r"calendar",
     "tags": r"tag ?cloud|(?:tags|topics)$",
     "sidebar": r"side ?(?:bar|box)|^secondary(?: content)?$|(?:left|right) rail"
     r"|widget (?:area|recent|categories|archive)",

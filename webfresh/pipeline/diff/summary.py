@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from webfresh.model.changes import Change, Hunk
+from webfresh.model.content import BY_HASH
 from webfresh.model.entries import Entry
 from webfresh.model.job import Job
 from webfresh.pipeline.diff import amounts, edits, markdown, words
@@ -22,7 +23,6 @@ _READ_LINES = 60  # of each side; past these, or this many characters, lines are
 _READ_SIZE = 60_000
 _EXCERPT = 2000
 _HEADED_HUNKS = 1000
-_BY_HASH = re.compile(r"([0-9,]+) bytes, SHA-256 [0-9a-f]{64}")
 _KEY = re.compile(r"""(?:^|[{,])\s*"?(\w[\w .-]{0,30})"?: *"?$""")
 _WORD_PART = rf"""[^\s"“”()\[\]{{}},;|、。，{words.UNSPACED}]{{0,20}}"""
 
@@ -123,8 +123,8 @@ def _has_remark(change: Change) -> bool:
 
 
 def _of_single_lines(old: str, new: str) -> str:
-    if after := _BY_HASH.fullmatch(new):
-        found = filter(None, (_BY_HASH.fullmatch(old), after))
+    if after := BY_HASH.fullmatch(new):
+        found = filter(None, (BY_HASH.fullmatch(old), after))
         sizes = dict.fromkeys(human_size(int(match[1].replace(",", ""))) for match in found)
         return f"The file changed: {' → '.join(sizes)}"
     return amounts.summary(old, new) if amounts.are_figures(old, new) else ""
