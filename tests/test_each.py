@@ -105,6 +105,15 @@ def test_robots_txt_is_obeyed(wf, site, watch):
     assert (wf.one().notice, fetched(site)) == ("watching 1 page, not 1 barred by robots.txt", ["/a.html"])
 
 
+def test_robots_txt_waits_for_same_site_delay(wf, site, watch):
+    times = []
+    site.route("/robots.txt", lambda request: (times.append(time.monotonic()), request.reply(status=404)))
+    watch(page(site, "a"), same_site_delay=0.3)
+    began = time.monotonic()
+    wf()
+    assert times[0] - began >= 0.3
+
+
 def test_a_robots_txt_that_fails_allows_nothing(wf, site, watch):
     site.answer("/robots.txt", 500)
     watch(page(site, "a"))

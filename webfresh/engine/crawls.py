@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from webfresh import schedule
 from webfresh.engine.checks import Checks, Ready
 from webfresh.engine.tasks import Download, Task
-from webfresh.engine.tickets import Check, Paused
+from webfresh.engine.tickets import Check, Paused, Redirectable
 from webfresh.fetch.http.redirects import RedirectState
 from webfresh.model.entries import Entry
 from webfresh.model.job import Job
@@ -134,7 +135,7 @@ class Crawl:
             return self._refuse(f"there are {len(self._links):,} pages, more than max_pages ({most:,}); {hint}")
         self._origins = {origin_of(url) for url in self._links}
         for origin in self._origins:
-            _Robots(self, origin, self._job.linked(f"{origin}/robots.txt", "")).enqueue(self._flow)
+            _Robots(self._flow, self, self._job.linked(f"{origin}/robots.txt", ""), host_of(origin)).enqueue()
         return None if self._origins else self._finish()
 
     def _finish(self) -> None:
@@ -172,25 +173,25 @@ class Crawl:
         self._then(Ready(self._check, Failure(f"each: {why}", http_status=self._seen.info.http_status)))
 
 
-class _Robots:
-    def __init__(self, crawl: Crawl, origin: str, job: Job) -> None:
-        self._crawl, self._origin, self._job = crawl, origin, job
-        self._redirects: RedirectState | None = None
+class _Robots(Struct, Redirectable):
+    flow: Checks
+    crawl: Crawl
+    job: Job
+    host: str
+    redirects: RedirectState | None = None
 
-    def enqueue(self, flow: Checks) -> None:
-        self._flow = flow
-        flow.pools.fetch(host_of(self._redirects.url if self._redirects else self._origin), self)
+    def enqueue(self) -> None:
+        self.flow.pools.fetch(self.host, self, gap=self.job.request.same_site_delay)
 
-    def task(self) -> Task:
-        request = replace(self._job.request, method="", data=None, max_size=_LARGEST_ROBOTS, initialization_url=None)
-        return Download(self._job.url, replace(request, no_redirects=False), redirects=self._redirects)
+    def task(self) -> Task | None:
+        if self.flow.pause(self.host):
+            self.receive(Failure("its host is paused"))
+            return None
+        request = replace(self.job.request, method="", data=None, max_size=_LARGEST_ROBOTS, initialization_url=None)
+        return Download(self.job.url, replace(request, no_redirects=False), redirects=self.redirects)
 
-    def finish(self, reply: Fetched | RedirectState | Failure) -> None:
-        if isinstance(reply, RedirectState):
-            self._redirects = reply
-            self.enqueue(self._flow)
-        else:
-            self._crawl.take_robots(self._origin, reply)
+    def receive(self, reply: Fetched | Failure) -> None:
+        self.crawl.take_robots(origin_of(self.job.url), reply)
 
 
 def _only(entries: list[Entry], seen: Compared) -> Compared:

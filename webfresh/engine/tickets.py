@@ -3,7 +3,7 @@
 import logging
 import random
 import time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -38,6 +38,18 @@ class Paused(NamedTuple):
     until: float
 
 
+class Redirectable:
+    """A download's ticket. After a redirect to another host, it waits for its turn there."""
+
+    __slots__ = ()
+
+    def finish(self: Any, reply: Fetched | RedirectState | Failure) -> None:
+        if isinstance(reply, RedirectState):
+            replace(self, host=host_of(reply.url), redirects=reply).enqueue()
+        else:
+            self.receive(reply)
+
+
 class _Fetch(Struct, gc=False):
     """The jobs that wait for one request or one rendering."""
 
@@ -58,7 +70,7 @@ class _Fetch(Struct, gc=False):
             self.flow.done += ((check, Paused(until)) for check in self.checks)
         return bool(until)
 
-    def finish(self, reply: Fetched | Failure) -> None:
+    def receive(self, reply: Fetched | Failure) -> None:
         if isinstance(reply, Failure):
             self.fail(self.checks, reply)
         else:
@@ -97,7 +109,7 @@ class _Fetch(Struct, gc=False):
         return replace(self, checks=checks, attempt=attempt)
 
 
-class PlainFetch(_Fetch, gc=False):
+class PlainFetch(_Fetch, Redirectable, gc=False):
     redirects: RedirectState | None = None
 
     def enqueue(self, after: float = 0) -> None:
@@ -112,12 +124,6 @@ class PlainFetch(_Fetch, gc=False):
         if not self.host:
             return ReadLocal(self.job, staging)
         return Download(self.job.url, shared_request(records), validators_for(records), staging, True, self.redirects)
-
-    def finish(self, reply: Fetched | RedirectState | Failure) -> None:
-        if isinstance(reply, RedirectState):
-            replace(self, host=host_of(reply.url), redirects=reply).enqueue()
-        else:
-            _Fetch.finish(self, reply)
 
     def take(self, check: Check, fetched: Fetched) -> None:
         if (body := fetched.body) and body.staged and check is not self.checks[0]:  # that file is another job's
@@ -150,13 +156,16 @@ class PageLoad(_Fetch, kw_only=True, gc=False):
     def task(self) -> Task | None:
         return None if self.is_paused() else Render(self.job, self.revalidation.hints)
 
+    def finish(self, reply: Fetched | Failure) -> None:
+        self.receive(reply)
+
     def conclude(self, check: Check, seen: Observation) -> None:
         _Fetch.conclude(
             self, check, seen if isinstance(seen, Failure) else self.revalidation.judged(check.record.job, seen)
         )
 
 
-class _Probe(Struct, gc=False):
+class _Probe(Struct, Redirectable, gc=False):
     """Asks whether one input of a page has changed."""
 
     page: PageLoad
@@ -170,15 +179,12 @@ class _Probe(Struct, gc=False):
     def task(self) -> Task | None:
         revalidation = self.page.revalidation
         if self.page.flow.pause(self.host) or not (asking := revalidation.request_for(self.input)):
-            self.finish(Failure("its host is paused"))
+            self.receive(Failure("its host is paused"))
             return None
         return Download(*asking, self.input.validators, None, revalidation.phase is Phase.DOCUMENT, self.redirects)
 
-    def finish(self, reply: Fetched | RedirectState | Failure) -> None:
-        if isinstance(reply, RedirectState):
-            replace(self, host=host_of(reply.url), redirects=reply).enqueue()
-        else:
-            self.page.advance(self.page.revalidation.take(self.input, reply))
+    def receive(self, reply: Fetched | Failure) -> None:
+        self.page.advance(self.page.revalidation.take(self.input, reply))
 
 
 class _Examination(NamedTuple):
