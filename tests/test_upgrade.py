@@ -1,5 +1,6 @@
 """A database that 1.0.0 wrote: see format1/make.py."""
 
+import gzip
 import json
 import shutil
 import sqlite3
@@ -14,6 +15,7 @@ from format1.make import serve
 
 import webfresh
 from webfresh.model.browser import RenderRecord
+from webfresh.pipeline import filters
 from webfresh.store import migrations
 from webfresh.util.fingerprints import fingerprint_of
 from webfresh.util.text import pack, unpack
@@ -110,3 +112,13 @@ def test_a_new_field_with_a_default_changes_no_fingerprint():
     before = msgspec.defstruct("Keys", [("a", int, 0)])
     after = msgspec.defstruct("Renamed", [("new", dict, {}), ("a", int, 0)])
     assert fingerprint_of(before(1)) == fingerprint_of(after(a=1)) != fingerprint_of(after(a=2))
+
+
+@pytest.mark.parametrize(("text", "status"), [(b"one", "unchanged"), (b"two", "changed")])
+def test_a_gz_mirror_that_was_stored_unpacked_changes_only_with_its_content(wf, site, monkeypatch, text, status):
+    wf.jobs({"url": site.put("/x.gz", b"one"), "file": "x.gz"})
+    with monkeypatch.context() as patch:
+        patch.setattr(filters, "__version__", "1.0.0")
+        wf()
+    site.put("/x.gz", packed := gzip.compress(text), Content_Encoding="gzip")
+    assert (wf.one().status, Path("x.gz").read_bytes()) == (status, packed)

@@ -1,6 +1,9 @@
 """The last version as today's job would read it, so that an edit or an upgrade is no change."""
 
 import contextlib
+import hashlib
+import io
+import zlib
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -32,6 +35,8 @@ def baseline_for(
     """`new` itself where that can stand for it."""
     state = stored.state
     if body.digest == state.origin.digest or _has_imported_etag(job, stored, info):
+        return new
+    if job.streams and state.origin.toolchain.startswith("1.") and _unpacked_digest(job, body) == state.origin.digest:
         return new
     if new.digest == state.digest and not isinstance(new.content, Entries):
         return new
@@ -67,6 +72,20 @@ def _has_imported_etag(job: Job, stored: Stored, info: ResponseInfo) -> bool:
     etag = stored.state.imported_etag
     is_trusted = job.request.verb == "GET" and not (job.browser or job.request.no_conditional_request)
     return bool(etag and is_trusted and info.validators and info.validators.etag == etag)
+
+
+def _unpacked_digest(job: Job, body: Body) -> str:
+    """Format 1 has a .gz mirror unpacked, if its server called that the encoding."""
+    import gzip
+
+    with contextlib.suppress(OSError, EOFError, zlib.error):
+        source = body.staged.path if body.staged else io.BytesIO(body.data or b"")
+        with gzip.open(source) as file:
+            unpacked = hashlib.sha256()
+            while file.tell() <= job.max_size and (chunk := file.read(1 << 20)):
+                unpacked.update(chunk)
+            return unpacked.hexdigest()
+    return ""
 
 
 def _refiltered(job: Job, stored: Stored) -> Reading | None:
