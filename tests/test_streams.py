@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -65,3 +66,8 @@ def test_list_works_in_a_read_only_folder(home):
     listed = run_without_privileges("--list")
     home.chmod(0o700)
     assert (listed.returncode, listed.stdout.splitlines()[1].split()[1]) == (0, "ok")
+
+
+def test_other_libraries_logs_are_not_shown():
+    code = "import logging; from webfresh.cli import main; main(['--schema']); logging.getLogger('other').error('x')"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr == b""

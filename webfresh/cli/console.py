@@ -62,7 +62,7 @@ def set_up(*, verbose: bool, log_file: str | None) -> None:
         )
     log.handlers, log.propagate = handlers, False
     log.setLevel(logging.DEBUG if verbose or log_file else logging.WARNING)
-    logging.lastResort = None  # other libraries' logs can hold URLs, and so secrets
+    logging.lastResort = logging.NullHandler()  # other libraries' logs can hold URLs, and so secrets
 
 
 def complain(line: str) -> None:
