@@ -205,7 +205,7 @@ TWO = item("a"), item("b")
 @pytest.mark.parametrize(
     ("body", "lines"),
     [
-        (gzip.compress(rss(*TWO).encode()), "a|b"),
+        (gzip.compress(rss(*TWO).encode(), mtime=0), "a|b"),
         (f"<html><head><title>x</title></head><body>{rss(*TWO)}</body></html>", "a|b"),
         (rss(*TWO).removesuffix("</rss>"), "a|b"),
         (rss("<category text='x'>", *TWO), "a|b"),
