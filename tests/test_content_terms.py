@@ -70,13 +70,14 @@ def test_a_section_that_is_built_like_the_text_is_kept():
         ("Ferries", PROSE.replace("We", "Under these Terms we") * 9, True),
         ("Privacy", PROSE.replace("p>", "div>") * 5, True),
         ("Our work", PROSE * 9, False),
+        ("Careers | Legal", PROSE * 9, False),
         ("Road conditions", PROSE * 9, False),
         ("Monetary policy", PROSE * 9, False),
         ("Privacy rulings", PROSE * 9, False),
         ("Terms", f"<p>{'We list them all here. ' * 7}</p>" * 5, False),
         ("Privacy", f"<h2><a href=/n>Story</a></h2>{PROSE}" * 9, False),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_cards_are_the_subject_on_other_pages(title, text, is_terms):
     for page in beside(CARDS, title, text):
@@ -123,7 +124,7 @@ def test_a_form_that_is_not_shown_is_set_aside():
         assert "77" not in read(page.replace("class=more", "style='display: none'")).text
 
 
-@pytest.mark.parametrize("title", ["Ferries | Legal", "Köpvillkor", "Polityka prywatności", "フェリー利用規約"])
+@pytest.mark.parametrize("title", ["Ferries | Privacy", "Köpvillkor", "Polityka prywatności", "フェリー利用規約"])
 def test_terms_are_known_by_other_titles(title):
     assert "77" not in read(beside(CARDS, title)[0]).text
 

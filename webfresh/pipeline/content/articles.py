@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from selectolax.lexbor import LexborHTMLParser
 from selectolax.lexbor import LexborNode as Node
 
-from webfresh.pipeline.content.measures import has_facts, size, unlinked
+from webfresh.pipeline.content.measures import PARAGRAPH, has_facts, size, unlinked
 from webfresh.pipeline.content.tree import ancestors, common_ancestor, is_under, keys, siblings
 
 _TYPE = re.compile(r'"@type"\s*:[\s\[]*"(?:(?:\w*News)?Article|BlogPosting)"')
@@ -17,6 +17,7 @@ _HEADLINE = 20  # characters, at least
 _BLURB = 350  # characters beside each headline, at most
 _LEAST_TEXT = 1500
 _MOST_TEASERS = 30
+_MOST_HOLDERS = 300  # each is read whole, and they may hold one another
 _OTHER_STORIES = re.compile(
     r"^(?:(?:related|recent|latest|popular|more|other|top|similar|featured) (?:\w+ )?(?:post|stor|news|art|read|blog)"
     r"|more from|read (?:more|also)|you (?:may|might)|up next|previous)"
@@ -36,11 +37,14 @@ def site_of_article(page: LexborHTMLParser, url: str) -> str | None:
     return _host((canonical and canonical.attrs["href"]) or url) if is_article else None
 
 
-def teasers(body: Node, site: str, paragraphs: list[Node]) -> Iterator[Node]:
+def teasers(body: Node, main: Node, site: str) -> Iterator[Node]:
     """Blocks around an article's text that hold little but headlines of the site's other pages."""
-    lists = [block for block, count in _holders_of_headlines(body, site) if _is_teaser_list(block, count)]
-    listed = keys(lists)
-    text = [each for each in paragraphs if not is_under(each, listed)]
+    holders = list(_holders_of_headlines(body, site))
+    if len(holders) > _MOST_HOLDERS:
+        return
+    lists = [block for block, count in holders if _is_teaser_list(block, count)]
+    blurbs = keys(each for block in lists for each in block.css("p"))
+    text = [each for each in main.css("p") if size(each) >= PARAGRAPH and each.mem_id not in blurbs]
     if not lists or (length := sum(map(size, text))) < _LEAST_TEXT:
         return
     spare = len(text) // 4  # those at the ends may be a banner, the author's portrait, comments or a footer

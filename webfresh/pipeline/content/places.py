@@ -49,8 +49,8 @@ class Places:
         self.around_terms = keys(
             () if chosen else around_terms(body, mains, [title, *(each.text() for each in titles)], paragraphs)
         )
-        own = (each for each in paragraphs if not mains or self.in_main(each))
-        self.around_article = keys(articles.teasers(body, site, list(own)) if site is not None and titles else ())
+        is_article = site is not None and titles and paragraphs
+        self.around_article = keys(articles.teasers(body, (*mains, body)[0], site or "") if is_article else ())
         self.has_subject = bool(titles or self.mains) or len(paragraphs) > 2  # for teasers to stand beside
         around = self.around_text | self.around_terms | self.around_article
         self.all = around | self.outside | self.above_title | self.footers | self.teasers
@@ -60,10 +60,12 @@ class Places:
 
     def _inner_edges(self, body: Node, anchors: list[Node]) -> list[Node]:
         """Sections and cards have headers and footers too. The site's stand before the subject, and last."""
-        headers, above = _own(body, "header"), keys(siblings(anchors[0], "prev") if anchors else ())
+        headers = _own(body, "header")
+        blocks = siblings(anchors[0], "prev") if anchors and headers else ()
+        above = keys(each for block in blocks for each in block.css("header"))
         if self.mains:
-            return [each for each in headers if not is_under(each, above)]
-        has_site_header = headers and (not anchors or is_under(headers[0], above))
+            return [each for each in headers if each.mem_id not in above]
+        has_site_header = headers and (not anchors or headers[0].mem_id in above)
         return headers[1 if has_site_header else 0 :] + _own(body, "footer")[:-1]
 
     def _copyright_blocks(self, body: Node) -> Iterator[Node]:
