@@ -85,12 +85,8 @@ class Email(Section, frozen=True, kw_only=True):
         from email.utils import formatdate, make_msgid
 
         mail = EmailMessage()
-        # An encoded word in a name would be decoded here, and could hold a line break.
-        mail["Subject"], mail["From"], mail["To"] = (
-            message.subject.replace("=?", "= ?"),
-            self.from_,
-            ", ".join(self.to),
-        )
+        mail.set_raw("Subject", _folded(message.subject))
+        mail["From"], mail["To"] = self.from_, ", ".join(self.to)
         mail["Date"], mail["Message-ID"] = formatdate(localtime=True), make_msgid(domain="webfresh.invalid")
         mail["Auto-Submitted"] = "auto-generated"
         if self.reply_to:
@@ -128,6 +124,15 @@ class Email(Section, frozen=True, kw_only=True):
                 "there is no password: set smtp.password to ${A_VARIABLE}, use webfresh[keyring], or set auth: false"
             )
         return stored
+
+
+def _folded(line: str) -> str:
+    """As the Subject header. `EmailMessage` would drop or double spaces where it folds beside an encoded word."""
+    from email.header import Header
+
+    line = line.replace("=?", "= ?")  # an encoded word in a name would be decoded, and could hold a line break
+    is_plain = line.isascii() and not re.search(r"\S{69}", line)  # a longer word may not fit on a line
+    return Header(line, None if is_plain else "utf-8", header_name="Subject").encode()
 
 
 def _html_part(message: Message) -> "EmailMessage":
