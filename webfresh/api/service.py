@@ -15,12 +15,13 @@ from webfresh.config.allowlist import Forbidden
 from webfresh.config.editing import Changes, Conflict
 from webfresh.config.load import JobList
 from webfresh.engine import stages
+from webfresh.engine.scheduler import UNSCHEDULED
 from webfresh.engine.watch import Watch
 from webfresh.errors import DatabaseError
 from webfresh.model.changes import Change
 from webfresh.model.job import Job
 from webfresh.model.results import TimelineEntry
-from webfresh.model.state import Version
+from webfresh.model.state import Standing, Version
 from webfresh.notify.channel import Channel
 from webfresh.store import timeline, upkeep
 from webfresh.store.archive import Archive
@@ -92,13 +93,26 @@ class Service:
         shown = ((_shown(record), entry) for record, entry in found)
         return [(each, replace(entry, name=each.job.name, location=each.job.location)) for each, entry in shown]
 
+    def standing(self, record: Record) -> Standing:
+        """Under a watch, a job without `every` has a next check too."""
+        now = time.time()
+        standing = self.archive.standing(record, now)
+        if record.job.schedule.every or not record.job.enabled:
+            return standing
+        due = record.state.checked + UNSCHEDULED if record.state.checked else now
+        return replace(standing, next_check=max(due, standing.next_check or 0))
+
+    def history(self, id: str) -> Record:
+        """Under `each`, a page has versions of its own. For everything else, its id stands for its job."""
+        return _shown(self._job_or_page(id))
+
     def version(self, id: str, number: int) -> Version:
-        if not (0 < number < 2**62 and (found := self._record(id).version(number))):
+        if not (0 < number < 2**62 and (found := self._job_or_page(id).version(number))):
             raise NotFound(f"there is no version {number}")
         return found
 
     def compare(self, id: str, old: int, new: int) -> Change:
-        record = self._record(id)
+        record = self._job_or_page(id)
         snapshots = (record.snapshot(self.version(id, number).number) for number in (old, new))
         change: Change = self._bench.process(stages.between, record.job, *snapshots)
         return change
@@ -180,9 +194,13 @@ class Service:
         return found[0]
 
     def _record(self, id: str) -> Record:
+        record = self._job_or_page(id)
+        return record.parent or record
+
+    def _job_or_page(self, id: str) -> Record:
         if not (record := self.archive.find(id)):
             raise NotFound("there is no such job; it may have been removed")
-        return record.parent or record
+        return record
 
     @contextlib.contextmanager
     def _editing(self) -> Iterator[None]:

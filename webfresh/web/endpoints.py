@@ -1,7 +1,6 @@
 """The JSON API, which static/openapi.yaml describes."""
 
 import math
-import time
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -160,7 +159,7 @@ def delete(id: str) -> Json:
 
 @routes.get("/jobs/<id>/versions")
 def versions(id: str) -> Json:
-    record = service().record(id)
+    record = service().history(id)
     return {
         "versions": [
             {"number": each.number, "time": iso(each.time), "kind": each.kind, "value": each.value}
@@ -241,7 +240,7 @@ def test_channel(name: str) -> Json:
 
 def _job(record: Record) -> Json:
     archive, own = service().archive, record.job
-    standing = msgspec.to_builtins(archive.standing(record, time.time()))
+    standing = msgspec.to_builtins(service().standing(record))
     for name in ("last_check", "last_change", "next_check", "failing_since"):
         standing[name] = standing[name] and iso(standing[name])
     facts = {"id": archive.id_of(record), "index": own.index, "name": own.name, "location": own.location}

@@ -15,7 +15,6 @@ from werkzeug import Response
 from webfresh.api.samples import Choice
 from webfresh.api.service import Action
 from webfresh.config.editing import Conflict, dump
-from webfresh.engine.scheduler import UNSCHEDULED
 from webfresh.errors import CheckError, ConfigError, DeliveryError
 from webfresh.report import html
 from webfresh.report.history import history_of
@@ -55,10 +54,10 @@ def _clock() -> Clock:
 
 def _rows(records: list[Record]) -> list[JobRow]:
     rows = job_rows(service().archive, records, _clock(), time.time())
-    for at, record in enumerate(records):
-        if record.job.enabled and not record.job.schedule.every:
-            rows[at] = replace(rows[at], due=_clock().brief((record.state.checked or time.time()) + UNSCHEDULED))
-    return [replace(row, label=_STATES.get(row.state, row.label)) for row in rows]
+    return [
+        replace(row, label=_STATES.get(row.state, row.label), due=_clock().brief(service().standing(record).next_check))
+        for row, record in zip(rows, records, strict=True)
+    ]
 
 
 def _render(template: str, **values: Any) -> str:
@@ -145,7 +144,7 @@ def job(id: str) -> Page:
 
 @routes.get("/jobs/<id>/compare")
 def compare(id: str) -> Page:
-    versions = service().record(id).versions(with_text=False, last=500)
+    versions = service().history(id).versions(with_text=False, last=500)
     if not versions:
         abort(404, "This job has no versions yet.")
     pair = query(Pair) if request.args else Pair(versions[0].number, versions[-1].number)

@@ -2,7 +2,10 @@ openapi: 3.1.0
 info:
   title: webfresh
   version: "1"
-  description: What the app's pages do. A request may hold 256 kB. Times are ISO 8601, unless they are numbers of seconds since 1970.
+  description: >-
+    What the app's pages do. A request may hold 256 kB; a larger one gets a 413 in plain text. Times are ISO 8601, unless
+    they are numbers of seconds since 1970. In the timeline, a page that is watched with `each` has an id of its own. That
+    gives the page's versions and comparisons, and everywhere else stands for its job.
 servers: [{url: /api}]
 security: [{token: []}]
 
