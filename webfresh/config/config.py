@@ -8,7 +8,7 @@ from webfresh import notify
 from webfresh.config import keys, pipelines
 from webfresh.config.build import Defaults, Layer, read_layer
 from webfresh.config.nodes import Node, Pairs
-from webfresh.config.reader import INVALID, Field, Reader, boolean, fields_of, unknown
+from webfresh.config.reader import INVALID, Field, Reader, boolean, fields_of, unknown, unknown_or_hooked
 from webfresh.model.job import Call
 from webfresh.model.settings import Settings, Style
 from webfresh.model.values import normal
@@ -138,7 +138,8 @@ def _section(reader: Reader, name: str, key: Node, node: Node) -> dict[str, Sect
     if not (plugin := plugin or reader.plugins.installed("channels", name)):
         if name == "browser":
             raise ValueError("webfresh does not support this channel; the nearest thing is `html: FOLDER`")
-        raise ValueError(keys.unsupported(name) or unknown("channel", name, [*notify.BUILT_IN, *fields_of(Style)]))
+        known = [*notify.BUILT_IN, *fields_of(Style)]
+        raise ValueError(keys.unsupported(name) or unknown_or_hooked("channel", name, known))
     common = fields_of(Section)
     found = reader.options(node, fields_of(plugin.function, 1) | common, others=plugin.takes_any_option)
     if found is INVALID:

@@ -8,7 +8,7 @@ from typing import Any
 from webfresh.config import peer_hooks
 from webfresh.config.keys import unsupported
 from webfresh.config.nodes import Node, Pairs
-from webfresh.config.reader import INVALID, Field, Reader, Rule, fields_of, items, text, unknown
+from webfresh.config.reader import INVALID, Field, Reader, Rule, fields_of, items, text, unknown, unknown_or_hooked
 from webfresh.model import values
 from webfresh.model.browser import Step
 from webfresh.model.job import Call, Condition
@@ -80,9 +80,8 @@ def _filter(reader: Reader, name: str, key: Node, value: Node) -> Any:
         options = _options(reader, name, value, plugin.function, 1, others=plugin.takes_any_option)
         return options if options is INVALID else Call(name, plugin, options, plugin.version)
     if function is None:
-        message = unknown("filter", name, [*filters.BUILT_IN, *reader.plugins.names("filters")])
-        hint = "" if message.endswith("?") else "; if it comes from a hooks.py, name that file with --hooks"
-        return reader.complain(key, message + hint)
+        known = [*filters.BUILT_IN, *reader.plugins.names("filters")]
+        return reader.complain(key, unknown_or_hooked("filter", name, known))
     options = _options(reader, name, value, function, 1)
     return options if options is INVALID else Call(name, function, options)
 

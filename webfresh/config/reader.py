@@ -134,6 +134,18 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     return f"unknown {what} {name[:60]!r}" + (f"; expected {', '.join(choices)}" if 0 < len(choices) <= 12 else "")
 
 
+def unknown_or_hooked(what: str, name: str, known: list[str]) -> str:
+    """For a filter or a channel. Only a near miss is surely a typo, and no name from a hooks file."""
+    import difflib
+
+    message = unknown(what, name, known)
+    if difflib.get_close_matches(name[:60], known, 1, 0.8):
+        return message
+    return (
+        f"{message}{' If' if message.endswith('?') else '; if'} it comes from a hooks.py, name that file with --hooks"
+    )
+
+
 def text(node: Node) -> str:
     if not isinstance(node.value, str):
         hint = "; put it in quotes" if node.value is not None else ""
