@@ -45,6 +45,9 @@ def _net(group: list[OutboxEntry], archive: Archive, worker: Worker) -> OutboxEn
     # An edit to the filters in between would show as a change.
     if not (old and new) or record.was_refiltered(first.version, last.version):
         return None
+    # So would one that another process sends.
+    if record.alerted(first.version, last.version) - {entry.version for entry in group}:
+        return None
     try:
         task = Process(
             net_change, record.job, (old, new, changes), unpacked_size(old.content) + unpacked_size(new.content)

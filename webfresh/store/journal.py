@@ -63,12 +63,12 @@ class Journal:
             with database.transaction() as connection:
                 connection.execute("UPDATE about SET outage = ?", (stage,))
                 for channel, event in events:
-                    outbox.add(database, channel, self.run or outbox.next_run([database]), event)
+                    outbox.add(database, channel, self._run_in(database), event)
             del self._outages[0]
         written = {}
         for database in {entry.record.database for entry in self._pending}:
             with database.transaction() as connection:
-                run = self.run or outbox.next_run([database])
+                run = self._run_in(database)
                 for place, entry in enumerate(self._pending):
                     if entry.record.database is database:
                         written[place] = self._write(connection, entry, run)
@@ -76,6 +76,12 @@ class Journal:
         for place, entry in enumerate(done):
             entry.record.encoded = written[place]
         return [entry.record for entry in done]
+
+    def _run_in(self, database: Database) -> int:
+        """After what other processes have added meanwhile, so that each job's events stay in order."""
+        if self.run and outbox.last_run(database) > self.run:
+            self.run = outbox.next_run([database])
+        return self.run or outbox.next_run([database])
 
     def _write(self, connection: sqlite3.Connection, entry: _Entry, run: int) -> bytes | None:
         """Returns the record's state. If another process has checked the job meanwhile, its result stands,

@@ -23,8 +23,11 @@ class OutboxEntry(NamedTuple):
 
 def next_run(databases: Sequence[Database]) -> int:
     """Runs are numbered by the clock, but in order even if it is set back."""
-    newest = (database.query("SELECT run FROM outbox ORDER BY id DESC LIMIT 1") for database in databases)
-    return max([time.time_ns(), *(run for rows in newest for (run,) in rows)]) + 1
+    return max([time.time_ns(), *map(last_run, databases)]) + 1
+
+
+def last_run(database: Database) -> int:
+    return int(max((run for (run,) in database.query("SELECT run FROM outbox ORDER BY id DESC LIMIT 1")), default=0))
 
 
 def add(

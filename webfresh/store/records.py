@@ -125,6 +125,11 @@ class Record(Struct, gc=False):
         query = "SELECT 1 FROM versions WHERE job = ? AND number BETWEEN ? AND ? AND kind = 'refiltered'"
         return bool(self.database.query(query, self.row, first, last))
 
+    def alerted(self, first: int, last: int) -> set[int]:
+        """The numbers of the versions in this range that raised an alert."""
+        query = "SELECT number FROM timeline WHERE job = ? AND number BETWEEN ? AND ? AND held = ''"
+        return {number for (number,) in self.database.query(query, self.row, first, last)}
+
     def minor_changes(self) -> list[MinorChange]:
         """Oldest first."""
         rows = self.database.query("SELECT time, change FROM minor_changes WHERE job = ? ORDER BY rowid", self.row)
