@@ -27,6 +27,7 @@ _BACKLOG = 128_000_000  # bytes that may wait to be filtered before fetching pau
 _ON_DISK = 16  # so many bytes that wait in a file count as one
 _QUESTIONS = 2  # to a model at once
 _AT_ONCE = 10  # tasks in worker processes, at least, when they are all slow
+HUNG = -1  # the owner of every task whose last turn timed out. These have as much room again, to themselves
 
 
 class Ticket(Protocol):
@@ -47,7 +48,7 @@ class _Input(NamedTuple):
     ticket: Ticket
     size: int
     weight: int  # in the backlog
-    owner: int  # the index of its job, which all pages of `each` share
+    owner: int  # the index of its job, which all pages of `each` share; or HUNG
 
 
 class Pools:
@@ -61,7 +62,7 @@ class Pools:
         self._browser: _Pool | None = None
         self._model = _Pool(Dispatcher(_QUESTIONS, self._hosts), ThreadPoolExecutor(_QUESTIONS, "webfresh-model"))
         self._process_room = max(size.workers, _AT_ONCE)
-        self._process_threads = ThreadPoolExecutor(self._process_room, thread_name_prefix="webfresh-process")
+        self._process_threads = ThreadPoolExecutor(2 * self._process_room, thread_name_prefix="webfresh-process")
         self._small, self._large = deque[_Input](), deque[_Input]()
         self._large_bytes = self._backlog = 0
         self._shares = Counter[int]()
@@ -102,7 +103,7 @@ class Pools:
         weight = size // _ON_DISK if is_on_disk else size
         self._backlog += weight
         self._shares[owner] += 1
-        if self._shares[owner] > self._process_room // 2:
+        if self._shares[owner] > (self._process_room if owner == HUNG else self._process_room // 2):
             self._parked.setdefault(owner, deque()).append(_Input(ticket, size, weight, owner))
         else:
             self._admit(_Input(ticket, size, weight, owner))
@@ -182,7 +183,7 @@ class Pools:
             self._admit(parked.popleft())
 
     def _start_processing(self) -> None:
-        while len(self._processing) < self._process_room:
+        while len(self._processing) < self._process_room + min(self._shares[HUNG], self._process_room):
             if self._large and (not self._large_bytes or self._large_bytes + self._large[0].size <= _LARGE_AT_ONCE):
                 waiting = self._large.popleft()
                 self._large_bytes += waiting.size

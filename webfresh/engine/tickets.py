@@ -9,8 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from webfresh.engine import stages
+from webfresh.engine.pools import HUNG
 from webfresh.engine.tasks import Download, Process, ReadLocal, Render, Task
-from webfresh.engine.triage import is_safe, shared_request, staging_for, triage, validators_for
+from webfresh.engine.triage import has_hung, is_safe, shared_request, staging_for, triage, validators_for
 from webfresh.engine.worker import redacted
 from webfresh.fetch.browser.revalidation import Phase, Revalidation
 from webfresh.fetch.http.redirects import RedirectState
@@ -84,8 +85,9 @@ class _Fetch(Struct, gc=False):
         else:
             body = fetched.body
             size = body.size if body and (body.data or body.spool) else 0
-            examination, index = _Examination(self, check, fetched, size), check.record.job.index
-            self.flow.pools.process(examination, size, index, is_on_disk=bool(body and body.spool))
+            examination = _Examination(self, check, fetched, size)
+            owner = HUNG if has_hung(check.record.state) else check.record.job.index
+            self.flow.pools.process(examination, size, owner, is_on_disk=bool(body and body.spool))
 
     def conclude(self, check: Check, seen: Observation) -> None:
         if isinstance(seen, Failure):

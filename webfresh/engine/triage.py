@@ -38,6 +38,11 @@ def is_safe(job: Job, size: int = 0) -> bool:
     )
 
 
+def has_hung(state: State) -> bool:
+    """Whether the last check ran out of time in a worker process, whose errors begin with their stage."""
+    return ": timed out after " in (state.error or state.ignored_error)
+
+
 def validators_for(records: list[Record]) -> Validators | None:
     """Those to send for jobs that share a request. If one of them needs a body, all get it."""
     first, *others = map(_validators, records)
