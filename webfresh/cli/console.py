@@ -7,12 +7,15 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 
 from webfresh.errors import ConfigError
 from webfresh.util.text import printable
 
 log = logging.getLogger("webfresh")
+
+LONGEST_STOP = 8  # seconds; Docker kills after 10
 
 
 class _Formatter(logging.Formatter):
@@ -46,6 +49,9 @@ def drop_unwritten() -> None:
 
 
 def set_up(*, verbose: bool, log_file: str | None) -> None:
+    if sys.__stdout__ and sys.stdout is sys.__stdout__ and isinstance(sys.stdout.buffer, io.RawIOBase):
+        # Under PYTHONUNBUFFERED, the rest of a write that a signal cuts short would be dropped.
+        sys.stdout = open(sys.stdout.fileno(), "w", 1, sys.stdout.encoding, closefd=False)  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # cron's locale is often ASCII
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
@@ -105,14 +111,17 @@ class Stop(threading.Event):
 
     signal = 0
 
+    def is_set(self) -> bool:
+        return bool(self.signal) or super().is_set()
+
     @contextlib.contextmanager
-    def on_signals(self) -> Iterator["Stop"]:
+    def on_signals(self, *, is_usual_end: bool = False) -> Iterator["Stop"]:
         def handle(number: int, _: object) -> None:
             if self.signal:
                 os._exit(128 + number)
             self.signal = number
             # Not here: the code that was interrupted may hold this event's lock.
-            threading.Thread(target=self.set).start()
+            threading.Thread(target=self._see_through, args=(0 if is_usual_end else 128 + number,), daemon=True).start()
 
         before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
@@ -120,3 +129,16 @@ class Stop(threading.Event):
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
+
+    def _see_through(self, status: int) -> None:
+        """A stalled reader or a busy database must not keep the process alive. As after a kill, nothing is lost."""
+        self.set()
+        time.sleep(LONGEST_STOP)
+        try:
+            import psutil
+
+            for process in psutil.Process().children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+        finally:
+            os._exit(status)

@@ -31,7 +31,7 @@ def do_run(args: Namespace) -> int:
         raise ConfigError(
             "--screenshot goes with --test JOB" if args.screenshot else "give either --json or --metadata"
         )
-    with Stop().on_signals() as stop:
+    with Stop().on_signals(is_usual_end=args.watch or args.serve is not None) as stop:
         if args.serve is not None:
             from webfresh.cli.serve import serve
 

@@ -1,5 +1,6 @@
 """The engine: it takes due jobs at any time, and concludes each as it comes back. One thread drives it."""
 
+import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -41,12 +42,13 @@ class Engine:
         listed: JobList,
         archive: Archive,
         terminal: Terminal,
+        stop: threading.Event,
         *,
         headless: bool,
         cluster: str | None,
         is_batch: bool,
     ) -> None:
-        self.listed, self._archive, self._terminal = listed, archive, terminal
+        self.listed, self._archive, self._terminal, self._stop = listed, archive, terminal, stop
         remote = None
         if cluster:
             from webfresh.engine.cluster import Cluster
@@ -92,7 +94,8 @@ class Engine:
                 self._checks.release_renderings()
             else:
                 self.pools.step(timeout)
-        while done or ready:
+        # A service manager signals commands and worker processes too, and their deaths are no errors of a job.
+        while (done or ready) and not self._stop.is_set():
             if done:
                 self._route(*done.popleft())
             else:

@@ -1,6 +1,7 @@
 """Gives a job that has just been added its first version, from the body that was fetched to add it."""
 
 import contextlib
+import threading
 
 from msgspec.structs import replace
 
@@ -19,7 +20,7 @@ def store(listed: JobList, job: Job, fetched: Fetched) -> None:
     with Archive(listed.jobs, listed.databases, "shared") as archive:
         if (record := archive.records[job.index]).state.digest:  # it was watched before, and the next run compares
             return
-        engine = Engine(quiet, archive, Terminal(None), headless=True, cluster=None, is_batch=True)
+        engine = Engine(quiet, archive, Terminal(None), threading.Event(), headless=True, cluster=None, is_batch=True)
         with contextlib.closing(engine):
             engine.submit_fetched(record, fetched)
             while engine.is_busy:

@@ -17,10 +17,12 @@ from webfresh.model.state import State
 from webfresh.notify.channel import STDOUT, Channel, inherited, stranded
 from webfresh.store import outbox
 from webfresh.store.archive import Archive
+from webfresh.util import deadline
 
 log = logging.getLogger("webfresh")
 
 FIRST_RETRY = 5  # seconds, doubled after each failure
+LAST_CHANCE = 2  # seconds for which a stop waits for a message in flight, which would else be sent twice
 _LONGEST_RETRY = 900
 _HEARTBEAT_GAP = 60  # in a watch; monitors limit how often they may be called
 _PUBLISHING = "the site"
@@ -29,7 +31,8 @@ _PUBLISHING = "the site"
 class _Lane:
     """One output's thread, and when it may next try."""
 
-    def __init__(self) -> None:
+    def __init__(self, stop: threading.Event, abort: threading.Event) -> None:
+        self._stop, self._abort = stop, abort
         self.thread: threading.Thread | None = None
         self.problems: list[str] = []
         self.failures = 0  # in a row
@@ -43,7 +46,8 @@ class _Lane:
     def start(self, work: Callable[[], list[str]], complain: Callable[[str], object]) -> None:
         def run() -> None:
             try:
-                self.problems = work()
+                with deadline.obey(self._abort):
+                    self.problems = work()
             except (DatabaseError, OSError) as error:
                 self.problems = [getattr(error, "strerror", None) or str(error)]
             except Exception as error:  # its message might hold a channel's secret
@@ -53,7 +57,7 @@ class _Lane:
             if self.problems:
                 self.is_wanted = True
                 self.not_before = time.monotonic() + min(FIRST_RETRY * 2 ** min(self.failures - 1, 10), _LONGEST_RETRY)
-            for problem in self.problems:
+            for problem in () if self._stop.is_set() else self.problems:
                 complain(problem)
 
         self.is_wanted, self.thread = False, threading.Thread(target=run, name="webfresh-delivery", daemon=True)
@@ -64,6 +68,7 @@ class Outputs:
     def __init__(self, listed: JobList, archive: Archive, terminal: Terminal, stop: threading.Event) -> None:
         self.listed, self._archive, self._terminal, self._stop = listed, archive, terminal, stop
         self._lanes: dict[str, _Lane] = {}
+        self._abort = threading.Event()  # breaks off the lanes' requests and commands
         self._digests: dict[str, float] = {}  # when each is next due
         self._next_heartbeat = 0.0
 
@@ -91,9 +96,12 @@ class Outputs:
 
     def wait(self) -> None:
         """For what is being sent, which would be sent again if the database closed under it."""
-        for name, lane in self._lanes.items():
-            while name != STDOUT and lane.thread and lane.is_running and not self._stop.is_set():
-                lane.thread.join(0.1)
+        while not self._stop.is_set():
+            if self._join(0.1):
+                return
+        if not self._join(LAST_CHANCE):
+            self._abort.set()
+            self._join(1)
 
     def want(self, *, alerts: bool) -> None:
         """For a watch: something has been committed."""
@@ -139,7 +147,15 @@ class Outputs:
         return sorted({*stranded(self.listed.channels, keys).values()})
 
     def _lane(self, name: str) -> _Lane:
-        return self._lanes.setdefault(name, _Lane())
+        return self._lanes.setdefault(name, _Lane(self._stop, self._abort))
+
+    def _join(self, seconds: float) -> bool:
+        """Whether every lane but stdout's has ended in that time."""
+        end = time.monotonic() + seconds
+        threads = [lane.thread for name, lane in self._lanes.items() if lane.thread and name != STDOUT]
+        for thread in threads:
+            thread.join(max(end - time.monotonic(), 0))
+        return not any(thread.is_alive() for thread in threads)
 
     def _ready(self, now: float, name: str) -> _Lane | None:
         lane = self._lanes.get(name)
@@ -194,4 +210,5 @@ class Outputs:
             return []
         from webfresh.engine.publish import publish
 
-        return publish(self.listed, self._archive, beats=beats)
+        with deadline.obey(self._stop):
+            return publish(self.listed, self._archive, beats=beats)

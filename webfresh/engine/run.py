@@ -77,7 +77,9 @@ class Run(Struct, kw_only=True):
 
     def _check(self, archive: Archive, due: list[tuple[Record, float]], outputs: Outputs) -> Iterator[Result]:
         cluster, cpu = self.cluster if due else None, time.process_time()
-        engine = Engine(self.listed, archive, self.terminal, headless=self.headless, cluster=cluster, is_batch=True)
+        engine = Engine(
+            self.listed, archive, self.terminal, self.stop, headless=self.headless, cluster=cluster, is_batch=True
+        )
         journal = engine.journal
         journal.run = outbox.next_run(archive.databases)
         with contextlib.closing(engine):

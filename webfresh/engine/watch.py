@@ -60,7 +60,8 @@ class Watch:
         self._stamps: dict[str, str] = {}
         self.selection, self._stamps = self._read()
         self._reloading: Future[Selection] | None = None
-        self._asked: queue.Queue[str | threading.Event] = queue.Queue()
+        self._asked: queue.Queue[str] = queue.Queue()
+        self._syncs: queue.Queue[threading.Event] = queue.Queue()
         self._waiting: list[threading.Event] = []
         self._trouble = ""
         self._retry = 1.0
@@ -74,7 +75,7 @@ class Watch:
 
     def sync(self, timeout: float = 30) -> bool:
         """Wait until edits to the files have been taken in."""
-        self._asked.put(is_done := threading.Event())
+        self._syncs.put(is_done := threading.Event())
         return is_done.wait(timeout)
 
     def __iter__(self) -> Generator[Result, None, None]:
@@ -100,7 +101,7 @@ class Watch:
         """Returns when the pools' settings are edited."""
         listed = self.selection.listed
         self._engine = Engine(
-            listed, archive, self._terminal, headless=self._headless, cluster=self._cluster, is_batch=False
+            listed, archive, self._terminal, self._stop, headless=self._headless, cluster=self._cluster, is_batch=False
         )
         self._outputs = Outputs(listed, archive, self._terminal, self._stop)
         self._agenda = Agenda(archive, self._began)
@@ -113,8 +114,10 @@ class Watch:
             self.archive = archive
             while not self._stop.is_set() and self._poll(archive):
                 now, is_blocked = time.time(), time.monotonic() < self._blocked_until
-                if self._agenda.next <= now and not self._blocked_until:
-                    engine.submit(self._agenda.take(now))
+                if not self._blocked_until:
+                    self._plan_asked(archive, now)
+                    if self._agenda.next <= now:
+                        engine.submit(self._agenda.take(now))
                 yield from engine.step(_TICK if self._blocked_until else min(max(self._agenda.next - now, 0), _TICK))
                 if engine.outages.is_due(1 if engine.pools.is_fetching else 0):
                     engine.judge_outage()
@@ -123,6 +126,12 @@ class Watch:
                 self._deliver()
             engine.commit()
             self._outputs.wind_up()
+
+    def _plan_asked(self, archive: Archive, now: float) -> None:
+        """Just before the agenda is read, since to rebuild it would drop them."""
+        while not self._asked.empty():
+            if record := archive.find(self._asked.get()):
+                self._agenda.plan(record, now, at_once=True)
 
     def _commit(self) -> None:
         """While the disk is full or the database is busy, results are kept and no new check begins."""
@@ -148,12 +157,9 @@ class Watch:
         self._outputs.advance(lambda problem: self._complain(WebfreshError(problem)))
 
     def _poll(self, archive: Archive) -> bool:
-        """Take in requests, edits to the files, and other processes' commits. False if the engine must start anew."""
-        while not self._asked.empty():
-            if isinstance(asked := self._asked.get(), threading.Event):
-                self._waiting.append(asked)
-            elif record := archive.find(asked):
-                self._agenda.plan(record, time.time(), at_once=True)
+        """Take in edits to the files, and other processes' commits. False if the engine must start anew."""
+        while not self._syncs.empty():
+            self._waiting.append(self._syncs.get())
         now = time.time()
         if 0 <= now - self._polled < _POLL and not (self._waiting or self._reloading):
             return True
