@@ -25,10 +25,10 @@ TITLE = re.compile(
     r"\b(?:terms(?! of (?:reference|office|trade))|conditions (?:of (?:use|sale)|générales|d['’](?:uti|usa))"
     r"|(?:privacy|cookies?|use|usage|data|content|legal) (?:polic(?:y|ies)|notice|statement)|community guidelines"
     r"|(?:user|services?|licen[cs]e|processing|customer) (?:agreement|addendum)|agb|(?:nutzungs|geschäfts)bedingungen"
-    r"|legal (?:information|cent(?:er|re))|(?:disclosure|copyright|refund) policy|(?-i:T[Oo]S)|eula|statement of privacy"
+    r"|legal (?:information|cent(?:er|re))|(?:disclosure|copyright|refund) policy|(?-i:T[Oo]S)|eula"
     r"|privacy (?:information|cent(?:er|re)|at)|datenschutz(?:erkl|hinw|best|richt|info)\w+|zum datenschutz"
     r"|cookie-richtlinie|confidentialité|légales|cg[uv]|términos|de privacidade?|termos|termini e|\w*voorwaarden"
-    r"|personvern|\w*vilkår|\w*villkor|regulamin|prywatności|osobních údajů|конфиденциальности)\b"
+    r"|statement of privacy|personvern|\w*vilkår|\w*villkor|regulamin|prywatności|osobních údajů|конфиденциальности)\b"
     r"|隐私政策|隱私權政策|(?:用户|使用|服务)协议|利用規約|プライバシーポリシー|이용약관|처리방침"
     r"|(?:^|[|–—-])\s*(?:privacy|datenschutz)\s*(?:$|[|–—:-])",
     re.I,
