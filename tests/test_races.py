@@ -1,6 +1,7 @@
 """Stops and requests that come at a bad moment."""
 
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -12,10 +13,10 @@ from pathlib import Path
 
 import psutil
 import pytest
-from server import eventually
+from server import eventually, free_port
 
 import webfresh
-from webfresh.engine import outputs
+from webfresh.engine import cluster, outputs
 from webfresh.engine.processes import Processes
 from webfresh.engine.terminal import Terminal
 from webfresh.engine.watch import Selection, Watch
@@ -206,3 +207,11 @@ def test_a_digest_does_not_repeat_a_change_that_another_process_has_to_send(wf, 
         wf.sql("UPDATE outbox SET owner = 5 WHERE version = 3")
         first = digest()
     assert sorted(first + digest()) == ["+1", "+2", "+3"]
+
+
+def test_dask_adds_no_line_to_the_error_of_a_lost_scheduler(wf, site, monkeypatch):
+    """Its client would log that it has given up, if it is quicker to do so than webfresh."""
+    monkeypatch.setattr(cluster, "CONNECT_TIMEOUT", 0.1)
+    wf.jobs(site.put("/a", "a"))
+    assert "cannot reach the cluster" in wf("--cluster", f"tcp://127.0.0.1:{free_port()}").err
+    assert not logging.getLogger("distributed.client").isEnabledFor(logging.ERROR)

@@ -51,7 +51,8 @@ class Cluster:
             import distributed
         except ImportError:
             raise ConfigError(f"--cluster: {extras.missing('cluster')}") from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors come back as exceptions
+        for name in ("distributed", "distributed.client"):  # each has a level; their errors come back as exceptions
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             self._client: Any = distributed.Client(address, timeout=CONNECT_TIMEOUT, set_as_default=False)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
