@@ -131,7 +131,7 @@ class Stop(threading.Event):
                 signal.signal(number, handler)
 
     def _see_through(self, status: int) -> None:
-        """A stalled reader or a busy database must not keep the process alive. As after a kill, nothing is lost."""
+        """A stalled reader must not keep the process alive. As after a kill, nothing is lost."""
         self.set()
         time.sleep(LONGEST_STOP)
         try:
