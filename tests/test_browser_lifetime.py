@@ -64,6 +64,23 @@ def test_what_freezes_or_dies_under_a_page_is_replaced_and_leaves_nothing(pool, 
     eventually(lambda: not alive(harmed))
 
 
+def test_a_frozen_page_that_outlives_its_browser_is_ended(pool, site):
+    orphans = []
+
+    def harm(request):
+        site.put("/a.html", "<p>second try")
+        processes = family()
+        orphans.extend(each for each in processes if "--type=renderer" in " ".join(each.cmdline()))
+        for each in processes:
+            each.suspend()
+        for each in processes[1:] + processes[:1]:
+            if each not in orphans:
+                each.kill()
+
+    assert b"second try" in render(pool, site.route("/a.html", harm))
+    eventually(lambda: orphans and not alive(orphans))
+
+
 def test_a_browser_that_hangs_between_pages_is_replaced_for_all_that_wait(pool, site, monkeypatch):
     monkeypatch.setattr(driver, "_STOPPED", 1000)  # as in a deadlock, there is no sign but silence
     monkeypatch.setattr(driver, "_ASLEEP", 1)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import sys
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
@@ -132,8 +133,19 @@ class Driver:
         known = {each for each in (self._process, *self._descendants) if each and each.is_running()}
         tops = _each(known, lambda each: each if each.parent() not in known else None)
         found = _each({each for each in tops if each}, lambda each: each.children(recursive=True))
-        self._descendants = known.union(*found)
+        self._descendants = known.union(*found, _in_groups_of(self._descendants))
         return self._descendants
+
+
+def _in_groups_of(leaders: set[psutil.Process]) -> set[psutil.Process]:
+    """Playwright gives each browser a process group, in which its orphans stay."""
+    groups, members = {each.pid for each in leaders}, set[psutil.Process]()
+    if sys.platform != "win32":
+        for pid in psutil.pids():
+            with contextlib.suppress(OSError, psutil.Error):
+                if os.getpgid(pid) in groups:
+                    members.add(psutil.Process(pid))
+    return members
 
 
 def _each(processes: set[psutil.Process], action: Callable[[psutil.Process], Value]) -> list[Value]:
