@@ -42,10 +42,8 @@ def baseline_for(
         return new
     if isinstance(new.content, Image):
         return _image(job, stored) or new
-    if (
-        stored.image and job.secrets.redact(body.content_type) != state.origin.content_type
-    ):  # a screenshot was watched, and now a text is
-        return new
+    if stored.image and job.secrets.redact(body.content_type) != state.origin.content_type:
+        return new  # a screenshot was watched, and now a text is
     old = _refiltered(job, stored) if is_outdated else None
     if old is None:
         old = _as_stored(job, stored)

@@ -157,7 +157,7 @@ class Texts:
         old_places = {line: at for at, line in enumerate(self._old)}
         changed = {at for region in self._regions for at in region.new}
 
-        def is_anchor(at: int) -> bool:
+        def is_anchor(at: int, rolling: set[tuple[str, bool]]) -> bool:
             line = self._new[at]
             is_lasting = at not in changed and _form(line) not in rolling
             return is_lasting and all(x[line] == 1 for x in self._counts) and bool(_WORDS.search(line))
@@ -167,10 +167,11 @@ class Texts:
             if blocks and region.new.start <= blocks[-1].new.stop:
                 continue
             rolling = self._rolling(region)
-            start = next((at + 1 for at in reversed(range(region.new.start)) if is_anchor(at)), 0)
-            stop = next((at for at in range(region.new.stop, len(self._new)) if is_anchor(at)), len(self._new))
+            start = next((at + 1 for at in reversed(range(region.new.start)) if is_anchor(at, rolling)), 0)
+            end = len(self._new)
+            stop = next((at for at in range(region.new.stop, end) if is_anchor(at, rolling)), end)
             old_start = old_places[self._new[start - 1]] + 1 if start else 0
-            old_stop = old_places[self._new[stop]] if stop < len(self._new) else len(self._old)
+            old_stop = old_places[self._new[stop]] if stop < end else len(self._old)
             blocks.append(_Region(range(old_start, old_stop), range(start, stop)))
         return blocks
 

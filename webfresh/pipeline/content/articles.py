@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 from selectolax.lexbor import LexborNode as Node
 
 from webfresh.pipeline.content.measures import PARAGRAPH, has_facts, size, unlinked
-from webfresh.pipeline.content.tree import ancestors, common_ancestor, is_under, keys, siblings
+from webfresh.pipeline.content.tree import ancestors, common_ancestor, is_under, keys, surroundings
 
 _TYPE = re.compile(r'"@type"\s*:[\s\[]*"(?:(?:\w*News)?Article|BlogPosting)"')
 _MARKS = "meta[property='article:published_time'], body.single-post"
@@ -49,7 +49,7 @@ def teasers(body: Node, main: Node, site: str) -> Iterator[Node]:
         return
     spare = len(text) // 4  # those at the ends may be a banner, the author's portrait, comments or a footer
     holder = common_ancestor(text[spare], text[-1 - spare])
-    around = keys((*siblings(holder, "prev"), *siblings(holder, "next")))
+    around = keys(surroundings(holder))
     yield from (each for each in lists if is_under(each, around) and size(each) < length)
 
 

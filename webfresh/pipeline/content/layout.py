@@ -64,19 +64,20 @@ class Layout:
             named = "navigation"
         if tag == "form" and not (landmark or named) and node.css_first("input[type=password]"):
             named = "sign_in"
-        if not (landmark or named or key in places.all) or key in places.protected or self._keeps_all:
+        kind = landmark or named
+        if not (kind or key in places.all) or key in places.protected or self._keeps_all:
             return False
         return bool(
             key in places.footers
             or key in places.around_article
-            or (key in places.outside and _is_outside_matter(node, landmark or named))
+            or (key in places.outside and _is_outside_matter(node, kind))
             or (landmark and self._is_landmark(node, landmark))
             or (named and self._fits(node, named))
             or (key in places.teasers and self._fits(node, "teasers"))
             or (key in places.above_title and _is_top_bar(node, named))
-            or (key in places.around_text and _is_margin(node, landmark or named))
-            or (key in places.around_terms and is_foreign(node, landmark or named))
-            or (places.around_terms and is_under(node, places.around_terms) and is_chrome(node, landmark or named))
+            or (key in places.around_text and _is_margin(node, kind))
+            or (key in places.around_terms and is_foreign(node, kind))
+            or (places.around_terms and is_under(node, places.around_terms) and is_chrome(node, kind))
         )
 
     def is_aside_of_index(self, node: Node, tag: str, attributes: Mapping[str, str | None]) -> bool:

@@ -19,7 +19,7 @@ from webfresh.pipeline.content.measures import (
 )
 from webfresh.pipeline.content.names import TEASER_HEADING, kind_of
 from webfresh.pipeline.content.terms import TITLE, around_terms
-from webfresh.pipeline.content.tree import ancestors, common_ancestor, is_under, is_within, keys, siblings
+from webfresh.pipeline.content.tree import ancestors, common_ancestor, is_under, is_within, keys, siblings, surroundings
 
 _LONG_TEXT = 8  # paragraphs
 
@@ -49,8 +49,10 @@ class Places:
         self.around_terms = keys(
             () if chosen else around_terms(body, mains, [title, *(each.text() for each in titles)], paragraphs)
         )
-        is_article = site is not None and titles and paragraphs
-        self.around_article = keys(articles.teasers(body, (*mains, body)[0], site or "") if is_article else ())
+        main = mains[0] if mains else body
+        self.around_article = keys(
+            articles.teasers(body, main, site) if site is not None and titles and paragraphs else ()
+        )
         self.has_subject = bool(titles or self.mains) or len(paragraphs) > 2  # for teasers to stand beside
         around = self.around_text | self.around_terms | self.around_article
         self.all = around | self.outside | self.above_title | self.footers | self.teasers
@@ -112,7 +114,7 @@ def _margins(paragraphs: list[Node], titles: list[Node]) -> Iterator[Node]:
     """What stands around the block that holds the title and a long text."""
     spare = len(paragraphs) // _LONG_TEXT  # the first and the last may be a banner's or a footer's
     holder = common_ancestor(paragraphs[spare], paragraphs[-1 - spare], *titles)
-    for block in (*siblings(holder, "prev"), *siblings(holder, "next")):
+    for block in surroundings(holder):
         # A block with one heading is a section, such as "Open positions". A footer has none, or several.
         if len(block.css("h2, h3")) != 1:
             yield from (block, *block.css("ul, header, footer"))

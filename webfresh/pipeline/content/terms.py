@@ -18,7 +18,7 @@ from webfresh.pipeline.content.measures import (
     unlinked,
 )
 from webfresh.pipeline.content.names import Kind, kind_of
-from webfresh.pipeline.content.tree import ancestors, common_ancestor, keys, siblings
+from webfresh.pipeline.content.tree import ancestors, common_ancestor, keys, surroundings
 
 # Not any policy, conditions or privacy: there are monetary policy, road conditions and privacy rulings.
 TITLE = re.compile(
@@ -77,7 +77,7 @@ def around_terms(body: Node, mains: list[Node], titles: list[str], paragraphs: l
     if any(_is_overlay(each) and not each.css_first("h1") for each in (text, *ancestors(text))):
         return
     holders = {each.parent.mem_id: each for each in (text, *ancestors(text)) if each.parent}
-    for block in (*siblings(text, "prev"), *siblings(text, "next")):
+    for block in surroundings(text):
         if block.parent and not _goes_on(holders[block.parent.mem_id], block):
             yield block
             if is_links(block, 0.25, _FEW + 1) and not _is_on_terms(block):

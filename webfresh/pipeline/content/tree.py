@@ -23,6 +23,11 @@ def siblings(node: Node, side: Literal["prev", "next"]) -> Iterator[Node]:
                 yield each
 
 
+def surroundings(node: Node) -> Iterator[Node]:
+    yield from siblings(node, "prev")
+    yield from siblings(node, "next")
+
+
 def is_under(node: Node, holders: set[int]) -> bool:
     return node.mem_id in holders or any(each.mem_id in holders for each in ancestors(node))
 
