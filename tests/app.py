@@ -4,8 +4,8 @@ import threading
 
 import pytest
 import requests
-from server import eventually, free_port
 
+from tests.server import eventually, free_port
 from webfresh.cli.arguments import build_parser
 from webfresh.cli.console import Stop
 from webfresh.cli.serve import serve

@@ -15,9 +15,9 @@ import pytest
 import trustme
 import yaml
 from hypothesis import HealthCheck, settings
-from server import Site
 
 import webfresh
+from tests.server import Site
 from webfresh.cli import main
 from webfresh.engine.processes import Processes
 

@@ -8,8 +8,9 @@ import pytest
 import yaml
 
 import webfresh
-from webfresh import notify
+from webfresh import filters, notify
 from webfresh.cli.arguments import build_parser
+from webfresh.compare import diff
 from webfresh.config import keys
 from webfresh.config.pipelines import STEPS
 from webfresh.config.reader import fields_of
@@ -18,7 +19,6 @@ from webfresh.model.job import Condition
 from webfresh.model.settings import Display, HtmlStyle, Model, Settings, TextStyle
 from webfresh.model.values import normal
 from webfresh.notify.mail import Smtp
-from webfresh.pipeline import diff, filters
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}

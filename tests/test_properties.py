@@ -11,12 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import webfresh
-from webfresh import schedule
+from webfresh import filters, schedule
 from webfresh.cli.dates import parse_time
+from webfresh.compare import compare
 from webfresh.config import keys
 from webfresh.config.load import read_jobs
 from webfresh.config.nodes import Source
 from webfresh.decide import Occasion, decide
+from webfresh.extract import numbers
 from webfresh.fetch import conditional
 from webfresh.fetch.http import transport
 from webfresh.fetch.http.compression import decompressed
@@ -25,8 +27,6 @@ from webfresh.model.responses import Body, ResponseInfo
 from webfresh.model.results import Failure, Unchanged
 from webfresh.model.settings import Display
 from webfresh.model.state import State, Stored
-from webfresh.pipeline import compare, filters
-from webfresh.pipeline.filters import numbers
 from webfresh.store.identity import Identity, match
 from webfresh.util.redaction import Secrets
 from webfresh.util.text import digest

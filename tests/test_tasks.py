@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 import yaml
 from aiosmtpd.controller import Controller
-from conftest import COMMAND, changes, need
-from server import free_port
-from test_channels import Inbox
+
+from tests.conftest import COMMAND, changes, need
+from tests.notify.test_channels import Inbox
+from tests.server import free_port
 
 PAGE = (Path(__file__).parents[1] / "docs/tasks.md").read_text(encoding="utf-8")
 RECIPES = dict(re.findall(r"^## (.*?)\n.*?^```\w+\n(.*?)^```", PAGE, re.M | re.S))

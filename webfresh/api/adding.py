@@ -4,14 +4,13 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from webfresh.api import Bench
+from webfresh.api import Bench, suggestions
 from webfresh.api.editor import Editor
+from webfresh.api.suggestions import Suggestion
 from webfresh.config.load import SCHEMES
 from webfresh.errors import CheckError
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, Fetched
-from webfresh.pipeline import suggestions
-from webfresh.pipeline.suggestions import Suggestion
 
 
 class Sample(NamedTuple):

@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 from webfresh.api import Bench
+from webfresh.compare import ignoring, reading
+from webfresh.compare.ignoring import NoRule, Rule
 from webfresh.model.job import Job
 from webfresh.model.state import Stored, Version
-from webfresh.pipeline import ignoring, reading
-from webfresh.pipeline.ignoring import NoRule, Rule
 from webfresh.store.records import Record
 
 

@@ -14,8 +14,8 @@ from webfresh.api.adding import Sample
 from webfresh.api.editor import Editor
 from webfresh.config import allowlist
 from webfresh.errors import CheckError, ConfigError
+from webfresh.extract import replica
 from webfresh.model.job import Job
-from webfresh.pipeline import replica
 from webfresh.util.text import decode
 from webfresh.util.urls import host_of, is_web
 

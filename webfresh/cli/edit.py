@@ -143,8 +143,8 @@ def do_delete(args: Namespace) -> int:
 
 def do_ignore_change(args: Namespace) -> int:
     from webfresh.api.ignoring import propose
-    from webfresh.pipeline.diff.summary import summary_of
-    from webfresh.pipeline.ignoring import NoRule
+    from webfresh.compare.diff.summary import summary_of
+    from webfresh.compare.ignoring import NoRule
     from webfresh.report.times import Clock
 
     (listed, job), editor = loading.one(args), editor_for(args)

@@ -13,6 +13,7 @@ import msgspec
 from webfresh import api
 from webfresh.cli import console, loading
 from webfresh.cli.dates import parse_time
+from webfresh.compare import compare
 from webfresh.config.load import JobList
 from webfresh.config.reader import unknown
 from webfresh.engine import stages
@@ -22,7 +23,6 @@ from webfresh.model.events import Event
 from webfresh.model.job import Job
 from webfresh.model.settings import Style
 from webfresh.model.state import Standing, Version
-from webfresh.pipeline import compare
 from webfresh.report import text
 from webfresh.report.times import Clock, iso
 from webfresh.store.archive import Archive

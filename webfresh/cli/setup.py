@@ -41,10 +41,10 @@ def do_schema(args: Namespace) -> None:
 
 def do_features(args: Namespace) -> None:
 
-    from webfresh import notify
+    from webfresh import filters, notify
+    from webfresh.compare import diff
     from webfresh.config.keys import job_keys
     from webfresh.config.plugins import Plugins, hooks_beside
-    from webfresh.pipeline import diff, filters
 
     files = [*args.jobs, args.config] if args.jobs else [places.usual_job_file(), args.config or places.usual_config()]
     plugins = Plugins(args.hooks or hooks_beside(Source(path, path) for path in files if path))

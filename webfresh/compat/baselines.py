@@ -8,11 +8,11 @@ from urllib.parse import unquote, urljoin
 
 from msgspec.structs import replace
 
+from webfresh.compare.noise import without_noise
 from webfresh.compat.changedetection import TOOL
 from webfresh.errors import CheckError
+from webfresh.extract.figures import figure_of
 from webfresh.model.job import Job
-from webfresh.pipeline.figures import figure_of
-from webfresh.pipeline.noise import without_noise
 
 _LINK_TARGET = re.compile(r'\]\(<?((?:\\.|[^()\s>]| (?!")|\([^()\s]*\))*)>?(?:\s+"[^"\n]*")?\)')
 _IMAGE = re.compile(r"!\[[^\]\n]*\]\([^)\n]*\)")

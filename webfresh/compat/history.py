@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from webfresh.compare.diff.lines import hunks
 from webfresh.errors import ConfigError
 from webfresh.model.changes import Change
 from webfresh.model.state import NewVersion, Snapshot, State
-from webfresh.pipeline.diff.lines import hunks
 from webfresh.store.archive import Archive
 from webfresh.store.journal import add_history
 from webfresh.store.locks import connect

@@ -8,8 +8,8 @@ from lxml import etree
 
 from webfresh.compat.listed import Listed
 from webfresh.errors import CheckError, ConfigError
+from webfresh.extract import repair
 from webfresh.model.job import Job
-from webfresh.pipeline.filters import repair
 from webfresh.util.text import printable
 
 _FIRST_TAG = re.compile(r"<!--.*?-->|<(?:[\w.-]+:)?([a-zA-Z][\w.-]*)", re.S)

@@ -13,11 +13,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import fields
 
+from webfresh import filters
+from webfresh.compare import diff
 from webfresh.config.keys import job_keys, misplaced
 from webfresh.config.reader import unknown
 from webfresh.errors import ConfigError
 from webfresh.model.job import Call, Job
-from webfresh.pipeline import diff, filters
 from webfresh.util.urls import is_web
 
 

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from webfresh import filters
+from webfresh.compare import diff
 from webfresh.config import keys
 from webfresh.config.conflicts import conflicts
 from webfresh.config.http_rules import Written, split_cookies
@@ -13,7 +15,6 @@ from webfresh.config.nodes import Node, Pairs
 from webfresh.config.reader import INVALID, Reader, boolean, unknown
 from webfresh.model.job import Call, Each, Job
 from webfresh.model.values import normal
-from webfresh.pipeline import diff, filters
 from webfresh.util.redaction import Secrets, safe_url
 from webfresh.util.urls import is_web
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from webfresh import notify
+from webfresh.compare import diff
 from webfresh.config import keys, pipelines
 from webfresh.config.build import Defaults, Layer, read_layer
 from webfresh.config.nodes import Node, Pairs
@@ -13,7 +14,6 @@ from webfresh.model.job import Call
 from webfresh.model.settings import Settings, Style
 from webfresh.model.values import normal
 from webfresh.notify.channel import Channel, Custom, Section
-from webfresh.pipeline import diff
 from webfresh.util.redaction import Secrets
 
 _KINDS = {"all": "all", "url": "url", "browser": "browser", "command": "command", "shell": "command"}

@@ -6,8 +6,8 @@ from typing import Any
 
 from webfresh.config import keys
 from webfresh.config.reader import unknown
+from webfresh.filters import ENTRY_FILTERS
 from webfresh.model.job import Condition, Schedule
-from webfresh.pipeline import entries
 from webfresh.util import extras
 
 Conflict = tuple[str, str]  # a key, and the reason
@@ -64,7 +64,7 @@ def _in_comparison(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Conf
         yield "alert_if", f"alert_if needs one of {', '.join(Condition.__struct_fields__)}"
     if "alert_if" in values and values["alert_if"].subjects[1:]:
         yield "alert_if", "give `about` once, and name all that matters in it"
-    if values.get("filters") and values["filters"][-1].name in entries.FILTERS:
+    if values.get("filters") and values["filters"][-1].name in ENTRY_FILTERS:
         for name in own.keys() & {"differ", "diff_tool", "deletions_only", "compared_versions", "contextlines"}:
             yield name, f"{name} does not apply to a feed, which reports its new and updated entries"
 
@@ -89,8 +89,8 @@ def _in_pictures(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Confli
 def _in_each(own: dict[str, Any], values: dict[str, Any], kind: str) -> Iterator[Conflict]:
     if not values.get("each"):
         yield from ((name, f"{name} needs each") for name in own.keys() & keys.OF_EACH)
-    elif not (values.get("filters") and values["filters"][-1].name in entries.FILTERS):
-        yield "each", f"each needs entries: end the filters with {' or '.join(entries.FILTERS)}"
+    elif not (values.get("filters") and values["filters"][-1].name in ENTRY_FILTERS):
+        yield "each", f"each needs entries: end the filters with {' or '.join(ENTRY_FILTERS)}"
     elif kind in ("file", "command") and "other_sites" not in values | values["each"].values:
         yield "each", "this job has no site of its own: name those that each may follow, in other_sites"
 

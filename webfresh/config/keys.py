@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
+from webfresh import filters
 from webfresh.config.reader import Field, fields_of
 from webfresh.model.browser import Browser
 from webfresh.model.job import Alerts, Comparison, Schedule
 from webfresh.model.request import Request
 from webfresh.model.values import Label, Labels, Positive, Program, Role, Secret, ShellLine
-from webfresh.pipeline import filters
 
 
 class Head(Struct):

@@ -5,16 +5,17 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from webfresh import filters
+from webfresh.compare import diff
 from webfresh.config import peer_hooks
 from webfresh.config.keys import unsupported
 from webfresh.config.nodes import Node, Pairs
 from webfresh.config.reader import INVALID, Field, Reader, Rule, fields_of, items, text, unknown, unknown_or_hooked
+from webfresh.filters import ENTRY_FILTERS
 from webfresh.model import values
 from webfresh.model.browser import Step
 from webfresh.model.job import Call, Condition
 from webfresh.model.values import Duration, Secret, Selector, normal
-from webfresh.pipeline import diff, filters
-from webfresh.pipeline.entries import FILTERS as ENTRY_FILTERS
 
 _SELECTOR = {"selector": Field("target", Selector, required=True, short=True)}
 _WITH_VALUE = {"selector": Field("target", Selector, required=True), "value": Field("value", Secret, required=True)}

@@ -92,7 +92,7 @@ def _status_codes(reader: Reader, node: Node) -> tuple[str, ...]:
 
 
 def _safeguard(_: Reader, node: Node) -> float | None:
-    from webfresh.pipeline.diff.lines import SAFEGUARD
+    from webfresh.compare.diff.lines import SAFEGUARD
 
     if (flag := boolean(node)) is not None:
         return SAFEGUARD if flag else None

@@ -7,12 +7,13 @@ from typing import Annotated, Any, Literal, Union
 
 import msgspec
 
+from webfresh import filters
+from webfresh.compare import diff
 from webfresh.config import keys
 from webfresh.config.pipelines import STEPS
 from webfresh.config.reader import Field, fields_of
 from webfresh.config.rules import ENGINES
 from webfresh.model.values import Count, Positive, Role
-from webfresh.pipeline import diff, filters
 
 Schema = dict[str, Any]
 

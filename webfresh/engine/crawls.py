@@ -195,8 +195,8 @@ class _Robots(Struct, Redirectable):
 
 
 def _only(entries: list[Entry], seen: Compared) -> Compared:
-    from webfresh.pipeline.diff.summary import summary_of
-    from webfresh.pipeline.entries.listing import as_change
+    from webfresh.compare.diff.summary import summary_of
+    from webfresh.compare.entries.listing import as_change
 
     if not entries:
         return replace(seen, change=None, snapshot=None)

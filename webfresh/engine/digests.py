@@ -5,11 +5,11 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
+from webfresh.compare.net_change import net_change
 from webfresh.engine.tasks import Process
 from webfresh.engine.worker import Worker
 from webfresh.errors import CheckError
 from webfresh.model.changes import Change
-from webfresh.pipeline.net_change import net_change
 from webfresh.store.archive import Archive
 from webfresh.store.outbox import OutboxEntry
 from webfresh.util.text import unpacked_size

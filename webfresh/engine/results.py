@@ -4,12 +4,12 @@ import logging
 
 from msgspec.structs import replace
 
+from webfresh.compare.diff.unified import as_text
 from webfresh.model.changes import Change
 from webfresh.model.events import Event
 from webfresh.model.job import Job
 from webfresh.model.results import Failure, Observation, Outcome, Result
 from webfresh.model.settings import Style
-from webfresh.pipeline.diff.unified import as_text
 from webfresh.report.times import Clock
 
 log = logging.getLogger("webfresh")

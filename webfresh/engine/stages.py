@@ -13,7 +13,7 @@ from webfresh.util.text import unpack
 
 def examine(job: Job, stored: Stored, body: Body | None, info: ResponseInfo) -> Compared:
     """Without a body, the stored one is filtered again."""
-    from webfresh.pipeline import compare, reading
+    from webfresh.compare import compare, reading
 
     fresh = body or reading.stored_body(job, stored)
     assert fresh
@@ -32,7 +32,7 @@ def examine(job: Job, stored: Stored, body: Body | None, info: ResponseInfo) -> 
 
 
 def text_of(job: Job, body: Body) -> str:
-    from webfresh.pipeline.reading import read
+    from webfresh.compare.reading import read
 
     return read(_with_secrets_of(body, job), body).text
 
@@ -50,11 +50,11 @@ def warm_up(job: Job) -> None:
 
 def between(job: Job, old: Snapshot, new: Snapshot) -> Change:
     """Any two versions, whatever the job's differ would show."""
-    from webfresh.pipeline.diff import lines, summary
+    from webfresh.compare.diff import lines, summary
 
     before, after = unpack(old.content).decode(), unpack(new.content).decode()
     if old.image and new.image:
-        from webfresh.pipeline import images
+        from webfresh.compare import images
 
         change = Change(picture=images.compare_stored(job, old.image, new.image))
     else:

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from webfresh.errors import CheckError
 from webfresh.fetch.bodies import CHUNK, collect
+from webfresh.filters.shell import environment
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, Staging
-from webfresh.pipeline.filters.shell import environment
 from webfresh.util import process
 from webfresh.util.text import decode, one_line
 

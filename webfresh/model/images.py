@@ -6,7 +6,7 @@ from msgspec import Struct
 class Image(Struct, frozen=True):
     """A screenshot, or an image that a URL serves."""
 
-    data: bytes  # an image file that `pipeline.images.read` takes again, and gives this same value for
+    data: bytes  # an image file that `compare.images.read` takes again, and gives this same value for
     width: int
     height: int
     text: str  # one line, which differs if any pixel does

@@ -109,7 +109,7 @@ def shortened(event: Event, keep: int) -> Event:
 
 def _first(change: Change, keep: int) -> list[Hunk]:
     """The first changed lines, without context. Removals get half the room at most, if anything was added."""
-    from webfresh.pipeline.diff import words
+    from webfresh.compare.diff import words
 
     is_verbatim = change.layout == "verbatim"
     hunks = change.hunks if is_verbatim else list(words.trimmed(change.hunks, keep, keep))
@@ -133,7 +133,7 @@ def _first(change: Change, keep: int) -> list[Hunk]:
 
 def _changed_parts(hunk: Hunk, length: int) -> Iterator[str]:
     """The changed lines. Of a long one, the part where it differs from its other version."""
-    from webfresh.pipeline.diff import words
+    from webfresh.compare.diff import words
 
     if all(len(line) <= length for line in hunk.lines):
         yield from (line for line in hunk.lines if line[0] != " ")

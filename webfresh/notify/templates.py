@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from webfresh.compare.diff.unified import as_text
 from webfresh.errors import ChannelDown
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.entries import Entry
 from webfresh.model.events import Event
-from webfresh.pipeline.diff.unified import as_text
 from webfresh.report.times import iso
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class TemplateError(ValueError):
 
 def event_fields(event: Event) -> dict[str, Any]:
     """An event as JSON webhooks and templates get it."""
-    from webfresh.pipeline.diff.summary import summary_of
+    from webfresh.compare.diff.summary import summary_of
 
     change = event.change
     return {

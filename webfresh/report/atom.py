@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from webfresh.compare.diff.summary import summary_of
 from webfresh.model.changes import Change
 from webfresh.model.entries import Entry
 from webfresh.model.job import Job
-from webfresh.pipeline.diff.summary import summary_of
 from webfresh.report import html
 from webfresh.report.history import History
 from webfresh.report.layout import Layout

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from webfresh.compare.diff.amounts import amount
+from webfresh.extract.figures import Figure, figure_of
 from webfresh.model.state import Version
-from webfresh.pipeline.diff.amounts import amount
-from webfresh.pipeline.figures import Figure, figure_of
 
 
 class Point(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any
 
 import jinja2
 
+from webfresh.compare.diff.amounts import amount
+from webfresh.compare.diff.summary import LONGEST, summary_of
 from webfresh.model.events import Event
 from webfresh.model.images import Encoded
 from webfresh.model.settings import Style
-from webfresh.pipeline.diff.amounts import amount
-from webfresh.pipeline.diff.summary import LONGEST, summary_of
 from webfresh.report import layout, markup
 from webfresh.report.text import FOOTER, GIST_LABEL, headline, remarks
 from webfresh.report.times import Clock, iso

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
+from webfresh.compare.diff import edits, markdown, words
+from webfresh.compare.diff.edits import Line
+from webfresh.compare.diff.markdown import Span
 from webfresh.model.changes import Change
 from webfresh.model.entries import Entry
-from webfresh.pipeline.diff import edits, markdown, words
-from webfresh.pipeline.diff.edits import Line
-from webfresh.pipeline.diff.markdown import Span
 
 PAGE_ROOM = 200_000  # about the bytes of HTML that one change may take
 _ROW, _SPAN = 110, 40  # what the markup of each takes of that

@@ -4,7 +4,7 @@ from html import escape
 
 from markupsafe import Markup
 
-from webfresh.pipeline.diff.markdown import Span
+from webfresh.compare.diff.markdown import Span
 from webfresh.report.layout import Cell, Layout, Passage
 from webfresh.util.text import one_line
 from webfresh.util.urls import is_web

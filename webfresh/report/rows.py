@@ -7,11 +7,11 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
+from webfresh.compare.diff.amounts import amount
+from webfresh.extract.figures import figure_of
 from webfresh.model.job import Job
 from webfresh.model.results import TimelineEntry
 from webfresh.model.state import Standing
-from webfresh.pipeline.diff.amounts import amount
-from webfresh.pipeline.figures import figure_of
 from webfresh.report.times import Clock
 from webfresh.store import timeline
 from webfresh.store.archive import Archive

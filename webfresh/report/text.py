@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
+from webfresh.compare.diff import unified
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.events import Event
 from webfresh.model.settings import Style, TextStyle
-from webfresh.pipeline.diff import unified
 from webfresh.report.times import Clock
 from webfresh.util.text import one_line, printable
 from webfresh.version import __version__
@@ -60,7 +60,7 @@ def remarks(event: Event) -> list[str]:
 
 def headline(event: Event) -> str:
     """The event in one line, less its job's name."""
-    from webfresh.pipeline.diff.summary import LONGEST, summary_of
+    from webfresh.compare.diff.summary import LONGEST, summary_of
 
     return (summary_of(event.change) if event.change else "") or one_line(event.message, LONGEST)
 
@@ -108,7 +108,7 @@ def diff_lines(change: Change, paint: Paint = PLAIN, width: int = 0) -> Iterable
 
 
 def _highlighted(hunk: Hunk, paint: Paint) -> Iterator[str]:
-    from webfresh.pipeline.diff import words
+    from webfresh.compare.diff import words
 
     if len(hunk.lines) > _LONGEST_HIGHLIGHT:
         yield from (paint(line, line[0]) for line in hunk.lines)
@@ -118,7 +118,7 @@ def _highlighted(hunk: Hunk, paint: Paint) -> Iterator[str]:
 
 
 def _by_words(hunk: Hunk, paint: Paint) -> Iterator[str]:
-    from webfresh.pipeline.diff import words
+    from webfresh.compare.diff import words
 
     marks = {" ": "{}", "-": "[-{}-]", "+": "{{+{}+}}"}
     for row in words.rows(hunk):
@@ -131,7 +131,7 @@ def _by_words(hunk: Hunk, paint: Paint) -> Iterator[str]:
 
 
 def _side_by_side(hunk: Hunk, paint: Paint, width: int, tabsize: int) -> Iterator[str]:
-    from webfresh.pipeline.diff import words
+    from webfresh.compare.diff import words
 
     for row in words.rows(hunk):
         differs = row.sign == "!"

@@ -119,7 +119,7 @@ def _changes(
 
 def _summary(record: Record, number: int) -> str:
     """For a change that was imported, or stored by format 1. It is worked out once, if it can be stored."""
-    from webfresh.pipeline.diff.summary import summary_of
+    from webfresh.compare.diff.summary import summary_of
 
     version = record.version(number, with_text=False)
     summary = summary_of(version.change) if version and version.change else ""

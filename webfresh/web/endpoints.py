@@ -10,9 +10,9 @@ from werkzeug import Response
 
 from webfresh.api.samples import Choice
 from webfresh.api.service import Action, Service, Show
+from webfresh.compare.diff.summary import summary_of
+from webfresh.compare.diff.unified import as_lines
 from webfresh.model.changes import Change
-from webfresh.pipeline.diff.summary import summary_of
-from webfresh.pipeline.diff.unified import as_lines
 from webfresh.report.times import iso
 from webfresh.store.records import Record
 from webfresh.version import __version__

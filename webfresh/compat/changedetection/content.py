@@ -109,8 +109,8 @@ def _selection(draft: Draft, wanted: list[str], unwanted: list[str], kind: str) 
 def _xpath(draft: Draft, entry: str, kind: str) -> str:
     if match := _XPATH.match(entry):
         return entry[match.end() :].strip()
-    from webfresh.pipeline.filters.paths import css_to_xpath
-    from webfresh.pipeline.filters.selectors import Unsupported
+    from webfresh.extract.paths import css_to_xpath
+    from webfresh.extract.selectors import Unsupported
 
     try:
         return css_to_xpath(entry, "xml" if kind in ("feed", "xml") else "html").replace(

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
+from webfresh.compare.diff.lines import hunks
+from webfresh.compare.diff.summary import described
 from webfresh.compat.changedetection import TOOL
 from webfresh.compat.changedetection.content import format_of
 from webfresh.compat.changedetection.datastore import Watch
 from webfresh.compat.changedetection.files import Files, Unreadable
+from webfresh.extract.figures import figure_of
 from webfresh.model.changes import Change
 from webfresh.model.state import NewVersion, Origin, Snapshot, State
-from webfresh.pipeline.diff.lines import hunks
-from webfresh.pipeline.diff.summary import described
-from webfresh.pipeline.figures import figure_of
 from webfresh.store.journal import add_history
 from webfresh.store.records import Record
 from webfresh.util.text import decode, digest, encode, pack

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
+from webfresh import filters
 from webfresh.compat.hooks.classes import FilterBase, PeerState
+from webfresh.extract.document import Document
 from webfresh.model.job import Call, Job
 from webfresh.model.values import normal
-from webfresh.pipeline import filters
-from webfresh.pipeline.filters.document import Document
 
 BuiltIn = Callable[[str, Any], Call]  # a built-in filter, from its name and options as a job file has them
 

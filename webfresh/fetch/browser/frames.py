@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from playwright.async_api import ElementHandle, Error, Frame, Page
 
+from webfresh.extract.frames import END
 from webfresh.fetch.browser import settle
 from webfresh.fetch.browser.traffic import Traffic
-from webfresh.pipeline.frames import END
 
 _READ = Path(__file__).with_name("read.js").read_text(encoding="utf-8")
 _KIND = Path(__file__).with_name("frames.js").read_text(encoding="utf-8")

@@ -8,9 +8,9 @@ from typing import Any
 
 from playwright.async_api import Error, Frame, Locator, Page
 
+from webfresh.compare import images
 from webfresh.errors import CheckError
 from webfresh.model.browser import Browser
-from webfresh.pipeline import images
 
 _PREPARE = Path(__file__).with_name("screenshot.js").read_text(encoding="utf-8")
 _INVALID = "all => all.find((each) => { try { document.querySelector(each) } catch { return true } })"

@@ -1,0 +1,135 @@
+"""The last version as today's job would read it, so that an edit or an upgrade is no change."""
+
+import contextlib
+import hashlib
+import io
+import zlib
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from webfresh.compare.reading import Reading, figure_in, read, read_image, stored_body
+from webfresh.errors import CheckError
+from webfresh.extract.frames import without_frames
+from webfresh.extract.impostors import is_stand_in, recognise
+from webfresh.model.content import Text
+from webfresh.model.entries import Entries
+from webfresh.model.images import Image
+from webfresh.model.job import Job
+from webfresh.model.responses import Body, ResponseInfo
+from webfresh.model.state import Stored
+from webfresh.util.relative_times import has_only_aged
+from webfresh.util.text import digest, one_line, unpack
+
+Likeness = Callable[[str, str], bool]  # whether a baseline that another tool made says what a new text does
+_LONGEST_OUTAGE = 12 * 3600
+
+
+def baseline_for(
+    job: Job,
+    stored: Stored,
+    body: Body,
+    info: ResponseInfo,
+    new: Reading,
+    is_outdated: bool,
+    says_the_same: Likeness | None,
+) -> Reading:
+    """`new` itself where that can stand for it."""
+    state = stored.state
+    if body.digest == state.origin.digest or _has_imported_etag(job, stored, info):
+        return new
+    if job.streams and state.origin.toolchain.startswith("1.") and _unpacked_digest(job, body) == state.origin.digest:
+        return new
+    if new.digest == state.digest and not isinstance(new.content, Entries):
+        return new
+    if isinstance(new.content, Image):
+        return _image(job, stored) or new
+    if stored.image and job.secrets.redact(body.content_type) != state.origin.content_type:
+        return new  # a screenshot was watched, and now a text is
+    old = _refiltered(job, stored) if is_outdated else None
+    if old is None:
+        old = _as_stored(job, stored)
+        if says_the_same and says_the_same(old.text, new.text):
+            return new
+    return new if state.lacks_frames and _differs_only_in_frames(job, body, old) else old
+
+
+def refuse_impostor(job: Job, stored: Stored, body: Body) -> None:
+    """A bot challenge or a sign-in form is not the page, unless the job was always watching one."""
+    if (
+        job.is_remote
+        and stored.raw
+        and body.data
+        and (cause := recognise(body.data, body.content_type, body.url, job.url))
+    ):
+        old = stored_body(job, stored)
+        if old and recognise(old.data or b"", old.content_type, old.url, job.url) != cause:
+            raise CheckError(cause)
+
+
+def doubt_stand_in(job: Job, stored: Stored, old: Reading, new: Reading) -> None:
+    """A page that says "error" or "maintenance" is a failure, like a 503, until it has stayed for long."""
+    state, how = stored.state, job.comparison
+    has_stayed = state.was_empty and state.checked - state.failing_since >= _LONGEST_OUTAGE
+    is_whole_page = job.is_remote and all(call.name in ("content", "html2text") for call in how.filters)
+    if is_whole_page and not (has_stayed or how.allow_empty) and is_stand_in(new.text, old.text):
+        hint = "it is believed after 12 hours, or at once with allow_empty: true"
+        raise CheckError(f'the site sent "{one_line(new.text, 80)}" instead of the page; {hint}', "empty")
+
+
+def has_aged(job: Job, stored: Stored, old: Reading, new: Reading) -> bool:
+    """Whether relative times have only become dates. The baseline lacks those, so the last body says if they moved."""
+    if not (job.comparison.reads_content and has_only_aged(old.text, new.text)):
+        return False
+    last = _refiltered(job, stored)
+    return last is not None and (last.digest == new.digest or has_only_aged(last.text, new.text))
+
+
+def _has_imported_etag(job: Job, stored: Stored, info: ResponseInfo) -> bool:
+    """That of a rendered page says nothing of what its scripts load."""
+    etag = stored.state.imported_etag
+    is_trusted = job.request.verb == "GET" and not (job.browser or job.request.no_conditional_request)
+    return bool(etag and is_trusted and info.validators and info.validators.etag == etag)
+
+
+def _unpacked_digest(job: Job, body: Body) -> str:
+    """Format 1 has a .gz mirror unpacked, if its server called that the encoding."""
+    import gzip
+
+    with contextlib.suppress(OSError, EOFError, zlib.error):
+        source = body.staged.path if body.staged else io.BytesIO(body.data or b"")
+        with gzip.open(source) as file:
+            unpacked = hashlib.sha256()
+            while file.tell() <= job.max_size and (chunk := file.read(1 << 20)):
+                unpacked.update(chunk)
+            return unpacked.hexdigest()
+    return ""
+
+
+def _refiltered(job: Job, stored: Stored) -> Reading | None:
+    """None if the filters were fixed to fit a new page, and fail on the old."""
+    with contextlib.suppress(CheckError):
+        return read(job, body, stored) if (body := stored_body(job, stored)) else None
+    return None
+
+
+def _as_stored(job: Job, stored: Stored) -> Reading:
+    assert stored.baseline
+    text, figure = unpack(stored.baseline).decode(), None
+    with contextlib.suppress(CheckError):
+        figure = figure_in(job, text)
+    return Reading(Text(text), text, stored.state.digest, figure)
+
+
+def _image(job: Job, stored: Stored) -> Reading | None:
+    """None if there is none to compare with: a screenshot cannot be taken again with another mask."""
+    if stored.image and stored.state.origin.filters in ("", job.filter_fingerprint()):
+        return read_image(job, stored.image)
+    return None if job.browser else _refiltered(job, stored)
+
+
+def _differs_only_in_frames(job: Job, body: Body, old: Reading) -> bool:
+    data = without_frames(body.data or b"")
+    with contextlib.suppress(CheckError):
+        return data != body.data and read(job, replace(body, data=data, digest=digest(data))).digest == old.digest
+    return False

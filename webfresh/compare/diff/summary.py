@@ -1,0 +1,215 @@
+"""One line for each change, made once and shown everywhere."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from webfresh.compare.diff import amounts, edits, markdown, words
+from webfresh.compare.diff.lines import hunks as line_hunks
+from webfresh.compare.diff.lines import split
+from webfresh.model.changes import Change, Hunk
+from webfresh.model.content import BY_HASH
+from webfresh.model.entries import Entry
+from webfresh.model.job import Job
+from webfresh.util.text import human_size, one_line, plural
+
+LONGEST = 200
+_QUOTE = 48
+_READ_LINES = 60  # of each side; past these, or this many characters, lines are counted and not read
+_READ_SIZE = 60_000
+_EXCERPT = 2000
+_HEADED_HUNKS = 1000
+_KEY = re.compile(r"""(?:^|[{,])\s*"?(\w[\w .-]{0,30})"?: *"?$""")
+_WORD_PART = rf"""[^\s"“”()\[\]{{}},;|、。，{words.UNSPACED}]{{0,20}}"""
+
+
+class _Edit(NamedTuple):
+    words: str
+    heading: str = ""
+    is_minor: bool = False  # in white space, a link's address or a date stamp: named only if there is nothing else
+
+
+def described(change: Change, old: str, new: str, job: Job) -> Change:
+    """The change between these two texts, with its summary and what else a reader's diff needs of them."""
+    how = job.comparison
+    last = how.filters[-1].name if how.filters else ""
+    is_figure = last in ("number", "price")
+    if change.hunks and not change.entries and change.layout != "verbatim":
+        context = how.differ.options.get("context_lines") if how.differ else None
+        change = replace(change, keeps_context=(context, how.contextlines) != (None, None), is_price=last == "price")
+        if not is_figure and _is_markdown(job, new):
+            change = replace(change, markdown=True, hunks=_with_headings(change.hunks, new))
+    if change.hunks and not how.diff_filters and (is_figure or amounts.are_figures(old, new)):
+        change = replace(change, summary=one_line(amounts.summary(old, new), LONGEST))
+    elif change.hunks and how.differ and how.differ.name == "command" and not how.diff_filters:
+        change = replace(change, summary=summary_of(Change(line_hunks(old, new, 0))))  # its output has no set form
+    return replace(change, summary=summary_of(change))
+
+
+def summary_of(change: Change) -> str:
+    """A change that was stored without a summary gets one from its lines."""
+    if change.summary:
+        return change.summary
+    if change.picture:
+        return one_line(change.picture.sentence, LONGEST)
+    return one_line(_of_entries(change.entries) if change.entries else _of_lines(change), LONGEST)
+
+
+def _is_markdown(job: Job, text: str) -> bool:
+    if job.alerts.monospace or text[:100].lstrip().startswith(("<", "{", '["', "[{", "[\n")):
+        return False
+    for call in job.comparison.filters:
+        if call.name in ("html2text", "content"):
+            return call.options.get("method", "html2text") in ("html2text", "pyhtml2text")
+    return job.location.lower().endswith(".md") or "](http" in text[:100_000]
+
+
+def _with_headings(hunks: list[Hunk], new: str) -> list[Hunk]:
+    lines, found, heading, searched = split(new), [], "", 0
+    for hunk in hunks[:_HEADED_HUNKS]:
+        heading = next(filter(markdown.is_heading, reversed(lines[searched : hunk.new_start])), heading)
+        searched = hunk.new_start
+        found.append(replace(hunk, heading=heading[:1000]))
+    return found + hunks[_HEADED_HUNKS:]
+
+
+def _of_entries(entries: list[Entry]) -> str:
+    kinds = ["removed" if entry.removed else "updated" if entry.updated else "new" for entry in entries]
+    order = [kind for kind in ("new", "updated", "removed") if kind in kinds]
+    named = (entry for kind in order for entry, its in zip(entries, kinds, strict=True) if its == kind)
+    titles: list[str] = []
+    for entry in islice(named, 3):
+        if sum(map(len, titles)) < 50:
+            titles.append(one_line(entry.title or entry.link or entry.summary or "(no title)", 70))
+    counts = ", ".join(f"{kinds.count(kind):,} {kind}" for kind in order)
+    return f"{counts}: {', '.join(titles + ['…'] * (len(entries) > len(titles)))}"
+
+
+def _of_lines(change: Change) -> str:
+    if change.layout == "verbatim" and change.hunks and not _is_by_path(change.hunks[0].lines[:_READ_LINES]):
+        # What diff_filters or a program left of a unified diff.
+        kept = [line for line in change.hunks[0].lines if not line.startswith(("--- ", "+++ "))]
+        change = Change([Hunk(0, 0, kept)])
+    removed, added = change.marked("-"), change.marked("+")
+    if len(removed) <= len(added) == 1 and (special := _of_single_lines("".join(removed), added[0])):
+        return special
+    if removed and len(removed) == len(added) and Counter(removed) == Counter(added) and not _has_remark(change):
+        return f"{plural(len(added), 'line')} moved"
+    hunks, is_whole = _sample(change)
+    found = [edit for hunk in hunks for edit in _edits(change, hunk, is_whole)]
+    if not found:  # the words of another program
+        printed = (line[1:] for hunk in change.hunks for line in hunk.lines if line[1:].strip())
+        return one_line(next(printed, ""), 100)
+    edit = min(found, key=lambda each: (each.is_minor, -len(each.words)))
+    heading = one_line(markdown.plain(edit.heading), 50).rstrip(":")
+    told = edit.words + f" under {heading}" * bool(heading)
+    if is_whole:
+        return told + f", and {plural(len(found) - 1, 'more edit')}" * (len(found) > 1)
+    if change.layout == "verbatim":
+        return f"{told}, and {plural(sum(len(hunk.lines) for hunk in change.hunks) - 1, 'more line')}"
+    return f"{told}, and more: {plural(len(added), 'line')} added, {len(removed):,} removed"
+
+
+def _is_by_path(lines: list[str]) -> bool:
+    return all(edits.VALUE_CHANGE.fullmatch(line) or re.match(r'[-+](?:[^\s"]|"[^"]*")*: \S', line) for line in lines)
+
+
+def _has_remark(change: Change) -> bool:
+    return any(line[0] == "\\" for line in change.hunks[-1].lines)
+
+
+def _of_single_lines(old: str, new: str) -> str:
+    if after := BY_HASH.fullmatch(new):
+        found = filter(None, (BY_HASH.fullmatch(old), after))
+        sizes = dict.fromkeys(human_size(int(match[1].replace(",", ""))) for match in found)
+        return f"The file changed: {' → '.join(sizes)}"
+    return amounts.summary(old, new) if amounts.are_figures(old, new) else ""
+
+
+def _sample(change: Change) -> tuple[list[Hunk], bool]:
+    """As much of the change as is quickly read, and whether that is all of it."""
+    if change.layout == "verbatim":
+        lines = list(islice((line for hunk in change.hunks for line in hunk.lines), _READ_LINES + 1))
+        return [Hunk(0, 0, [line[:_READ_SIZE] for line in lines])], len(lines) <= _READ_LINES
+    hunks = list(words.trimmed(change.hunks, _READ_LINES, _READ_SIZE))
+    if hunks == change.hunks and sum(len(line) for each in hunks for line in each.lines if line[0] != " ") < _READ_SIZE:
+        return hunks, True
+    first = next((row for hunk in hunks for row in words.rows(hunk) if row.sign == "!" and (row.old or row.new)), None)
+    if first is None:
+        return hunks[:1], False
+    old, new = words.near_difference(first.old or "", first.new or "", _EXCERPT)
+    lines = [f"-{old}"] * bool(old) + [f"+{new}"] * bool(new)
+    marked = (line for hunk in change.hunks for line in hunk.lines if line[:1] in ("-", "+"))
+    is_all = len(list(islice(marked, 3))) == len(lines) and max(len(old), len(new)) < _EXCERPT
+    return [replace(hunks[0], lines=lines)], is_all
+
+
+def _edits(change: Change, hunk: Hunk, is_whole: bool) -> Iterator[_Edit]:
+    # Context is blanked, except for headings: to render it would be most of the work.
+    bare = [line if line[0] != " " or markdown.is_heading(line[1:]) else " " for line in hunk.lines]
+    lines = edits.lines(change, hunk if change.layout == "verbatim" else replace(hunk, lines=bare))
+    for sign, run in groupby(lines, lambda line: "±" if line.sign in "+-" else line.sign):
+        if sign == "!":
+            yield from (edit for line in run for edit in _within(line))
+        elif sign == "±" and change.layout == "verbatim":
+            yield from (
+                _Edit(f"{'Added' if each.sign == '+' else 'Removed'} {one_line(each.text, 90)}") for each in run
+            )
+        elif sign == "±":
+            yield _block(list(run), is_whole)
+        elif sign == "\\" and hunk.lines[0][0] != "\\":  # the remark on the last newline
+            yield _Edit("White space changed", is_minor=True)
+
+
+def _block(lines: list[edits.Line], is_whole: bool) -> _Edit:
+    old, new = (
+        [text for line in lines if line.sign == sign and (text := line.text.strip("• \t"))] for sign in "-+"
+    )  # fmt: skip
+    if not (old or new):
+        return _Edit("White space changed", lines[0].heading, is_minor=True)
+    if old and new:
+        return _Edit(f"{_quoted(old[0])} → {_quoted(new[0])}", lines[0].heading)
+    side = new or old
+    count = f" {len(side)} lines:" * (is_whole and len(side) > 1)
+    return _Edit(f"{'Added' if new else 'Removed'}{count} {_quoted(side[0], 80)}", lines[0].heading)
+
+
+def _within(line: edits.Line) -> Iterator[_Edit]:
+    """The edits of one line. Each takes in the rest of its word, so that $10 keeps its sign and a date is whole."""
+    runs = [list(run) for _, run in groupby(line.spans, lambda span: span.sign == " ")]
+    is_stamp = len(line.text) < 80 and bool(re.search(r"\b20[0-9]{2}\b", line.text))
+    texts = ["".join(span.text for span in run) for run in runs]
+    for at, run in enumerate(runs):
+        if run[0].sign == " ":
+            continue
+        old, new = ("".join(span.text for span in run if span.sign == sign) for sign in "-+")
+        before, after = texts[at - 1][-200:] if at else "", "".join(texts[at + 1 : at + 2])
+        if old.split() == new.split():
+            yield _Edit("White space changed", line.heading, is_minor=True)
+        elif all(span.tags == edits.ADDRESS for span in run):
+            yield _Edit("A link changed", line.heading, is_minor=True)
+        elif before.endswith(": ") and at == 1 and not after.strip(",") and len(before) < 80 and old and new:
+            name = before.replace('"', "").strip("• ")
+            yield _Edit(f"{name} {one_line(old, _QUOTE)} → {one_line(new, _QUOTE)}", line.heading, is_stamp)
+        elif old.strip() and new.strip():
+            start = "" if (key := _KEY.search(before)) else _word_part(before[::-1])[::-1]
+            end = _word_part(after).rstrip(".:!?")
+            shown = " → ".join(_quoted(start + text + end) for text in (old, new))
+            yield _Edit(f"{key[1]}: {shown}" if key else shown, line.heading, is_stamp)
+        else:
+            verb, text = ("Added", new) if new.strip() else ("Removed", old)
+            yield _Edit(f"{verb} {_quoted(text, 80)}", line.heading, is_minor=not re.search(r"\w", text))
+
+
+def _word_part(text: str) -> str:
+    match = re.match(_WORD_PART, text)
+    return match[0] if match else ""
+
+
+def _quoted(text: str, limit: int = _QUOTE) -> str:
+    words = re.sub(r"!\[([^][]*)\]", r"\1", text[: 10 * limit])  # `content` gives an image as its description alone
+    return f'"{one_line(words, limit)}"'

@@ -1,0 +1,97 @@
+"""Content that is watched for how it looks: a screenshot, or what `differ: image` is given."""
+
+import base64
+import hashlib
+import io
+import struct
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from webfresh.compare.diff import image as differ
+from webfresh.errors import CheckError
+from webfresh.model.images import Image, Picture
+from webfresh.model.job import Job
+from webfresh.util import extras
+
+MAX_PIXELS = 100_000_000
+MAX_WIDTH = 20_000
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "AVIF", "BMP", "TIFF", "ICO")  # not EPS, for which Pillow runs a program
+_BEHIND = (204, 204, 204, 255)  # what is transparent; both white and black show on it
+_SLAB = 1 << 20  # pixels that are copied at a time
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS or width > MAX_WIDTH:
+        raise CheckError(
+            f"the image would be {width:,} × {height:,} pixels;"
+            f" the limit is {MAX_PIXELS // 10**6} million, and {MAX_WIDTH:,} across"
+        )
+
+
+def read(job: Job, data: bytes) -> Image:
+    """`data` is a screenshot, the body after the job's filters, or the `data` of an earlier result."""
+    data = _decoded(job, data)
+    digest, width, height = hashlib.sha256(), 0, 0
+    for row in rows(data):
+        digest.update(row)
+        width, height = len(row) // 3, height + 1
+    return Image(data, width, height, f"Image of {width} × {height} pixels, digest {digest.hexdigest()[:16]}")
+
+
+def compare(job: Job, old: Image, new: Image) -> Picture | None:
+    """None if they look the same."""
+    return differ.image(old, new, job, **_options(job))
+
+
+def compare_stored(job: Job, old: bytes, new: bytes) -> Picture | None:
+    return compare(job, read(job, old), read(job, new))
+
+
+def rows(data: bytes) -> Iterator[bytes]:
+    """An image file's pixels as RGB, upright and opaque. The frames of an animation stand one under the other."""
+    try:
+        from PIL import Image as Pillow
+        from PIL import ImageOps, ImageSequence, UnidentifiedImageError
+    except ImportError:
+        raise CheckError(extras.missing("image")) from None
+    try:
+        with warnings.catch_warnings(action="ignore"):  # its limit on pixels is lower than ours
+            Pillow.init()
+            file = Pillow.open(io.BytesIO(data), formats=[name for name in _FORMATS if name in Pillow.OPEN])
+        is_animated = file.format in ("GIF", "PNG", "WEBP", "AVIF") and getattr(file, "is_animated", False)
+        check_size(file.width, file.height * (getattr(file, "n_frames", 1) if is_animated else 1))
+        for frame in ImageSequence.Iterator(file) if is_animated else [file]:
+            ImageOps.exif_transpose(frame, in_place=True)
+            step = max(_SLAB // frame.width, 1)
+            for top in range(0, frame.height, step):
+                slab = frame.crop((0, top, frame.width, min(top + step, frame.height)))
+                if slab.mode.startswith("I;16"):
+                    slab = slab.convert("I").point(lambda value: value / 256)
+                if slab.has_transparency_data:
+                    slab = Pillow.alpha_composite(Pillow.new("RGBA", slab.size, _BEHIND), slab.convert("RGBA"))
+                pixels, length = slab.convert("RGB").tobytes(), 3 * slab.width
+                yield from (pixels[at : at + length] for at in range(0, len(pixels), length))
+    except UnidentifiedImageError:
+        is_address = data.strip().startswith((b"http://", b"https://", b"/")) and len(data.split()) == 1
+        hint = differ.NO_ADDRESSES if is_address else "for a page or an SVG, use screenshot: true"
+        raise CheckError(f"the content is not an image ({', '.join(_FORMATS)}); {hint}") from None
+    except Pillow.DecompressionBombError:
+        raise CheckError(f"the image has more than {MAX_PIXELS // 10**6} million pixels") from None
+    except (OSError, ValueError, SyntaxError, EOFError, IndexError, struct.error) as error:
+        raise CheckError(f"the image is damaged: {error}") from None
+
+
+def _options(job: Job) -> dict[str, Any]:
+    call = job.comparison.differ
+    return call.options if call and call.name == "image" else {}
+
+
+def _decoded(job: Job, data: bytes) -> bytes:
+    kind = _options(job).get("data_type")
+    if not (kind and data.isascii()):  # an image file is not
+        return data
+    try:
+        return base64.a85decode(data) if kind == "ascii85" else base64.b64decode(data.rpartition(b"base64,")[2])
+    except ValueError:
+        raise CheckError(f"the content is not {kind}, which data_type says it is") from None

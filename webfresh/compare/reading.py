@@ -1,0 +1,100 @@
+"""A body through a job's filters, to the text that is compared."""
+
+import re
+
+from msgspec import Struct
+
+from webfresh import filters
+from webfresh.compare.noise import as_compared, without_noise
+from webfresh.errors import CheckError
+from webfresh.extract.document import Document
+from webfresh.extract.figures import Figure, figure_of
+from webfresh.model.content import Content, Text, by_hash
+from webfresh.model.images import Image
+from webfresh.model.job import Job
+from webfresh.model.responses import LARGE, Body
+from webfresh.model.state import Snapshot, Stored
+from webfresh.util import stage
+from webfresh.util.text import decode, digest, encode, pack, unpack
+
+
+class Reading(Struct, frozen=True):
+    content: Content  # as the filters gave it, which is what a mirror holds
+    text: str  # without secrets and noise: what is compared, stored and shown
+    digest: str
+    figure: Figure | None = None
+    is_hash: bool = False  # the text only stands for content that is binary or too long
+
+    def snapshot(self) -> Snapshot:
+        image = self.content.data if isinstance(self.content, Image) else None
+        return Snapshot(self.digest, pack(encode(self.text)), self.figure.value if self.figure else None, image)
+
+
+def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
+    how = job.comparison
+    # Other filters may be meant to find another list.
+    memory = stored.memory if stored and stored.state.origin.filters == job.filter_fingerprint() else None
+    document = Document(body.data or b"", job, body.content_type, body.url, memory)
+    if job.watches_looks:
+        if how.filters and not (job.browser and job.browser.screenshot):
+            filters.apply(how.filters, document)
+        return read_image(job, document.data)
+    if not how.filters and (body.data is None or body.size > LARGE or document.is_binary):
+        summary = by_hash(body.size, body.digest)
+        return Reading(Text(summary), summary, digest(encode(summary)), is_hash=True)
+    content = filters.apply(how.filters, document, allow_empty=how.allow_empty)
+    if how.ignore_lines or how.ignore_text:
+        stage.enter("ignore_lines" if how.ignore_lines and not how.ignore_text else "ignore_text")
+    text = without_noise(how, job.secrets.redact(content.text))
+    figure = figure_in(job, text)
+    data = encode(as_compared(how, text))
+    if len(data) > LARGE:
+        text = by_hash(len(data), digest(data))
+    return Reading(content, text, digest(data), figure, len(data) > LARGE)
+
+
+def read_image(job: Job, data: bytes) -> Reading:
+    from webfresh.compare import images
+
+    stage.enter("the image")
+    image = images.read(job, data)
+    return Reading(image, image.text, digest(encode(image.text)))
+
+
+def to_keep(job: Job, body: Body) -> bytes | None:
+    """The body, packed; unless it is too large, or may hold a secret in a form that redaction does not reach."""
+    if body.data is None or body.size > LARGE:
+        return None
+    secrets = job.secrets
+    data = secrets.redact_bytes(body.data)
+    if secrets.pairs or secrets.passing:
+        import html
+
+        text = html.unescape(decode(data, body.content_type))
+        if data.startswith(b"\x1f\x8b") or secrets.redact(text) != text:
+            return None
+    return pack(data)
+
+
+def stored_body(job: Job, stored: Stored) -> Body | None:
+    """The body that the baseline was made from, if it was kept."""
+    if stored.raw is None:
+        return None
+    origin, data = stored.state.origin, job.secrets.expand_bytes(unpack(stored.raw))
+    return Body(data, origin.digest, len(data), origin.content_type, job.secrets.expand(origin.url))
+
+
+def figure_in(job: Job, text: str) -> Figure | None:
+    """The figure that `alert_if` tests and the job's page charts."""
+    condition, calls = job.alerts.alert_if, job.comparison.filters
+    if calls and calls[-1].name in ("number", "price"):
+        return figure_of(text)
+    if not (condition and condition.numeric and text.strip()):
+        return None
+    from webfresh.extract import numbers
+
+    try:
+        value = numbers.read(text, "." if re.fullmatch(r"\s*-?[0-9]+\.[0-9]+\s*", text) else None, only=True)
+    except CheckError as error:
+        raise CheckError(f"alert_if needs one number, but {error}; end the filters with css and number") from None
+    return Figure(float(value), "", True)

@@ -1,0 +1,1 @@
+"""The entries of list pages and JSON documents."""

@@ -1,0 +1,190 @@
+"""A CSS selector for an element that should still find it when the page has changed.
+
+In order of trust: the element's own id, attributes and classes; those of an ancestor; the words of a neighbour;
+and last, its position. Its own text is never used, since that is what will change.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from selectolax.lexbor import LexborNode
+
+from webfresh.errors import NothingMatched
+from webfresh.extract.dom import Dom
+
+_NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-qa", "data-cy", "name", "role")
+_LANDMARKS = ("html", "body", "main", "article", "h1")  # these mean something without a class
+_LABELS = ("h1", "h2", "h3", "h4", "h5", "h6", "dt", "th", "caption", "legend", "summary", "label")
+_INLINE = re.compile(
+    "a|abbr|b|bdi|big|cite|code|data|del|em|font|i|ins|kbd|label|mark|q|s|small|span|strong|sub|sup|time|u"
+)
+_NEIGHBOURS = 8  # how far back a label may be
+_LINE = 200  # characters: a block that is longer says much more than the inline element that was asked for
+
+_NAME = re.compile(r"[A-Za-z][\w-]{1,59}", re.A)
+_GENERATED = re.compile(
+    r"^(?:css|sc|jsx|jss|svelte|emotion|styled|astro|ng|radix|headlessui|react|mui|ember|yui|ext|uid)(?:[-_]|[0-9])"
+    r"|[0-9]{4}|[0-9][A-Za-z]+[0-9]|[A-Za-z][0-9]+[A-Za-z]"  # counters and hashes
+    r"|[b-df-hj-np-tv-xz]{6}|[a-z][A-Z]{2}[a-z]|[A-Z][a-z]?[A-Z][a-z]?[A-Z]|^[a-z]{1,2}[A-Z][a-z]*[A-Z]"  # no words
+)
+_CSS_MODULE = re.compile(r"([A-Za-z][A-Za-z-]*_{1,2}[A-Za-z][A-Za-z-]*__)(?=.*[A-Z0-9])[\w-]{5,8}", re.A)
+# Classes that give a state or a look, and so go when the content changes.
+_PASSING = re.compile(
+    r"^(?:is|has|no|not|text|bg|font|flex|grid|items|justify|align|border|rounded|col|[dwh]|[mp][trblxy]?)(?:-|$)|[0-9]|--"
+    r"|(?:^|[-_])(?:active|selected|current|open|closed|hidden|visible|show|odd|even|first|last|new|(?:dis|en)abled"
+    r"|(?:un)?available|success|warning|danger|error|ok|up|down|red|green|loaded|sold-?out|on-?sale)(?:$|[-_])"
+    r"|(?:in|out|of|low)[-_]?stock",
+    re.I,
+)
+
+
+def selector_for(dom: Dom, element: LexborNode) -> str:
+    """It matches that element and no other, in the `css` filter. It may use `:contains`, which browsers lack."""
+    path, node = "", element
+    while (selector := _by_name(dom, node) or _by_label(dom, node, element)) is None:
+        if (parent := dom.parent(node)) is None:
+            return f":root{path}"
+        path = f" > {_among_siblings(dom, node, parent)}{path}"
+        node = parent
+    return selector + path
+
+
+def selector_containing(html: str, text: str) -> str:
+    """For the smallest block that shows the text, whatever its case and spacing. The main content goes first."""
+    dom, wanted = Dom(html), _bare(text)
+    for code in dom.select("script, style"):
+        if code.first_child is not None:
+            code.first_child.decompose()
+    holders = list(_innermost(dom, dom.select("body") if wanted else [], wanted))
+    if not holders:
+        raise NothingMatched(f"the page does not show {text!r}; if a script adds it, use a browser")
+    aside = set(dom.select(":is(nav, footer, aside, template, noscript, [hidden], [aria-hidden=true], body > header)"))
+    inner = block = min(holders, key=lambda node: not aside.isdisjoint([node, *_ancestors(dom, node)]))
+    while _INLINE.fullmatch(block.tag or "") and (parent := dom.parent(block)) is not None:
+        block = parent
+    is_too_much = block.tag == "body" or (block.tag not in ("p", "li") and len(_bare(block.text())) > _LINE)
+    return selector_for(dom, inner if is_too_much else block)
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\s\xad\u200b]+", "", text).casefold()
+
+
+def _innermost(dom: Dom, tops: list[LexborNode], wanted: str) -> Iterator[LexborNode]:
+    pending = [node for node in tops if wanted in _bare(node.text())]
+    while pending:
+        node = pending.pop()
+        if inner := [child for child in dom.children(node) if wanted in _bare(child.text())]:
+            pending += reversed(inner)
+        else:
+            yield node
+
+
+def _ancestors(dom: Dom, node: LexborNode) -> Iterator[LexborNode]:
+    while (parent := dom.parent(node)) is not None:
+        yield (node := parent)
+
+
+def _is_only(dom: Dom, selector: str, node: LexborNode) -> bool:
+    return [each.mem_id for each in dom.select(selector)] == [node.mem_id]
+
+
+def _tag(node: LexborNode) -> str:
+    return re.sub(r"[^\w-]", r"\\\g<0>", node.tag or "")
+
+
+def _is_lasting(name: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and not _GENERATED.search(name)
+
+
+def _names(dom: Dom, node: LexborNode) -> Iterator[str]:
+    """The compound selectors that describe an element, the most lasting first."""
+    tag = _tag(node)
+    if _is_lasting(name := dom.attribute(node, "id")):
+        yield f"#{name}"
+    for attribute in _NAMING_ATTRIBUTES:
+        if _is_lasting(value := dom.attribute(node, attribute)):
+            yield f'{tag}[{attribute}="{value}"]'
+    if tag in _LANDMARKS:
+        yield tag
+    classes = []
+    for name in dom.attribute(node, "class").split()[:20]:
+        if module := _CSS_MODULE.fullmatch(name):  # only its end is generated
+            classes.append(f'[class*="{module[1]}"]')
+        elif _is_lasting(name) and not _PASSING.search(name):
+            classes.append(f".{name}")
+    yield from (tag + each for each in classes)
+    if len(classes) > 1:
+        yield tag + "".join(classes[:3])
+
+
+def _own_name(dom: Dom, node: LexborNode) -> str | None:
+    return next((name for name in _names(dom, node) if _is_only(dom, name, node)), None)
+
+
+def _by_name(dom: Dom, node: LexborNode) -> str | None:
+    """By its own name, or as the only one of its kind inside the nearest ancestor that has one."""
+    if name := _own_name(dom, node):
+        return name
+    scope = next(filter(None, (_own_name(dom, each) for each in islice(_ancestors(dom, node), 30))), None)
+    kinds = [*_names(dom, node), *([] if node.tag in ("div", "span") else [_tag(node)])] if scope else []
+    return next((f"{scope} {kind}" for kind in kinds if _is_only(dom, f"{scope} {kind}", node)), None)
+
+
+def _by_label(dom: Dom, node: LexborNode, picked: LexborNode) -> str | None:
+    """By the heading that it starts with, or by a heading, a label or a paragraph shortly before it."""
+    first = next(dom.children(node), None)
+    if first is not None and not {first}.intersection([picked, *_ancestors(dom, picked)]):
+        label = _label(dom, first)
+        if label and _is_only(dom, selector := f"{_tag(node)}:has(> {label})", node):
+            return selector
+    before = list(islice(_preceding(dom, node), _NEIGHBOURS))
+    # The fewer elements lie between, the less can be put there: the paragraph before beats a distant heading.
+    for distance, anchor in ((1, _label), (2, _label), (1, _opening), *((x, _label) for x in range(3, _NEIGHBOURS))):
+        if distance <= len(before) and (start := anchor(dom, before[distance - 1])):
+            selector = " + ".join([start, *map(_tag, reversed(before[: distance - 1])), _tag(node)])
+            if _is_only(dom, selector, node):
+                return selector
+    return None
+
+
+def _preceding(dom: Dom, node: LexborNode) -> Iterator[LexborNode]:
+    while (sibling := dom.previous(node)) is not None:
+        yield (node := sibling)
+
+
+def _opening(_: Dom, node: LexborNode) -> str | None:
+    """A paragraph of prose, by its first words."""
+    text = node.text().strip()
+    return _with_words(node, text[:80].rpartition(" ")[0]) if node.tag in ("p", "li") and len(text) > 80 else None
+
+
+def _label(dom: Dom, node: LexborNode) -> str | None:
+    """A heading, or what serves as one, by its name or its words."""
+    text, first = node.text().strip(), next(dom.children(node), None)
+    if len(text) > 100:
+        return None
+    whole = first if first is not None and first.text().strip() == text else None
+    if whole is not None and whole.tag in _LABELS and (inner := _label(dom, whole)):
+        return f"{_tag(node)}:has(> {inner})"
+    is_bold = whole is not None and whole.tag in ("b", "strong")
+    is_row_label = node.tag == "td" and dom.previous(node) is None
+    if node.tag in _LABELS or is_bold or is_row_label:
+        return _own_name(dom, node) or _with_words(node, text)
+    return None
+
+
+def _with_words(node: LexborNode, text: str) -> str | None:
+    """Figures are left out: sections get renumbered."""
+    words = max(re.findall(r"[^\W\d_]+(?:[ '’&,-]{1,3}[^\W\d_]+){0,5}", text), key=len, default="")
+    return f'{_tag(node)}:contains("{words}")' if len(words) > 1 else None
+
+
+def _among_siblings(dom: Dom, node: LexborNode, parent: LexborNode) -> str:
+    siblings = set(dom.children(parent))
+    for name in (*_names(dom, node), _tag(node)):
+        if len(siblings.intersection(dom.select(name))) == 1:
+            return name
+    same = [each.mem_id for each in dom.children(parent) if each.tag == node.tag]
+    return f"{_tag(node)}:nth-of-type({same.index(node.mem_id) + 1})"

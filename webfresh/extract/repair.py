@@ -1,0 +1,140 @@
+"""Repairs the ways in which real feeds fail to be XML.
+
+A parser that merely recovers drops text after each fault, and whole entries after an unclosed tag.
+"""
+
+import html
+import re
+import sys
+from collections import Counter
+from contextlib import suppress
+from html.entities import html5
+
+from webfresh.errors import CheckError
+from webfresh.extract import trees
+from webfresh.extract.trees import Element
+
+# Most feeds need none of these, so `re` compiles them on first use.
+_CDATA = r"(?s)(<!\[CDATA\[.*?(?:\]\]>|\Z))"
+_AMPERSAND = r"&(?!#[0-9]+;|#x[0-9a-fA-F]+;)(\w{1,32};)?"
+_NUMBERED = r"(?:&#(?:[0-9]+|x[0-9a-fA-F]+);)+"
+_CONTROL = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+_TEXT_ELEMENT = (
+    r"(<(title|description|summary|content|content:encoded)(?:\s[^<>]*)?(?<!/)>)"
+    r"((?:[^<]|<(?!/?(?:\2|item|entry)[\s>]))*+)(?=</\2>)"
+)
+_NAME = r"[^\W\d][\w.:-]*+"
+# Atomic groups, so that a tag that is never closed costs no backtracking.
+# A value may hold whole tags, and quotes that neither another attribute nor the tag's end follows.
+_QUOTED = (
+    r"""{0}(?>(?:[^{0}<]++|<(?!/?(?:item|entry|outline)\b)(?:/?[a-zA-Z]\w*+(?:\s[^<>]*+)?>)?"""
+    r"""|{0}(?!\s*+(?:/?>|[\w.:-]++\s*=\s*["'])|(?>(?:\s++[\w.:-]++(?:=[^\s"'<>]++)?)+)(?:\s*/?>|=))){{0,500}}){0}"""
+)
+_VALUE = "|".join((_QUOTED.format('"'), _QUOTED.format("'"), r"""(?>(?:[^\s"'<>/]|/(?!>))+)"""))
+_ATTRIBUTE = rf"({_NAME})(?:\s*+=\s*+({_VALUE}))?"
+_MARKUP = (
+    r"(?s)(?P<data><!\[CDATA\[.*?(?:\]\]>|\Z))|(?P<aside><!--.*?(?:-->|\Z)|<[?!][^<>]*+>)"
+    rf"|<(?P<end>/)?(?P<name>{_NAME})(?P<attributes>(?>(?:\s*+{_ATTRIBUTE})*))\s*+(?P<empty>/)?>|<|\]\]>"
+)
+_IN_VALUE = str.maketrans({"<": "&#60;", "\n": " ", '"': "&#34;"})
+_RECORDS = ("item", "entry", "url", "sitemap")  # they follow one another, and never nest
+_CONTAINERS = ("channel", "body", "outline", "item", "entry")
+
+
+def parse(source: str, root: re.Match[str]) -> tuple[Element, bool]:
+    """The tree, and whether it had to be repaired. `root` has found the first tag, and its name."""
+    if "<html" not in source[: root.start()].lower():
+        with suppress(CheckError):
+            return trees.parse(source, "xml"), False
+    # Half an entry would be taken for an update.
+    end = rf"</(?:[\w.-]+:)?{re.escape(root[1])}\s*>" + r"|</channel\s*>" * (root[1].lower() == "rss")
+    if not re.search(end, source, re.I):
+        raise CheckError("the document is cut short")
+    repaired = re.sub(
+        _TEXT_ELEMENT, lambda match: match[1] + _escaped(match[3]), repair_characters(source[root.start() :])
+    )
+    return trees.parse(_balanced(repaired), "xml", recover=True), True
+
+
+def repair_characters(source: str) -> str:
+    """Bare `&`, HTML's entities, and characters that XML forbids."""
+    parts = re.split(_CDATA, re.sub(_CONTROL, "", source))
+    parts[::2] = [re.sub(_NUMBERED, _allowed, re.sub(_AMPERSAND, _as_numbers, part)) for part in parts[::2]]
+    return "".join(parts)
+
+
+def count_entries(source: str) -> int:
+    markup = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", "".join(re.split(_CDATA, source)[::2]))
+    return len(re.findall(r"(?i)<(?:item|entry)[\s>]", markup))
+
+
+def _as_numbers(match: re.Match[str]) -> str:
+    known = html5.get(match[1] or "")
+    return "".join(f"&#{ord(each)};" for each in known) if known else f"&#38;{match[1] or ''}"
+
+
+def _escaped(text: str) -> str:
+    """A title or a text, with its HTML escaped unless that is sound, so that it reads as in a sound feed."""
+    parts = re.split(_CDATA, text)
+    if any("<" in part for part in parts[::2]):
+        try:
+            trees.parse(f"<text>{text}</text>", "xml")
+        except CheckError:
+            parts[::2] = [part.replace("<", "&#60;") for part in parts[::2]]
+    return "".join(parts)
+
+
+def _allowed(match: re.Match[str]) -> str:
+    """A run of character references, with the halves of UTF-16 pairs joined."""
+    numbers = (int(each[1:], 16) if each[0] == "x" else int(each[:9]) for each in match[0][2:-1].split(";&#"))
+    text = "".join(chr(number) for number in numbers if number <= sys.maxunicode)
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return "".join(f"&#{ord(each)};" for each in re.sub(_CONTROL, "", text))
+
+
+def _balanced(source: str) -> str:
+    """With every attribute quoted and every element closed, up to the end of the first."""
+    parts: list[str] = []
+    opened: list[tuple[str, int]] = []  # each with the place in `parts` of the text that follows its tag
+    depths: Counter[str] = Counter()
+
+    def close(name: str) -> None:
+        while True:
+            inner, place = opened.pop()
+            depths[inner] -= 1
+            if inner == name or inner in _CONTAINERS:
+                parts.append(f"</{inner}>")
+            else:  # it holds its own text, and not the elements after it
+                parts[place] += f"</{inner}>"
+            if inner == name:
+                return
+
+    at = 0
+    for match in re.finditer(_MARKUP, source):
+        parts.append(source[at : match.start()])
+        at, name = match.end(), match["name"]
+        if not name:
+            parts.append(match["data"] or ("\n" * match[0].count("\n") if match["aside"] else html.escape(match[0])))
+        elif match["end"]:
+            if depths[name]:
+                close(name)
+        else:
+            if name in _RECORDS and depths[name]:
+                close(name)
+            breaks = "\n" * match[0].count("\n")  # so that elements keep their line numbers
+            parts.append(f"<{name}{_attributes(match['attributes'])}{breaks}{match['empty'] or ''}>")
+            if not match["empty"]:
+                opened.append((name, len(parts)))
+                depths[name] += 1
+        if not opened:
+            break
+    if opened[1:]:
+        raise CheckError("the document is cut short")
+    return "".join(parts) + "".join(f"</{name}>" for name, _ in opened)
+
+
+def _attributes(written: str) -> str:
+    found: dict[str, str] = {}
+    for name, value in re.findall(_ATTRIBUTE, f"{written}>") if written else ():
+        found.setdefault(name, value[1:-1] if value.startswith(("'", '"')) else value)
+    return "".join(f' {name}="{value.translate(_IN_VALUE)}"' for name, value in found.items())

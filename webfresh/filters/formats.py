@@ -1,0 +1,98 @@
+"""Filters that read PDF, images and calendars. What they need is installed separately."""
+
+import io
+import logging
+import re
+import shutil
+from collections.abc import Callable
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from webfresh.errors import CheckError
+from webfresh.extract.document import Document
+from webfresh.model.values import Duration, Secret
+from webfresh.util import extras, process
+from webfresh.util.text import decode
+
+
+def pypdf(data: bytes, password: Secret | None = None, *, extraction_mode: Literal["plain", "layout"] = "plain") -> str:
+    from pypdf import PdfReader
+
+    if not (logger := logging.getLogger("pypdf")).handlers:
+        logger.addHandler(logging.NullHandler())  # it remarks on most real files
+    if b"%PDF" not in data[:1024]:
+        raise CheckError("this is not a PDF file")
+    pages = PdfReader(io.BytesIO(data), password=password).pages
+    return "\n".join(
+        page.extract_text(extraction_mode=extraction_mode) if "/Contents" in page else "" for page in pages
+    )
+
+
+def pdf2text(data: bytes, password: Secret | None = None, *, physical: bool = True, raw: bool = False) -> str:
+    return pypdf(data, password, extraction_mode="layout" if physical and not raw else "plain")
+
+
+def ocr(data: bytes, language: str | None = None, *, timeout: Duration = 10) -> str:
+    if not shutil.which("tesseract"):
+        raise CheckError("tesseract is not installed; run: apt install tesseract-ocr, or brew install tesseract")
+    # Given anything but an image, tesseract takes it for a list of files and URLs to read.
+    if (
+        not data.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*", b"BM", b"RIFF"))
+        or b"\0" not in data[:64]
+    ):
+        raise CheckError("this is not a PNG, JPEG, GIF, TIFF, BMP or WebP image")
+    command = ["tesseract", "stdin", "stdout", *(["-l", language] if language else [])]
+    one_thread = {"OMP_THREAD_LIMIT": "1"}  # its threads spin, and crawl when jobs run side by side
+    return decode(process.run(command, stdin=data, timeout=timeout, env=one_thread).output()).strip()
+
+
+def ical2text(document: Document) -> str:
+    import icalendar
+
+    if isinstance(document.content, bytes):  # a line may be folded inside a character (RFC 5545, 3.1)
+        document = replace(document, content=re.sub(rb"\r?\n[ \t]", b"", document.content))
+    text = document.text
+    if "BEGIN:VCALENDAR" not in text[:1000].upper():
+        raise CheckError("this is not an iCalendar file")
+    if "END:VCALENDAR" not in text[text.upper().rindex("BEGIN:VCALENDAR") :].upper():
+        raise CheckError("the calendar is cut short")
+    calendars = icalendar.Calendar.from_ical(text, multiple=True)
+    return "\n".join(_event_line(event) for calendar in calendars for event in calendar.walk("VEVENT"))
+
+
+def _event_line(event: Any) -> str:
+    times = [_when(event[key]) for key in ("DTSTART", "DTEND") if key in event]
+    if "DURATION" in event:
+        times.append(f"for {event['DURATION'].dt}")
+    details = ["cancelled"] * (str(event.get("STATUS")).upper() == "CANCELLED")
+    details += (f"at {' '.join(place.split())}" for place in _each(event, "LOCATION") if place.strip())
+    details += (f"repeats {rule.to_ical().decode()}" for rule in _each(event, "RRULE"))
+    for key, label in (("RDATE", "also"), ("EXDATE", "except")):
+        if dates := sorted(_when(date) for line in _each(event, key) for date in line.dts):
+            details.append(f"{label} {', '.join(dates)}")
+    line = f"{' -- '.join(dict.fromkeys(times)) or 'no date'}: {event.get('SUMMARY', '')}"
+    return f"{line} ({'; '.join(details)})" if details else line
+
+
+def _each(event: Any, key: str) -> list[Any]:
+    """A property that an event may have once, or on several lines."""
+    value = event.get(key, [])
+    return value if isinstance(value, list) else [value]
+
+
+def _when(moment: Any) -> str:
+    if isinstance(moment.dt, tuple):  # a period: its start, and its end or length
+        return f"{moment.dt[0]:%Y-%m-%d %H:%M} -- {moment.dt[1]}"
+    return f"{moment.dt:%Y-%m-%d %H:%M}"
+
+
+def _needs(extra: str) -> Callable[..., None]:
+    def check(**_: object) -> None:
+        if not extras.is_installed(extra):
+            raise ValueError(extras.missing(extra))
+
+    return check
+
+
+CHECKS = {pypdf: _needs("pdf"), pdf2text: _needs("pdf"), ical2text: _needs("ical")}

@@ -1,0 +1,144 @@
+"""`html2text`: HTML as Markdown in the shape that webchanges gives it, or as bare text."""
+
+import html
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from webfresh.errors import CheckError
+from webfresh.extract import fragments
+from webfresh.extract.addresses import with_plain_addresses
+from webfresh.extract.document import Document
+from webfresh.model.values import Count
+
+_TAG = re.compile(r"<[^<>]*>")
+_PLAIN_EMPHASIS = re.compile(r"<(i|em)(?:\s[^<>]*)?>(\s*+)([^<]++)</\1>", re.I)
+_INTERNAL_LINK = re.compile(r"""href=(?:"#[^"<>]*"|'#[^'<>]*')""")
+_OPEN_LINK = re.compile(r"""<[aA]\s(?:[^>"']|"[^"]*"|'[^']*')*+""")
+_LONGEST_TAG = 4096
+_UNSEEN = re.compile(
+    r"<(?:(?P<code>script|style)(?=[\s>])[^<>]*+(?<!/)>[^<]*+(?:<(?!/(?i:(?P=code)))[^<]*+)*+"
+    r"|(?P<title>title)\b[^<>]*+>[^<]*+</title>|(?P<svg>svg)\b|/svg>|!--(?s:.*?)(?:-->|\Z))"
+)
+_LIST_ITEM = re.compile(r" *(?:\*|[0-9]+\.) ")
+
+
+def html2text(
+    document: Document,
+    method: Literal["html2text", "pyhtml2text", "strip_tags", "re", "bs4", "lynx"] = "html2text",
+    *,
+    ignore_links: bool = False,
+    ignore_images: bool = True,
+    ignore_emphasis: bool = False,
+    ignore_tables: bool = False,
+    pad_tables: bool = False,
+    inline_links: bool = True,
+    skip_internal_links: bool = True,
+    single_line_break: bool = True,
+    body_width: Count = 0,
+    ul_item_mark: Literal["*", "-", "+"] = "*",
+    unicode_snob: Literal["true"] = "true",
+    parser: Literal["lxml", "html", "html5", "html.parser", "html5lib", "xml", "lxml-xml"] = "lxml",
+    separator: str = "",
+    strip: bool = False,
+) -> str:
+    source = with_plain_addresses(document.text)
+    if method in ("strip_tags", "re"):
+        text = "\n".join(line.rstrip() for line in strip_tags(source).splitlines() if line.strip())
+    elif method == "bs4":
+        text = _text_nodes(source, parser in ("xml", "lxml-xml"), separator, strip)
+    elif method == "lynx":
+        from webfresh.filters.shell import pipe
+
+        text = pipe(document, ["lynx", "-dump", "-nolist", "-stdin", "-assume_charset=utf-8", "-display_charset=utf-8"])
+    else:
+        import html_to_markdown
+
+        options = html_to_markdown.ConversionOptions(
+            base_url=document.url or None,
+            bullets="*",
+            code_block_style="indented",
+            extract_metadata=False,
+            # The library's clean-up drops navigation, forms and hidden text, where changes happen too.
+            preprocessing=html_to_markdown.PreprocessingOptions(enabled=False),
+            hidden_content="all",
+            skip_images=ignore_images,
+            compact_tables=not pad_tables,
+            link_style="inline" if inline_links else "reference",
+            wrap=body_width > 0,
+            wrap_width=body_width or 80,
+            # An svg would go with the images, and take its text along.
+            strip_tags=["svg", "mark", "ins"] + ["a"] * ignore_links + ["b", "strong", "i", "em"] * ignore_emphasis,
+        )
+        converted = html_to_markdown.convert(
+            _prepare(fragments.as_page(source, document), not ignore_emphasis, skip_internal_links), options
+        )
+        if any(each.kind == html_to_markdown.WarningKind.DEPTH_LIMIT_EXCEEDED for each in converted.warnings):
+            raise CheckError("the page's tags are nested more than 1,024 deep; `html2text: re` can read it")
+        text = "\n".join(_reshape(converted.content or "", single_line_break, ul_item_mark, pad_tables, ignore_tables))
+    fragments.require_text(text, source, document)
+    return text
+
+
+def strip_tags(markup: str) -> str:
+    return html.unescape(_TAG.sub("", markup))
+
+
+def _text_nodes(source: str, is_xml: bool, separator: str, strip: bool) -> str:
+    from webfresh.extract import trees
+
+    root = trees.parse(source, "xml" if is_xml else "html")
+    nodes = root.xpath("//text()[not(parent::script or parent::style or ancestor::template[not(@shadowrootmode)])]")
+    return separator.join(filter(None, map(str.strip, nodes)) if strip else nodes)
+
+
+def _prepare(source: str, underscores: bool, skip_internal_links: bool) -> str:
+    source = _without_unseen(source)
+    if skip_internal_links:
+        source = _INTERNAL_LINK.sub(_unless_text, source)
+    return _PLAIN_EMPHASIS.sub(_underscore, source) if underscores else source
+
+
+def _without_unseen(source: str) -> str:
+    """Scripts and styles are emptied, as the library reads them slowly. The title goes, even if it is in the body."""
+    in_svg = False
+
+    def shown(match: re.Match[str]) -> str:
+        nonlocal in_svg
+        if match["code"]:
+            return f"<{match['code']}>"
+        if match["title"]:
+            return match[0] if in_svg else ""
+        if not match[0].startswith("<!"):
+            in_svg = bool(match["svg"])
+        return match[0]
+
+    return _UNSEEN.sub(shown, source)
+
+
+def _unless_text(match: re.Match[str]) -> str:
+    """Drops an attribute, but not the same characters in a sample of code."""
+    tag = match.string.rfind("<", max(match.start() - _LONGEST_TAG, 0), match.start())
+    return "" if tag >= 0 and _OPEN_LINK.fullmatch(match.string, tag, match.start()) else match[0]
+
+
+def _underscore(match: re.Match[str]) -> str:
+    words = match[3].rstrip()
+    return f"{match[2]}_{words}_{match[3][len(words) :]}"
+
+
+def _reshape(markdown: str, single_breaks: bool, bullet: str, padded: bool, bare_tables: bool) -> Iterator[str]:
+    for line in markdown.rstrip().split("\n"):
+        line = line.rstrip()
+        if line.startswith("| ") and line.endswith(" |") and not padded:
+            cells = [cell.strip() for cell in line[1:-1].split(" | ")]
+            if any(cell.strip(":-") for cell in cells) or "---" not in line:
+                yield (" " if bare_tables else "| ").join(cells).rstrip()
+            elif not bare_tables:
+                yield "|".join(["---"] * len(cells))
+        elif _LIST_ITEM.match(line):
+            yield "  " + (line.replace("*", bullet, 1) if line.lstrip()[0] == "*" else line)
+        elif line == "---":
+            yield "* * *"
+        elif line or not single_breaks:
+            yield line

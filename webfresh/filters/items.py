@@ -1,0 +1,81 @@
+"""`items`: the entries of a list page, a JSON document or a sitemap."""
+
+import re
+from typing import Annotated
+
+from msgspec.structs import replace
+
+from webfresh.compare.entries.listing import as_text, chosen
+from webfresh.errors import CheckError, NothingMatched
+from webfresh.extract.document import Document
+from webfresh.extract.feeds.sitemaps import is_sitemap as is_sitemap
+from webfresh.extract.feeds.sitemaps import read_sitemap
+from webfresh.extract.feeds.unpacking import unpacked
+from webfresh.extract.lists.paths import Paths, valid_path
+from webfresh.model.entries import Entries
+from webfresh.model.values import Parsed, Regex, Role
+
+Path = Annotated[str, Role("selector"), Parsed(valid_path)]
+_JSON = re.compile(r"""\s*(?:\{\s*["}]|\[\s*[-\[\]{"0-9])""")
+_FEED = re.compile(r"\s*(?:<[?!][^<>]*>\s*)*<(?:rss|feed|rdf:RDF)[\s>]")
+
+
+def items(
+    document: Document,
+    selector: Path | None = None,
+    *,
+    title: Path | None = None,
+    link: Path | None = None,
+    id: Path | None = None,
+    updates: bool = False,
+    removed: bool | None = None,
+    new_only: bool | None = None,
+    include: tuple[Regex, ...] = (),
+    exclude: tuple[Regex, ...] = (),
+) -> Entries:
+    updates = updates or new_only is False
+    try:
+        found = _read(unpacked(document), Paths(selector, title, link, id), updates)
+    except NothingMatched:
+        if not document.job.comparison.allow_empty:
+            raise
+        found = Entries("", [], tells_removed=is_sitemap(document.data))
+    wanted = found.items if found.is_index else chosen(found.items, include, exclude)
+    tells_removed = found.tells_removed and not new_only if removed is None else removed
+    return replace(found, text=as_text(wanted), items=wanted, new_only=not updates, tells_removed=tells_removed)
+
+
+def _read(document: Document, paths: Paths, updates: bool) -> Entries:
+    """Still without their text."""
+    document = replace(document, content=(source := document.text))
+    if sitemap := read_sitemap(source, document.url, dated=updates):
+        if any(paths):
+            raise CheckError("a sitemap takes no selector, title, link or id; narrow it with include and exclude")
+        if not sitemap[0]:
+            raise NothingMatched("the sitemap is empty")
+        return Entries("", sitemap[0], tells_removed=True, is_index=sitemap[1])
+    if _JSON.match(source):
+        from webfresh.extract.lists.json_lists import read_json
+
+        return read_json(document, paths)
+    if _FEED.match(source):
+        raise CheckError("this is a feed; read it with the feed filter")
+    from webfresh.extract.lists.html_lists import read_html
+
+    return read_html(document, paths)
+
+
+def is_list_page(document: Document) -> bool:
+    """Whether a list of links is what an HTML page is about, and not just something that it has."""
+    from webfresh.extract.lists.main_list import is_subject
+    from webfresh.filters.price import is_product_page
+
+    return is_subject(document) and not is_product_page(document.text)
+
+
+def _check(*, new_only: bool = False, updates: bool = False, removed: bool = False, **_: object) -> None:
+    if new_only and (updates or removed):
+        raise ValueError(f"new_only contradicts {'updates' if updates else 'removed'}")
+
+
+CHECKS = {items: _check}

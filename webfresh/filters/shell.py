@@ -1,0 +1,42 @@
+"""Filters that pass the content through a command."""
+
+import codecs
+import json
+from collections.abc import Sequence
+
+from webfresh.extract.document import Document
+from webfresh.model.job import Job
+from webfresh.model.values import Program, ShellLine, words
+from webfresh.util import process
+from webfresh.util.text import decode, encode
+
+
+def shellpipe(document: Document, command: ShellLine, *, escape_characters: bool = False) -> str:
+    return pipe(document, _unescaped(command) if escape_characters else command)
+
+
+def execute(document: Document, command: Program, *, escape_characters: bool = False) -> str:
+    return pipe(document, [_unescaped(word) if escape_characters else word for word in words(command)])
+
+
+def pipe(document: Document, command: str | Sequence[str]) -> str:
+    job = document.job
+    stdin = document.data if document.is_binary else encode(document.text)
+    finished = process.run(command, stdin=stdin, env=environment(job), timeout=job.timeout, max_size=job.max_size)
+    return decode(finished.output())
+
+
+def environment(job: Job) -> dict[str, str]:
+    facts = {
+        "NAME": job.name,
+        "LOCATION": job.location,
+        "INDEX_NUMBER": str(job.index),
+        "JSON": json.dumps({"name": job.name, "url" if job.url else "command": job.location, "tags": job.tags}),
+    }
+    return {
+        f"{tool}_JOB_{key}": value for tool in ("WEBFRESH", "WEBCHANGES", "URLWATCH") for key, value in facts.items()
+    }
+
+
+def _unescaped(text: str) -> str:
+    return codecs.decode(text.encode("latin-1", "backslashreplace"), "unicode_escape")

@@ -1,1 +1,0 @@
-"""From a body to what changed: filters, comparison, diffs and conditions. No network and no database."""
