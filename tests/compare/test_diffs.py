@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.conftest import changes
-from webfresh.compare.diff import matching, words
-from webfresh.compare.diff.lines import NO_NEWLINE, hunks, split
+from webfresh.compare.diff import align, words
+from webfresh.compare.diff.unified import NO_NEWLINE, hunks, split
 from webfresh.model.changes import Change
 from webfresh.report import text
 
@@ -58,7 +58,7 @@ def test_applying_the_diff_to_the_old_text_gives_the_new(old, new, context):
 @pytest.mark.parametrize("kinds", [2, 30, 5000])
 @pytest.mark.parametrize("seed", range(4))
 def test_long_texts_are_cut_up_without_losing_much(monkeypatch, kinds, seed):
-    monkeypatch.setattr(matching, "_WINDOW", 200)
+    monkeypatch.setattr(align, "_WINDOW", 200)
     rng = random.Random(seed)
     old = [str(rng.randrange(kinds)) for _ in range(4000)]
     new = list(old)

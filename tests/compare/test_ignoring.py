@@ -3,8 +3,8 @@ import random
 import pytest
 
 import webfresh
-from webfresh.compare.ignoring import NoRule, hidden_by, rule_for
-from webfresh.compare.noise import without_noise
+from webfresh.compare.ignore_rules import NoRule, hidden_by, rule_for
+from webfresh.compare.reading import without_noise
 from webfresh.model.responses import Body
 
 PAGE = "Our terms\nYou may cancel within 14 days, and need give no reason for it.\n{}\nContact us\nWe answer within 2 days."

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import webfresh
-from webfresh.compare.diff.lines import hunks, unified
 from webfresh.compare.diff.summary import LONGEST, described, summary_of
+from webfresh.compare.diff.unified import hunks, unified
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.entries import Entry
 

@@ -6,9 +6,8 @@ import io
 import struct
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
-from webfresh.compare.diff import image as differ
 from webfresh.errors import CheckError
 from webfresh.model.images import Image, Picture
 from webfresh.model.job import Job
@@ -41,7 +40,7 @@ def read(job: Job, data: bytes) -> Image:
 
 def compare(job: Job, old: Image, new: Image) -> Picture | None:
     """None if they look the same."""
-    return differ.image(old, new, job, **_options(job))
+    return image(old, new, job, **_options(job))
 
 
 def compare_stored(job: Job, old: bytes, new: bytes) -> Picture | None:
@@ -74,7 +73,7 @@ def rows(data: bytes) -> Iterator[bytes]:
                 yield from (pixels[at : at + length] for at in range(0, len(pixels), length))
     except UnidentifiedImageError:
         is_address = data.strip().startswith((b"http://", b"https://", b"/")) and len(data.split()) == 1
-        hint = differ.NO_ADDRESSES if is_address else "for a page or an SVG, use screenshot: true"
+        hint = NO_ADDRESSES if is_address else "for a page or an SVG, use screenshot: true"
         raise CheckError(f"the content is not an image ({', '.join(_FORMATS)}); {hint}") from None
     except Pillow.DecompressionBombError:
         raise CheckError(f"the image has more than {MAX_PIXELS // 10**6} million pixels") from None
@@ -95,3 +94,38 @@ def _decoded(job: Job, data: bytes) -> bytes:
         return base64.a85decode(data) if kind == "ascii85" else base64.b64decode(data.rpartition(b"base64,")[2])
     except ValueError:
         raise CheckError(f"the content is not {kind}, which data_type says it is") from None
+
+
+NO_ADDRESSES = (
+    "webfresh opens no file or URL that a site names; give the image's own URL or file: path as the job's url,"
+    " or take it from its page with use_browser and screenshot: SELECTOR"
+)
+
+
+def image(
+    old: Image,
+    new: Image,
+    job: Job,
+    *,
+    data_type: Literal["ascii85", "base64", "url", "filename"] | None = None,  # acts when an image is read
+    mse_threshold: float = 0,
+) -> Picture | None:
+    if old.text == new.text:
+        return None
+    from webfresh.compare.diff import picture, pixels
+
+    pair = pixels.Pair(rows(old.data), rows(new.data), (old.width, new.width))
+    if mse_threshold and (old.width, old.height) == (new.width, new.height) and pair.mse() < mse_threshold:
+        return None
+    lines, boxes = pair.changes()
+    return picture.draw(pair, lines, boxes, old, new) if boxes else None
+
+
+def _check(data_type: str | None = None, mse_threshold: float = 0) -> None:
+    if data_type in ("url", "filename"):
+        raise ValueError(f"data_type {data_type} is not supported, as {NO_ADDRESSES}")
+    if not mse_threshold >= 0:
+        raise ValueError("mse_threshold cannot be below 0")
+
+
+CHECKS = {image: _check}

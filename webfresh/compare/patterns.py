@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from webfresh.compare.diff.matching import common_blocks
+from webfresh.compare.diff.align import common_blocks
 from webfresh.model.job import Comparison
 from webfresh.util.text import one_line
 

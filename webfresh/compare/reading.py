@@ -1,17 +1,16 @@
-"""A body through a job's filters, to the text that is compared."""
+"""A body through a job's filters and ignore rules, to the text that is compared."""
 
 import re
 
 from msgspec import Struct
 
 from webfresh import filters
-from webfresh.compare.noise import as_compared, without_noise
 from webfresh.errors import CheckError
 from webfresh.extract.document import Document
 from webfresh.extract.figures import Figure, figure_of
 from webfresh.model.content import Content, Text, by_hash
 from webfresh.model.images import Image
-from webfresh.model.job import Job
+from webfresh.model.job import Comparison, Job
 from webfresh.model.responses import LARGE, Body
 from webfresh.model.state import Snapshot, Stored
 from webfresh.util import stage
@@ -98,3 +97,30 @@ def figure_in(job: Job, text: str) -> Figure | None:
     except CheckError as error:
         raise CheckError(f"alert_if needs one number, but {error}; end the filters with css and number") from None
     return Figure(float(value), "", True)
+
+
+def without_noise(how: Comparison, text: str) -> str:
+    if how.ignore_lines:
+        noisy = [re.compile(pattern).search for pattern in how.ignore_lines]
+        text = "\n".join(line for line in text.split("\n") if not any(search(line) for search in noisy))
+    text = without_ignored_text(how, text)
+    if how.ignore_whitespace:
+        text = "\n".join(" ".join(line.split()) for line in text.split("\n") if line.strip())
+    if how.ignore_order:
+        text = "\n".join(sorted(text.removesuffix("\n").split("\n")))
+    return text
+
+
+def as_compared(how: Comparison, text: str) -> str:
+    """Two texts for which this is equal are one version."""
+    if how.reads_content:
+        from webfresh.extract.content.wording import wording
+
+        text = wording(text)
+    return " ".join(text.split()) if how.ignore_whitespace else text
+
+
+def without_ignored_text(how: Comparison, text: str) -> str:
+    for pattern in how.ignore_text:
+        text = re.sub(pattern, "", text, flags=re.M)
+    return text

@@ -5,7 +5,6 @@ A differ is a function of the old text, the new text and the job; its other para
 
 from webfresh.util.registry import Registry
 
-BUILT_IN = Registry(
-    __name__, {"lines": "unified wdiff table ai_google", "tree": "deepdiff", "external": "command", "image": "image"}
-)
+_MODULES = {"diff.unified": "unified wdiff table ai_google command", "diff.tree": "deepdiff", "images": "image"}
+BUILT_IN = Registry("webfresh.compare", _MODULES)
 find = BUILT_IN.find

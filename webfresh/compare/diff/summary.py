@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from webfresh.compare.diff import amounts, edits, markdown, words
-from webfresh.compare.diff.lines import hunks as line_hunks
-from webfresh.compare.diff.lines import split
+from webfresh.compare.diff import amounts, edits, words
+from webfresh.compare.diff.unified import hunks as line_hunks
+from webfresh.compare.diff.unified import split
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.content import BY_HASH
 from webfresh.model.entries import Entry
@@ -71,7 +71,7 @@ def _is_markdown(job: Job, text: str) -> bool:
 def _with_headings(hunks: list[Hunk], new: str) -> list[Hunk]:
     lines, found, heading, searched = split(new), [], "", 0
     for hunk in hunks[:_HEADED_HUNKS]:
-        heading = next(filter(markdown.is_heading, reversed(lines[searched : hunk.new_start])), heading)
+        heading = next(filter(edits.is_heading, reversed(lines[searched : hunk.new_start])), heading)
         searched = hunk.new_start
         found.append(replace(hunk, heading=heading[:1000]))
     return found + hunks[_HEADED_HUNKS:]
@@ -105,7 +105,7 @@ def _of_lines(change: Change) -> str:
         printed = (line[1:] for hunk in change.hunks for line in hunk.lines if line[1:].strip())
         return one_line(next(printed, ""), 100)
     edit = min(found, key=lambda each: (each.is_minor, -len(each.words)))
-    heading = one_line(markdown.plain(edit.heading), 50).rstrip(":")
+    heading = one_line(edits.plain(edit.heading), 50).rstrip(":")
     told = edit.words + f" under {heading}" * bool(heading)
     if is_whole:
         return told + f", and {plural(len(found) - 1, 'more edit')}" * (len(found) > 1)
@@ -150,7 +150,7 @@ def _sample(change: Change) -> tuple[list[Hunk], bool]:
 
 def _edits(change: Change, hunk: Hunk, is_whole: bool) -> Iterator[_Edit]:
     # Context is blanked, except for headings: to render it would be most of the work.
-    bare = [line if line[0] != " " or markdown.is_heading(line[1:]) else " " for line in hunk.lines]
+    bare = [line if line[0] != " " or edits.is_heading(line[1:]) else " " for line in hunk.lines]
     lines = edits.lines(change, hunk if change.layout == "verbatim" else replace(hunk, lines=bare))
     for sign, run in groupby(lines, lambda line: "±" if line.sign in "+-" else line.sign):
         if sign == "!":

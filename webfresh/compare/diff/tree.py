@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
-from webfresh.compare.diff.matching import common_blocks
+from webfresh.compare.diff.align import common_blocks
 from webfresh.errors import CheckError
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.job import Job

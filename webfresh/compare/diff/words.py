@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from webfresh.compare.diff.matching import common_blocks
+from webfresh.compare.diff.align import common_blocks
 from webfresh.model.changes import Hunk
 
 # Thai, Lao, Burmese, Khmer, kana and Han put no spaces between words, so each character counts as one.
