@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from webfresh.errors import NothingMatched
 from webfresh.extract.figures import figure_of
-from webfresh.filters.price import is_product_page, price
+from webfresh.extract.prices.product import is_product_page
+from webfresh.extract.prices.product import read_price as price
 
 BUTTON = "<button>Add to cart</button>"
 TILES = "".join(f"<li><a href=/p{n}><img src=a>Mug {n}</a><p class=price>€{n}.50</p></li>" for n in (4, 5))

@@ -7,8 +7,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 import webfresh
 from tests.conftest import filtered
-from webfresh.extract import paths, selectors, trees
+from webfresh.extract import selectors, trees
 from webfresh.extract.dom import Dom
+from webfresh.extract.xpath import Source
 from webfresh.filters.select import css, xpath
 
 LIST = '<div><ul><li class="c">a<b>1</b></li><li>b</li><li class="c"><div><b>2</b></div></li></ul></div>'
@@ -177,7 +178,7 @@ def test_both_trees_agree_with_lexbors_own_matching():
     rng = random.Random(1)
     for _ in range(40):
         page = random_page(rng)
-        dom, source = Dom(page), paths.Source(trees.parse(page, "html"), "html")
+        dom, source = Dom(page), Source(trees.parse(page, "html"), "html")
         for selector in (random_selector(rng) for _ in range(25)):
             expected = list(dict.fromkeys(node.id for node in dom.root.css(selector)))
             assert [node.id for node in dom.select(selector)] == expected, selector

@@ -1,4 +1,4 @@
-"""`number`: the figure in a text."""
+"""The figures in a text, as people and shops write them."""
 
 import html
 import re
@@ -59,10 +59,6 @@ class Written(NamedTuple):
             raise CheckError(f"{self.digits[:40]!r} is not a number")
         value = Decimal(f"{''.join(groups) or 0}.{fraction or 0}")
         return -value if self.is_negative else value
-
-
-def number(text: str, decimal: Mark | None = None) -> str:
-    return f"{read(text, decimal).normalize():f}"
 
 
 def read(text: str, decimal: Mark | None = None, *, only: bool = False) -> Decimal:

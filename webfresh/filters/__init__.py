@@ -1,17 +1,21 @@
 """The filters by name, and the loop that runs them.
 
-A filter is a plain function. Its first parameter takes the content: as text, as `bytes` or as a
-`Document`, by its annotation. The others are its options, and the one that is not keyword-only is
-what `name: value` fills. It returns text, bytes or typed content.
+A filter is a plain function, and its signature declares it:
+
+- The first parameter takes the content: as `str`, as `bytes` or as the whole `Payload`.
+- The others are its options, and the one that is not keyword-only is what `name: value` fills.
+- The return type says what it gives: `str`, `bytes`, `Entries`, or one of the kinds of text below.
+
+A module's `CHECKS` has the rules across a filter's options, which the job reader applies once each option is valid.
 """
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from webfresh.errors import CheckError, NothingMatched
-from webfresh.extract.document import Document as Document
+from webfresh.extract.payload import Payload
 from webfresh.model.content import Text
 from webfresh.model.entries import Entries
 from webfresh.model.job import Call
@@ -20,36 +24,66 @@ from webfresh.util.registry import Registry
 from webfresh.util.text import storable
 from webfresh.version import __version__
 
-_MODULES = {
-    "filters.select": "css xpath element_by_id element_by_class element_by_style element_by_tag",
-    "filters.markup": "beautify absolute_links format_xml pretty_xml",
-    "filters.html_text": "html2text",
-    "filters.content": "content",
-    "filters.lines": "keep_lines_containing delete_lines_containing grep grepi between strip striplines sort reverse"
-    " remove_repeated remove_duplicate_lines re_sub re_findall",
-    "filters.data": "format_json jsontoyaml jq",
-    "filters.tables": "csv2text",
-    "filters.binary": "sha1sum sha256sum hexdump base64 ascii85",
-    "filters.formats": "pdf2text pypdf ocr ical2text",
-    "extract.numbers": "number",
-    "filters.price": "price",
-    "filters.shell": "shellpipe execute",
-    "filters.feed": "feed",
-    "filters.items": "items",
+Kind = Literal["bytes", "text", "markdown", "figure", "price", "entries"]
+Markdown = Annotated[str, "markdown"]
+FigureText = Annotated[str, "figure"]  # one number, which `figures.figure_of` reads back
+PriceText = Annotated[str, "price"]  # a figure with its currency, stock and variants
+_KINDS: dict[object, Kind] = {
+    bytes: "bytes",
+    Markdown: "markdown",
+    Text: "markdown",  # with what was set aside
+    FigureText: "figure",
+    PriceText: "price",
+    Entries: "entries",
 }
-BUILT_IN = Registry("webfresh", _MODULES)
+
+_MODULES = {
+    "select": "css xpath element_by_id element_by_class element_by_style element_by_tag",
+    "markup": "beautify absolute_links format_xml pretty_xml",
+    "html_text": "html2text",
+    "content": "content",
+    "lines": "keep_lines_containing delete_lines_containing grep grepi between strip striplines sort reverse"
+    " remove_repeated remove_duplicate_lines re_sub re_findall",
+    "data": "format_json jsontoyaml jq",
+    "tables": "csv2text",
+    "binary": "sha1sum sha256sum hexdump base64 ascii85",
+    "formats": "pdf2text pypdf ocr ical2text",
+    "price": "number price",
+    "shell": "shellpipe execute",
+    "feed": "feed",
+    "items": "items",
+}
+BUILT_IN = Registry(__name__, _MODULES)
 find = BUILT_IN.find
-ENTRY_FILTERS = ("feed", "items")
+ENTRY_FILTERS = ("feed", "items")  # FORWARDER
+Document = Payload  # FORWARDER
 
 # An upgrade of one of these may lay the same content out differently.
 _LIBRARIES = {"html2text": "html_to_markdown", "pdf2text": "pypdf", "pypdf": "pypdf"}
 
 
-def apply(calls: Iterable[Call], document: Document, *, allow_empty: bool = False) -> Text | Entries:
+def gives(call: Call) -> Kind:
+    """What a filter gives, by its return type. A user's filter gives text unless it says otherwise."""
+    declared = getattr(call.function, "__annotations__", {}).get("return")
+    kind = _KINDS.get(declared, "text")
+    if kind == "markdown" and not call.options.get("method", "html2text").endswith("html2text"):
+        return "text"  # the other methods of `html2text` give bare text
+    return kind
+
+
+def result_of(calls: Sequence[Call]) -> Kind:
+    """What a job's filters give in the end."""
+    if not calls:
+        return "bytes"
+    return gives(calls[-1])
+
+
+def apply(calls: Iterable[Call], payload: Payload, *, allow_empty: bool = False) -> Text | Entries:
+    """Run the filters in turn. However one fails, the CheckError names it."""
     aside = None
     for call in calls:
         try:
-            result = _run(call, document)
+            result = _run(call, payload)
         except NothingMatched as error:
             if allow_empty:
                 return Text("")
@@ -65,9 +99,12 @@ def apply(calls: Iterable[Call], document: Document, *, allow_empty: bool = Fals
         if isinstance(result, Entries):  # only the last filter may give these
             return result
         if isinstance(result, Text):
-            aside, result = result.aside, result.text
-        document.content = storable(result) if isinstance(result, str) else result
-    return Text(document.text, aside)
+            aside = result.aside
+            result = result.text
+        if isinstance(result, str):
+            result = storable(result)
+        payload.content = result
+    return Text(payload.text, aside)
 
 
 def toolchain(calls: Iterable[Call]) -> str:
@@ -76,14 +113,21 @@ def toolchain(calls: Iterable[Call]) -> str:
     return " ".join([__version__, *(str(getattr(library, "__version__", "")) for library in libraries)])
 
 
-def _run(call: Call, document: Document) -> str | bytes | Text | Entries:
+def _run(call: Call, payload: Payload) -> str | bytes | Text | Entries:
     stage.enter(call.name)
-    wanted = _input_type(call.function)
-    content = document if wanted is Document else document.data if wanted in (bytes, "bytes") else document.text
-    result = call.function(content, **call.options)
+    result = call.function(_input(call, payload), **call.options)
     if not isinstance(result, str | bytes | Text | Entries):
         raise CheckError(f"a filter must return text, not {type(result).__name__}")
     return result
+
+
+def _input(call: Call, payload: Payload) -> str | bytes | Payload:
+    wanted = _input_type(call.function)
+    if wanted is Payload:
+        return payload
+    if wanted in (bytes, "bytes"):
+        return payload.data
+    return payload.text
 
 
 @cache

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from webfresh.errors import CheckError
-from webfresh.extract.document import Document
+from webfresh.extract.payload import Payload
 from webfresh.model.values import Duration, Secret
 from webfresh.util import extras, process
 from webfresh.util.text import decode
@@ -47,12 +47,12 @@ def ocr(data: bytes, language: str | None = None, *, timeout: Duration = 10) -> 
     return decode(process.run(command, stdin=data, timeout=timeout, env=one_thread).output()).strip()
 
 
-def ical2text(document: Document) -> str:
+def ical2text(payload: Payload) -> str:
     import icalendar
 
-    if isinstance(document.content, bytes):  # a line may be folded inside a character (RFC 5545, 3.1)
-        document = replace(document, content=re.sub(rb"\r?\n[ \t]", b"", document.content))
-    text = document.text
+    if isinstance(payload.content, bytes):  # a line may be folded inside a character (RFC 5545, 3.1)
+        payload = replace(payload, content=re.sub(rb"\r?\n[ \t]", b"", payload.content))
+    text = payload.text
     if "BEGIN:VCALENDAR" not in text[:1000].upper():
         raise CheckError("this is not an iCalendar file")
     if "END:VCALENDAR" not in text[text.upper().rindex("BEGIN:VCALENDAR") :].upper():

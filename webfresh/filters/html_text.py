@@ -8,7 +8,8 @@ from typing import Literal
 from webfresh.errors import CheckError
 from webfresh.extract import fragments
 from webfresh.extract.addresses import with_plain_addresses
-from webfresh.extract.document import Document
+from webfresh.extract.payload import Payload
+from webfresh.filters import Markdown
 from webfresh.model.values import Count
 
 _TAG = re.compile(r"<[^<>]*>")
@@ -24,7 +25,7 @@ _LIST_ITEM = re.compile(r" *(?:\*|[0-9]+\.) ")
 
 
 def html2text(
-    document: Document,
+    payload: Payload,
     method: Literal["html2text", "pyhtml2text", "strip_tags", "re", "bs4", "lynx"] = "html2text",
     *,
     ignore_links: bool = False,
@@ -41,8 +42,8 @@ def html2text(
     parser: Literal["lxml", "html", "html5", "html.parser", "html5lib", "xml", "lxml-xml"] = "lxml",
     separator: str = "",
     strip: bool = False,
-) -> str:
-    source = with_plain_addresses(document.text)
+) -> Markdown:
+    source = with_plain_addresses(payload.text)
     if method in ("strip_tags", "re"):
         text = "\n".join(line.rstrip() for line in strip_tags(source).splitlines() if line.strip())
     elif method == "bs4":
@@ -50,12 +51,12 @@ def html2text(
     elif method == "lynx":
         from webfresh.filters.shell import pipe
 
-        text = pipe(document, ["lynx", "-dump", "-nolist", "-stdin", "-assume_charset=utf-8", "-display_charset=utf-8"])
+        text = pipe(payload, ["lynx", "-dump", "-nolist", "-stdin", "-assume_charset=utf-8", "-display_charset=utf-8"])
     else:
         import html_to_markdown
 
         options = html_to_markdown.ConversionOptions(
-            base_url=document.url or None,
+            base_url=payload.url or None,
             bullets="*",
             code_block_style="indented",
             extract_metadata=False,
@@ -71,12 +72,12 @@ def html2text(
             strip_tags=["svg", "mark", "ins"] + ["a"] * ignore_links + ["b", "strong", "i", "em"] * ignore_emphasis,
         )
         converted = html_to_markdown.convert(
-            _prepare(fragments.as_page(source, document), not ignore_emphasis, skip_internal_links), options
+            _prepare(fragments.as_page(source, payload), not ignore_emphasis, skip_internal_links), options
         )
         if any(each.kind == html_to_markdown.WarningKind.DEPTH_LIMIT_EXCEEDED for each in converted.warnings):
             raise CheckError("the page's tags are nested more than 1,024 deep; `html2text: re` can read it")
         text = "\n".join(_reshape(converted.content or "", single_line_break, ul_item_mark, pad_tables, ignore_tables))
-    fragments.require_text(text, source, document)
+    fragments.require_text(text, source, payload)
     return text
 
 

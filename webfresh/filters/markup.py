@@ -7,17 +7,17 @@ from urllib.parse import urljoin
 from lxml import etree
 
 from webfresh.extract import trees
-from webfresh.extract.document import Document
+from webfresh.extract.payload import Payload
 from webfresh.extract.trees import Element
 from webfresh.model.values import Count
 
 
-def absolute_links(document: Document) -> str:
-    return trees.show(_with_absolute_links(document), "html")
+def absolute_links(payload: Payload) -> str:
+    return trees.show(_with_absolute_links(payload), "html")
 
 
-def beautify(document: Document, indent: str = "1", *, absolute_links: bool = True) -> str:
-    root = _with_absolute_links(document) if absolute_links else trees.parse(document.text, "html")
+def beautify(payload: Payload, indent: str = "1", *, absolute_links: bool = True) -> str:
+    root = _with_absolute_links(payload) if absolute_links else trees.parse(payload.text, "html")
     return "\n".join(_outline(root, " " * min(int(indent), 16) if indent.isdecimal() else indent))
 
 
@@ -31,9 +31,9 @@ def pretty_xml(text: str, indentation: Count = 2) -> str:
     return trees.show(root, "xml") + "\n"
 
 
-def _with_absolute_links(document: Document) -> Element:
-    root = trees.parse(document.text, "html")
-    base = _join(document.url, root.xpath("string(//base/@href)"))
+def _with_absolute_links(payload: Payload) -> Element:
+    root = trees.parse(payload.text, "html")
+    base = _join(payload.url, root.xpath("string(//base/@href)"))
     for link in root.xpath("//@href | //@src | //@action | //object/@data | //@poster"):
         link.getparent().set(link.attrname, _join(base, link))
     return root

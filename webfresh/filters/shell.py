@@ -4,24 +4,24 @@ import codecs
 import json
 from collections.abc import Sequence
 
-from webfresh.extract.document import Document
+from webfresh.extract.payload import Payload
 from webfresh.model.job import Job
 from webfresh.model.values import Program, ShellLine, words
 from webfresh.util import process
 from webfresh.util.text import decode, encode
 
 
-def shellpipe(document: Document, command: ShellLine, *, escape_characters: bool = False) -> str:
-    return pipe(document, _unescaped(command) if escape_characters else command)
+def shellpipe(payload: Payload, command: ShellLine, *, escape_characters: bool = False) -> str:
+    return pipe(payload, _unescaped(command) if escape_characters else command)
 
 
-def execute(document: Document, command: Program, *, escape_characters: bool = False) -> str:
-    return pipe(document, [_unescaped(word) if escape_characters else word for word in words(command)])
+def execute(payload: Payload, command: Program, *, escape_characters: bool = False) -> str:
+    return pipe(payload, [_unescaped(word) if escape_characters else word for word in words(command)])
 
 
-def pipe(document: Document, command: str | Sequence[str]) -> str:
-    job = document.job
-    stdin = document.data if document.is_binary else encode(document.text)
+def pipe(payload: Payload, command: str | Sequence[str]) -> str:
+    job = payload.job
+    stdin = payload.data if payload.is_binary else encode(payload.text)
     finished = process.run(command, stdin=stdin, env=environment(job), timeout=job.timeout, max_size=job.max_size)
     return decode(finished.output())
 

@@ -9,7 +9,7 @@ from webfresh.extract import selectors
 from webfresh.extract.selectors import Tree
 
 if TYPE_CHECKING:
-    from webfresh.extract.paths import Source
+    from webfresh.extract.xpath import Source
 
 _TRIES = 60  # each is a search of the page
 _STEP = re.compile(rf"//?(?:\[(?:{selectors.STRING}|[^]])*+]|[^/[|()]|\(\))++")
