@@ -1,6 +1,6 @@
 import pytest
 
-from webfresh.extract.impostors import CHALLENGE, SIGN_IN, recognise
+from webfresh.extract.error_pages import CHALLENGE, SIGN_IN, recognise
 
 URL = "https://a.test/orders"
 LOGIN = "<form><label>Name <input name=u></label><input type=password><button>Go</button></form>"

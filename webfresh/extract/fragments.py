@@ -1,64 +1,6 @@
-"""What a selector hands to the filters that read HTML as text."""
+"""FORWARDER"""
 
-import re
-
-from webfresh.errors import NothingMatched
-from webfresh.extract.document import Document
-
-_FIRST_TAG = re.compile(r"\s*<([?\w]+)")
-_TAG = re.compile(r"<(/?)([\w:.-]++)[^<>]*>")
-_VOID = frozenset((
-    "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr",
-))  # fmt: skip
-BLOCKS = frozenset((
-    "address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details", "dialog", "div", "dl",
-    "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hgroup",
-    "hr", "legend", "li", "main", "menu", "nav", "ol", "optgroup", "option", "p", "pre", "section", "select", "summary",
-    "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul",
-))  # fmt: skip
-_WRAPPERS = {"td": "<table><tr>", "th": "<table><tr>", **dict.fromkeys(("tr", "tbody", "thead", "tfoot"), "<table>")}
-
-
-def is_selection(source: str, document: Document) -> bool:
-    """Whether an earlier filter has picked parts of the page."""
-    return isinstance(document.content, str) and not re.search(r"(?i)<(?:html|head|body)\b", source)
-
-
-def as_page(source: str, document: Document) -> str:
-    """A selector may hand over XML, or parts that HTML allows only inside a table or a head."""
-    first = match[1].lower() if (match := _FIRST_TAG.match(source)) else ""
-    is_part = isinstance(document.content, str) or first in ("?xml", "rss", "feed")
-    if is_part and not re.search(r"<(?:html|head)\b", source, re.I):
-        source = re.sub(r"(?i)(</?)title\b", r"\1p", source.replace("<![CDATA[", "").replace("]]>", ""))
-        source = _line_by_line(source)
-    return _WRAPPERS.get(first, "") + source
-
-
-def _line_by_line(source: str) -> str:
-    """Selectors put a newline between matches, and HTML would read it as a space."""
-    if ">\n<" not in source:
-        return source
-    matches: list[str] = []
-    name, depth, start, was_block = "", 0, 0, True
-    for tag in _TAG.finditer(source):
-        if not depth:
-            if tag[1] or source[start : tag.start()] not in ("", "\n"):
-                return source  # this is running text
-            name = tag[2]
-        if tag[2] == name and name not in _VOID and not tag[0].endswith("/>"):
-            depth += -1 if tag[1] else 1
-        if not depth:
-            needs_break = source[start] == "\n" and not was_block and name not in BLOCKS
-            matches.append("<br>" + source[start + 1 : tag.end()] if needs_break else source[start : tag.end()])
-            start, was_block = tag.end(), name in BLOCKS
-    return "".join(matches) + source[start:]
-
-
-def require_text(text: str, source: str, document: Document) -> None:
-    """Markup with no text in it would be watched for ever in silence."""
-    if text.strip():
-        return
-    if is_selection(source, document) and source.strip():
-        raise NothingMatched("the match has no text; select an attribute with xpath, or try use_browser: true")
-    if re.search(r"(?i)<(html|body|script)\b", source):
-        raise NothingMatched("the page has no text; it may need use_browser: true")
+from webfresh.extract.page_source import BLOCKS as BLOCKS
+from webfresh.extract.page_source import as_page as as_page
+from webfresh.extract.page_source import is_selection as is_selection
+from webfresh.extract.page_source import require_text as require_text
