@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from webfresh.extract.figures import figure_of
 from webfresh.model.state import Version
-from webfresh.report.chart import chart_of
-from webfresh.report.site.parts import tag_key
+from webfresh.report.history import chart_of
+from webfresh.report.site_files import tag_key
 
 TEXTS = ["1 EUR", "2.5 EUR", "2.5 EUR\nOutOfStock", "0 EUR\nOutOfStock", "3 USD", "-4", "gone"]
 KINDS = ["changed", "changed", "refiltered", "imported"]

@@ -21,7 +21,7 @@ from webfresh.model.images import Encoded, Picture, Region
 from webfresh.model.settings import Style
 from webfresh.notify.mail import Email
 from webfresh.notify.messages import Composer, shortened
-from webfresh.report import chat, html, layout, text
+from webfresh.report import html, layout, text
 from webfresh.report.times import Clock
 
 FILLER = "This sentence says nothing that matters here. " * 20
@@ -179,17 +179,17 @@ def test_the_summary_heads_mail_and_chat():
     assert mail["Subject"] == f"[webfresh] Kettle: {line}"
     assert mail.get_body(("plain",)).get_content().startswith(f"* Kettle: {line}")
     assert texts(fromstring(mail.get_body(("html",)).get_content()), "h1") == [f"Kettle: {line}"]
-    assert chat.markdown(events, Style()).split("\n")[1] == f"`{line}`"
+    assert text.markdown(events, Style()).split("\n")[1] == f"`{line}`"
 
 
 def test_a_summary_cannot_leave_its_code_span():
-    line = chat.markdown([event(change_of("", EVIL))], Style()).split("\n")[1]
+    line = text.markdown([event(change_of("", EVIL))], Style()).split("\n")[1]
     assert (line.count("`"), "@everyone" in line) == (2, False)
 
 
 def test_a_gist_is_marked_and_stands_above_the_diff():
     change = replace(change_of("a red door", "a blue door"), gist=f"{EVIL}\n+forged")
-    for report in (text.render([event(change)], Style()), chat.markdown([event(change)], Style())):
+    for report in (text.render([event(change)], Style()), text.markdown([event(change)], Style())):
         assert report.index("Written by a model: <") < report.index("\n+a blue door") and "\n+forged" not in report
     assert texts(mailed(change), ".gist div, ins, img") == ["Written by a model", f"{EVIL} +forged", "blue"]
 
@@ -200,7 +200,7 @@ def test_a_picture_is_inline_in_mail_and_in_words_elsewhere(picture):
     parts = {part["Content-ID"]: part.get_content() for part in mail.get_body(("related",)).iter_attachments()}
     images = fromstring(mail.get_body(("html",)).get_content()).cssselect("img")
     assert [parts[f"<{image.get('src')[4:]}>"] for image in images] == [picture.marked.data, picture.before.data]
-    assert all("1 region changed" in render(events, Style()) for render in (text.render, chat.markdown))
+    assert all("1 region changed" in render(events, Style()) for render in (text.render, text.markdown))
 
 
 def test_a_page_unfolds_and_slides_without_a_script(browser, picture):

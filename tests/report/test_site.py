@@ -7,7 +7,7 @@ import pytest
 from lxml import etree, html
 from playwright.sync_api import expect, sync_playwright
 
-from webfresh.report.site import shards
+from webfresh.report import site as static_site
 
 ATOM = "{http://www.w3.org/2005/Atom}"
 EVIL = "</td><script>window.pwned = 1</script><img src=x onerror='window.pwned = 1'>\x0c"
@@ -113,7 +113,7 @@ def test_both_lists_can_be_searched_and_filtered_and_the_jobs_sorted(visit):
 
 
 def test_search_order_and_position_outlast_a_visit_to_a_job(wf, visit, monkeypatch):
-    monkeypatch.setattr(shards, "SIZE", 40)
+    monkeypatch.setattr(static_site, "SHARD_SIZE", 40)
     wf.jobs(*({"name": f"Job {n}", "url": f"file:{n}", "tags": ["a"], "enabled": False} for n in range(130)))
     wf("--html", "site")
     assert len(texts("#jobs .name")) == 50
@@ -264,7 +264,7 @@ def test_only_files_that_changed_are_rewritten(wf, site):
 
 
 def test_a_change_leaves_other_shards_alone(wf, site, clock, monkeypatch):
-    monkeypatch.setattr(shards, "SIZE", 2)
+    monkeypatch.setattr(static_site, "SHARD_SIZE", 2)
     wf.jobs(site.put("/0", "old"), *({"url": site.put(f"/{n}", "x"), "every": "1d"} for n in range(1, 6)))
     wf("--html", "site")
     before = files()

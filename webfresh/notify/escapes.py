@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote_plus
 
 from webfresh.notify.templates import Escape, Json, Trusted
-from webfresh.report.chat import defuse
+from webfresh.report.text import defuse
 from webfresh.util.text import encode, one_line, printable
 
 _MARKDOWN = re.compile(r"(?P<url>https?://[^\s<>()\[\]`]+)|[\\`*_~|#\[\]<>]|^[-+](?= )", re.M)

@@ -17,7 +17,7 @@ from webfresh.model.values import Count, Credential, Secret, WebAddress
 from webfresh.notify import escapes, sending
 from webfresh.notify.channel import Message, Section
 from webfresh.notify.templates import Escape
-from webfresh.report import chat, text
+from webfresh.report import text
 from webfresh.util.text import encode
 
 IFTTT = "https://maker.ifttt.com"
@@ -31,7 +31,7 @@ class _Push(Section, frozen=True, kw_only=True):
         return escapes.chat
 
     def report(self, events: Sequence[Event], style: Style) -> str:
-        return chat.defuse(text.render(events, style))
+        return text.defuse(text.render(events, style))
 
     def limit(self) -> int:
         return 30_000  # Matrix takes 65,536 bytes of JSON, in which a character may double
@@ -101,7 +101,7 @@ class Matrix(_Push, frozen=True, kw_only=True):
         name = self.room_id.strip()
         if name.startswith("#") and ":" not in name:
             name += ":" + self._ask("client/v3/account/whoami", "user_id").partition(":")[2]
-        content = {"msgtype": "m.text", "body": f"{chat.defuse(message.subject)}\n{message.text}"}
+        content = {"msgtype": "m.text", "body": f"{text.defuse(message.subject)}\n{message.text}"}
         room = self._ask(f"client/v3/directory/room/{_part(name)}", "room_id") if name.startswith("#") else name
         try:
             self._post(room, content)

@@ -19,7 +19,7 @@ from webfresh.model.values import Credential, Role, Secret
 from webfresh.notify import escapes, sending
 from webfresh.notify.channel import Attachment, Message, Section
 from webfresh.notify.templates import Escape
-from webfresh.report import chat, text
+from webfresh.report import text
 
 _TIMEOUT = 60
 _loading = threading.Lock()
@@ -46,8 +46,8 @@ class Service(Section, frozen=True, kw_only=True):
 
     def report(self, events: Sequence[Event], style: Style) -> str:
         if self._renders_markdown():
-            return chat.markdown(events, style, language="diff" * self.colored)
-        return chat.defuse(text.render(events, style))
+            return text.markdown(events, style, language="diff" * self.colored)
+        return text.defuse(text.render(events, style))
 
     def send(self, message: Message) -> None:
         if self.url.startswith("tgram:"):  # Apprise paces the others, or reads their rate limit
@@ -69,7 +69,7 @@ class Service(Section, frozen=True, kw_only=True):
             form = "markdown"
         result = apprise.Apprise(_plugin(self.url)).notify(
             body,
-            title=chat.defuse(message.subject),
+            title=text.defuse(message.subject),
             notify_type="failure" if "error" in kinds else "info",
             body_format=form,
             attach=[AttachMemory(each.data, each.name, each.media_type) for each in pictures] or None,

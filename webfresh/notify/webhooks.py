@@ -12,7 +12,7 @@ from webfresh.notify import escapes, sending
 from webfresh.notify.channel import Message, Section
 from webfresh.notify.messages import subject
 from webfresh.notify.templates import SAMPLE, Escape, Template, Trusted, event_fields, template_fields
-from webfresh.report import chat, text
+from webfresh.report import text
 from webfresh.util.text import encode
 from webfresh.util.urls import host_of
 
@@ -71,7 +71,7 @@ class Webhook(Section, frozen=True, kw_only=True):
         return self.chat(events, style)
 
     def chat(self, events: Sequence[Event], style: Style) -> str:
-        return chat.markdown(events, style) if self.markdown else chat.defuse(text.render(events, style))
+        return text.markdown(events, style) if self.markdown else text.defuse(text.render(events, style))
 
     def body(self, events: Sequence[Event], style: Style) -> str:
         if self.body_:
@@ -85,7 +85,7 @@ class Webhook(Section, frozen=True, kw_only=True):
         payload: dict[str, Any] = {"text": message.text}
         if self.rich_text:
             block = {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": message.text}]}
-            payload = {"text": chat.defuse(message.subject), "blocks": [{"type": "rich_text", "elements": [block]}]}
+            payload = {"text": text.defuse(message.subject), "blocks": [{"type": "rich_text", "elements": [block]}]}
         headers = {
             name: value.render(self._fields(value, message.events, message.style), escapes.header).strip()
             for name, value in self.headers.items()
@@ -126,7 +126,7 @@ class Webhook(Section, frozen=True, kw_only=True):
 
 class Slack(Webhook, frozen=True, kw_only=True):
     def chat(self, events: Sequence[Event], style: Style) -> str:
-        return chat.slack(events, style)
+        return text.slack(events, style)
 
 
 class Mattermost(Webhook, frozen=True, kw_only=True):

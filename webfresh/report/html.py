@@ -1,27 +1,57 @@
-"""Renders the HTML templates."""
+"""Renders HTML: the templates, a mail that fits, and a diff's rows."""
 
 from base64 import b64encode
 from binascii import b2a_qp
 from collections.abc import MutableMapping, Sequence
 from functools import cache
+from html import escape
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from webfresh.compare.diff.amounts import amount
+from webfresh.compare.diff.markdown import Span
 from webfresh.compare.diff.summary import LONGEST, summary_of
 from webfresh.model.events import Event
 from webfresh.model.images import Encoded
 from webfresh.model.settings import Style
-from webfresh.report import layout, markup
+from webfresh.report import layout
+from webfresh.report.layout import Cell, Layout, Passage
 from webfresh.report.text import FOOTER, GIST_LABEL, headline, remarks
 from webfresh.report.times import Clock, iso
 from webfresh.util.text import digest, encode, one_line, plural, printable
 from webfresh.util.urls import is_web
 
 MAIL_SIZE = 98_000  # bytes, as sent; Gmail clips a message at 102 kB
-_MOST_ROOM, _LEAST_ROOM = 48_000, 750  # for one change in a mail
+_MOST_ROOM = 48_000  # for one change in a mail
+_LEAST_ROOM = 750
+_SHORTEST_LINE = 25  # of a mail's list; below that it has names alone
 _PICTURES_SIZE = 5_000_000
+
+_CELL = "padding:3px 16px;vertical-align:top;white-space:pre-wrap;"
+_STYLES = {
+    "diff": "width:100%;border-collapse:collapse;table-layout:fixed;margin:6px 0;overflow-wrap:anywhere",
+    "passage": "border-top:1px solid #e3e7ec",
+    "under": "padding:10px 16px 0;color:#59636e;font-size:12px;font-weight:600",
+    "edit": _CELL,
+    "blank": _CELL,
+    "same": _CELL + "color:#59636e",
+    "note": _CELL + "color:#59636e;font-size:12px",
+    "del": _CELL + "background:#ffebe9;color:#1f2328",
+    "add": _CELL + "background:#e6ffec;color:#1f2328",
+    "gone": "background:#ffd3d0;color:#82071e",
+    "come": "background:#b4f1c5;color:#04401a;text-decoration:none",
+    "entry": "padding:10px 16px;border-top:1px solid #e3e7ec",
+    "title": "font-weight:600;color:#0b62c4;text-decoration:none",
+    "when": "color:#59636e;font-size:12px",
+    "summary": "font-size:14px",
+    "gist": "padding:10px 16px;background:#f6f1ff;color:#1f2328",
+    "shot": "display:block;max-width:100%;height:auto;margin:4px 0 10px;border:1px solid #e3e7ec",
+}
+_MONOSPACE = ' style="font:13px/1.6 ui-monospace,Menlo,Consolas,monospace"'
+_UNFOLD = '<label class="unfold"><input type="checkbox"> Text around it</label>'
+_SIGNS = {"add": "+ ", "del": "− "}
 
 
 def render(template: str, **values: Any) -> str:
@@ -42,7 +72,8 @@ def mail(events: Sequence[Event], style: Style, title: str) -> tuple[str, dict[s
     images = _images(events)
     room = max(min(_MOST_ROOM, 8 * MAIL_SIZE // (len(events) or 1)), _LEAST_ROOM)
     detailed = listed = len(events)
-    width, last = LONGEST, None
+    width = LONGEST
+    last_detailed = last_size = 0
     while True:
         page = render(
             "mail.html", events=events, listed=listed, detailed=detailed, room=room, images=images, style=style,
@@ -55,10 +86,14 @@ def mail(events: Sequence[Event], style: Style, title: str) -> tuple[str, dict[s
             room = max(min(room * 2 // 3, room * MAIL_SIZE // size), _LEAST_ROOM)
         elif detailed:
             # What the last cut saved shows what an alert's details take.
-            each = (last[1] - size) / (last[0] - detailed) if last else size / detailed
-            last, detailed = (detailed, size), max(detailed - 1 - int((size - MAIL_SIZE) / max(each, 1)), 0)
+            size_of_each = max((last_size - size) / (last_detailed - detailed), 1)
+            last_detailed = detailed
+            last_size = size
+            detailed = max(detailed - 1 - int((size - MAIL_SIZE) / size_of_each), 0)
+        elif width > _SHORTEST_LINE:
+            width //= 2
         elif width:
-            width = width // 2 if width > 25 else 0
+            width = 0
         else:
             listed = listed * MAIL_SIZE // size
 
@@ -102,7 +137,7 @@ def environment() -> jinja2.Environment:
     made.filters.update(content_id=_content_id, data_url=_data_url, one_line=one_line)
     made.globals.update(
         layout=layout, remarks=remarks, headline=headline, summary_of=summary_of, amount=amount, plural=plural,
-        iso=iso, look=markup.look, diff=markup.diff, gist_label=GIST_LABEL,
+        iso=iso, look=_look, diff=_diff, gist_label=GIST_LABEL,
     )  # fmt: skip
     return made
 
@@ -116,3 +151,73 @@ def source(name: str) -> str:
 @cache
 def stylesheet() -> str:
     return render("site.css") + "\n" + render("change.css")
+
+
+# A diff is written here and not in a template, since a macro for each cell and word took half of a site's time.
+# `inline` puts styles on the elements, and leaves out what is folded.
+
+
+@cache
+def _look(name: str, inline: bool) -> Markup:
+    if inline:
+        return Markup(f'class="{name}" style="{_STYLES[name]}"')
+    return Markup(f'class="{name}"')
+
+
+def _diff(laid: Layout, *, inline: bool, monospace: bool) -> Markup:
+    passages = "".join(_passage(passage, inline) for passage in laid.passages)
+    font = _MONOSPACE if monospace else ""
+    return Markup(f"<div{font}>\n{passages}</div>")
+
+
+def _passage(passage: Passage, inline: bool) -> str:
+    columns = max(len(row.cells) for row in passage.rows)
+    lines = [f"<div {_look('passage', inline)}>"]
+    if passage.heading:
+        lines.append(f'<div {_look("under", inline)} dir="auto">{escape(one_line(passage.heading, 150))}</div>')
+    lines.append(f'<table {_look("diff", inline)} role="presentation">')
+    for row in passage.rows:
+        cells = "".join([_cell(cell, len(row.cells) < columns, inline) for cell in row.cells])
+        if not row.is_folded:
+            lines.append(f"<tr>{cells}</tr>")
+        elif not inline:
+            lines.append(f'<tr class="folded">{cells}</tr>')
+    lines.append("</table>")
+    if passage.has_folds and not inline:
+        lines.append(_UNFOLD)
+    return "\n".join(lines) + "</div>\n"
+
+
+def _cell(cell: Cell, is_wide: bool, inline: bool) -> str:
+    attributes = f'{_look(cell.kind, inline)} dir="auto"'
+    if is_wide:
+        attributes += ' colspan="2"'
+    parts = []
+    if inline:
+        parts.append(_SIGNS.get(cell.kind, ""))
+    last_sign = ""
+    for span in cell.spans:
+        if last_sign == "-" and span.sign == "+":
+            parts.append("\N{THIN SPACE}")
+        parts.append(_span(span, inline))
+        last_sign = span.sign
+    return f"<td {attributes}>{''.join(parts)}</td>"
+
+
+def _span(span: Span, inline: bool) -> str:
+    text = escape(span.text, quote=False)
+    for tag in reversed(span.tags):
+        text = f"<{tag}>{text}</{tag}>"
+    if span.href and is_web(span.href):
+        text = f'<a href="{escape(span.href)}" rel="noreferrer">{text}</a>'
+    if span.sign == "-":
+        return f"<del {_look('gone', inline)}>{text}</del>"
+    if span.sign == "+":
+        return f"<ins {_look('come', inline)}>{text}</ins>"
+    if span.is_folded and inline:
+        return ""
+    if span.is_folded:
+        return f'<span class="folded">{text}</span>'
+    if span.sign == "…" and not inline:
+        return f'<span class="gap">{text}</span>'
+    return text

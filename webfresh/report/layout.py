@@ -1,19 +1,21 @@
 """Lays a change out for pages and mail: the changed words, about a sentence around them, and their heading."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from webfresh.compare.diff import edits, markdown, words
 from webfresh.compare.diff.edits import Line
 from webfresh.compare.diff.markdown import Span
-from webfresh.model.changes import Change
+from webfresh.model.changes import Change, Hunk
 from webfresh.model.entries import Entry
 
 PAGE_ROOM = 200_000  # about the bytes of HTML that one change may take
-_ROW, _SPAN = 110, 40  # what the markup of each takes of that
-_NEAR, _FAR = 30, 130  # the least and the most characters that stay beside an edit
+_ROW_COST = 110  # what the markup of a row takes of that
+_SPAN_COST = 40
+_NEAR = 30  # the least characters that stay beside an edit
+_FAR = 130  # and the most
 _MOST_FOLDED = 4000
 _SENTENCE_END = re.compile(r"(?<=[.!?;؟।])\s|(?<=[。！？；])")
 _KINDS = {" ": "same", "-": "del", "+": "add", "!": "edit", "\\": "note"}
@@ -30,6 +32,8 @@ class Row(NamedTuple):
 
 
 class Passage(NamedTuple):
+    """The rows of one hunk that stand under one heading."""
+
     heading: str
     rows: list[Row]
 
@@ -41,64 +45,103 @@ class Passage(NamedTuple):
 
 class Layout(NamedTuple):
     passages: list[Passage]
-    is_cut: bool
+    is_cut: bool  # whether some of what changed is left out
 
 
 def lay_out(change: Change, room: int, *, side_by_side: bool = False, unfolds: bool = False) -> Layout:
     """With `unfolds`, the text that is further from an edit is kept, and marked as folded."""
     is_verbatim = change.layout == "verbatim"
-    hunks = change.hunks if is_verbatim else list(words.trimmed(change.hunks, room // _ROW + 1, max(2 * room, 50_000)))
-    is_cut = hunks != change.hunks
-    has_additions = any(line[0] == "+" for hunk in hunks for line in hunk.lines)
-    left, left_for_old = room, room // 2 if has_additions else room
+    is_split = not is_verbatim and (side_by_side or change.layout == "table")
+    budget = _Budget(change, room, unfolds)
     passages: list[Passage] = []
-    for hunk in hunks:
-        lines: list[Line] = []
-        for whole in edits.lines(change, hunk):
-            if left <= 0 or (whole.sign == "-" and left_for_old <= 0):
-                is_cut = is_cut or whole.sign != " " or is_verbatim
-                if left <= 0 and is_cut:
-                    break
-                continue
-            line, was_cut = _fitted(whole, room // 3, unfolds)
-            lines.append(line)
-            if line.sign != " " or is_verbatim or change.keeps_context:
-                left, left_for_old = left - _cost(line.spans), left_for_old - _cost(line.spans) * (line.sign == "-")
-            is_cut = is_cut or was_cut
-        for heading, part in _by_heading(lines) if not is_verbatim else [("", lines)]:
-            near = range(len(part)) if is_verbatim or change.keeps_context else _near_edits(part)
-            shown = [(line, at not in near) for at, line in enumerate(part) if unfolds or at in near]
-            is_split = not is_verbatim and (side_by_side or change.layout == "table")
+    for hunk in budget.hunks:
+        lines = budget.take(hunk)
+        sections = [("", lines)] if is_verbatim else _by_heading(lines)
+        for heading, section in sections:
+            near: Collection[int] = range(len(section))
+            if not (is_verbatim or change.keeps_context):
+                near = _near_edits(section)
+            shown = [(line, at not in near) for at, line in enumerate(section) if unfolds or at in near]
             passages.append(Passage(markdown.plain(heading), list(_rows(shown, is_split))))
-        if left <= 0 and is_cut:
+        if budget.is_spent:
             break
-    return Layout(_joined(passages), is_cut)
+    return Layout(list(_without_repeated_headings(passages)), budget.is_cut)
 
 
 def entries_within(change: Change, room: int) -> list[Entry]:
     for count, entry in enumerate(change.entries):
         if room <= 0:
             return change.entries[:count]
-        room -= 3 * _ROW + len(entry.title) + len(entry.link) + len(entry.summary)
+        room -= 3 * _ROW_COST + len(entry.title) + len(entry.link) + len(entry.summary)
     return change.entries
+
+
+class _Budget:
+    """Gives out a change's lines until its room is used up. Removals get half at most, if anything was added."""
+
+    def __init__(self, change: Change, room: int, unfolds: bool) -> None:
+        self._change = change
+        self._room_for_a_line = room // 3
+        self._unfolds = unfolds
+        self._is_verbatim = change.layout == "verbatim"
+        self.hunks = change.hunks
+        if not self._is_verbatim:
+            self.hunks = list(words.trimmed(change.hunks, room // _ROW_COST + 1, max(2 * room, 50_000)))
+        self.is_cut = self.hunks != change.hunks
+        self._left = self._left_for_removals = room
+        if any(line[0] == "+" for hunk in self.hunks for line in hunk.lines):
+            self._left_for_removals = room // 2
+
+    @property
+    def is_spent(self) -> bool:
+        return self._left <= 0 and self.is_cut
+
+    def take(self, hunk: Hunk) -> list[Line]:
+        lines = []
+        for whole in edits.lines(self._change, hunk):
+            is_content = whole.sign != " " or self._is_verbatim
+            if self._left <= 0 or (whole.sign == "-" and self._left_for_removals <= 0):
+                self.is_cut |= is_content
+                if self.is_spent:
+                    break
+                continue
+            line, was_cut = _fitted(whole, self._room_for_a_line, self._unfolds)
+            lines.append(line)
+            self.is_cut |= was_cut
+            if is_content or self._change.keeps_context:
+                cost = _ROW_COST + _cost(line.spans)
+                self._left -= cost
+                if line.sign == "-":
+                    self._left_for_removals -= cost
+        return lines
+
+
+def _cost(spans: list[Span]) -> int:
+    return sum(_SPAN_COST + len(span.href) + len(span.text) for span in spans if not span.is_folded)
 
 
 def _by_heading(lines: list[Line]) -> Iterator[tuple[str, list[Line]]]:
     """The lines under each heading, where any of them changed."""
     groups = [(heading, list(run)) for heading, run in groupby(lines, lambda line: line.heading)]
     is_shown = False  # whether the heading is itself a changed line of the group before
-    for at, (heading, part) in enumerate(groups):
-        if at < len(groups) - 1 and part[-1].sign == " ":
-            part = part[:-1]  # the next group's heading
-        if any(line.sign in "-+!" for line in part):
-            yield "" if is_shown else heading, part
-        is_shown = groups[at][1][-1].sign != " "
+    for at, (heading, section) in enumerate(groups):
+        if is_shown:
+            heading = ""
+        is_shown = section[-1].sign != " "
+        if at < len(groups) - 1 and not is_shown:
+            section.pop()  # the next group's heading
+        if any(line.sign in "-+!" for line in section):
+            yield heading, section
 
 
-def _joined(passages: list[Passage]) -> list[Passage]:
-    """A heading is given once, for all the passages under it."""
-    headings = ["", *(passage.heading for passage in passages)]
-    return [each._replace(heading="") if each.heading == headings[at] else each for at, each in enumerate(passages)]
+def _without_repeated_headings(passages: list[Passage]) -> Iterator[Passage]:
+    last_heading = ""
+    for passage in passages:
+        if passage.heading == last_heading:
+            yield passage._replace(heading="")
+        else:
+            yield passage
+        last_heading = passage.heading
 
 
 def _near_edits(lines: list[Line]) -> set[int]:
@@ -110,7 +153,9 @@ def _near_edits(lines: list[Line]) -> set[int]:
             for other in (at + step, at + 2 * step):
                 if not 0 <= other < len(lines) or lines[other].sign != " ":
                     break
-                if (room := room - len(text := lines[other].text)) < 0:
+                text = lines[other].text
+                room -= len(text)
+                if room < 0:
                     break
                 if text.strip() and not markdown.is_rule(text):
                     near.add(other)
@@ -119,64 +164,98 @@ def _near_edits(lines: list[Line]) -> set[int]:
 
 
 def _rows(lines: list[tuple[Line, bool]], is_split: bool) -> Iterator[Row]:
+    """From lines, each with whether it is folded. `is_split` puts old and new side by side."""
     for is_block, run in groupby(lines, lambda each: is_split and each[0].sign in "-+"):
         if is_block:
-            block = [Cell(_KINDS[line.sign], line.spans) for line, _ in run]
-            sides = ([cell for cell in block if cell.kind == kind] for kind in ("del", "add"))
-            yield from map(Row, zip_longest(*sides, fillvalue=Cell("blank", [])))
+            cells = [Cell(_KINDS[line.sign], line.spans) for line, _ in run]
+            removed = [cell for cell in cells if cell.kind == "del"]
+            added = [cell for cell in cells if cell.kind == "add"]
+            yield from map(Row, zip_longest(removed, added, fillvalue=Cell("blank", [])))
             continue
         for line, is_folded in run:
             if is_split and line.sign == "!":
-                old, new = ([span for span in line.spans if span.sign != other] for other in "+-")
+                old = [span for span in line.spans if span.sign != "+"]
+                new = [span for span in line.spans if span.sign != "-"]
                 yield Row((Cell("del", old), Cell("add", new)))
             else:
                 yield Row((Cell(_KINDS[line.sign], line.spans),), is_folded)
 
 
-def _cost(spans: list[Span]) -> int:
-    return _ROW + sum(_SPAN + len(span.href) + len(span.text) for span in spans if not span.is_folded)
-
-
 def _fitted(line: Line, room: int, unfolds: bool) -> tuple[Line, bool]:
     """The line with what is far from its edits folded, and whether some of what changed had to go."""
+    limit = max(room, 2 * _FAR)
+    if line.sign == " ":
+        return line._replace(spans=_ends(line.spans, min(limit, _MOST_FOLDED))), False
     if line.sign != "!":
-        limit = max(room, 2 * _FAR) if line.sign != " " else min(max(room, 2 * _FAR), _MOST_FOLDED)
-        spans = _ends(line.spans, limit)
-        return line._replace(spans=spans), line.sign != " " and spans is not line.spans
+        ends = _ends(line.spans, limit)
+        return line._replace(spans=ends), ends is not line.spans
     runs = [list(run) for _, run in groupby(line.spans, lambda span: span.sign)]
-    spans, is_cut, left = [], False, room
+    spans: list[Span] = []
+    is_cut = False
+    left = room
     for at, run in enumerate(runs):
+        is_after_edit = at > 0
+        is_before_edit = at < len(runs) - 1
         if run[0].sign != " ":
             shown = _ends(run, max(room // 2, _FAR))
-            is_cut = is_cut or shown is not run
-        elif left <= 0 and at > 0 and at < len(runs) - 1:  # between two edits, so that none loses its new side
+            is_cut |= shown is not run
+        elif left <= 0 and is_after_edit and is_before_edit:  # cut here, so that no edit loses its new side
             return line._replace(spans=[*spans, Span(" …")]), True
         else:
-            shown = _folded(run, at > 0, at < len(runs) - 1, unfolds)
+            shown = _folded(run, is_after_edit, is_before_edit, unfolds)
         spans += shown
-        left -= _cost(shown) - _ROW
+        left -= _cost(shown)
     return line._replace(spans=spans), is_cut
 
 
-def _folded(run: list[Span], after_edit: bool, before_edit: bool, unfolds: bool) -> list[Span]:
+def _folded(run: list[Span], is_after_edit: bool, is_before_edit: bool, unfolds: bool) -> list[Span]:
     """Unchanged text, folded from the end of one edit's sentence to the start of the next one's."""
     text = "".join(span.text for span in run)
-    start, end = 0, len(text)
-    if after_edit:
-        stop = _SENTENCE_END.search(text, _NEAR // 3, _FAR)
-        start = stop.start() if stop else max(text.rfind(" ", _NEAR, _FAR), 0) or _FAR // 2
-    if before_edit:
-        window = max(len(text) - _FAR, 0), max(len(text) - _NEAR, 0)
-        stops = [stop.end() for stop in _SENTENCE_END.finditer(text, *window)]
-        end = stops[-1] if stops else window[0] and (text.find(" ", *window) + 1 or len(text) - _FAR // 2)
+    start = 0
+    end = len(text)
+    gap = "…"
+    if is_after_edit:
+        start = _end_of_first_sentence(text)
+        gap = f" {gap}"
+    if is_before_edit:
+        end = _start_of_last_sentence(text)
+        gap = f"{gap} "
     if end - start < _NEAR:
         return run
-    middle = [span._replace(is_folded=True) for span in _ends(_slice(run, start, end), _MOST_FOLDED)] if unfolds else []
-    gap = Span(" " * after_edit + "…" + " " * before_edit, "…")
-    return [*_slice(run, 0, start), gap, *middle, *_slice(run, end, len(text))]
+    middle = []
+    if unfolds:
+        middle = [span._replace(is_folded=True) for span in _ends(_slice(run, start, end), _MOST_FOLDED)]
+    return [*_slice(run, 0, start), Span(gap, "…"), *middle, *_slice(run, end, len(text))]
+
+
+def _end_of_first_sentence(text: str) -> int:
+    """Or of a word, if the sentence is long."""
+    stop = _SENTENCE_END.search(text, _NEAR // 3, _FAR)
+    if stop:
+        return stop.start()
+    space = text.rfind(" ", _NEAR, _FAR)
+    if space >= 0:
+        return space
+    return _FAR // 2
+
+
+def _start_of_last_sentence(text: str) -> int:
+    """Or of a word, if the sentence is long."""
+    earliest = max(len(text) - _FAR, 0)
+    latest = max(len(text) - _NEAR, 0)
+    stops = list(_SENTENCE_END.finditer(text, earliest, latest))
+    if stops:
+        return stops[-1].end()
+    if earliest == 0:
+        return 0
+    space = text.find(" ", earliest, latest)
+    if space >= 0:
+        return space + 1
+    return len(text) - _FAR // 2
 
 
 def _ends(spans: list[Span], limit: int) -> list[Span]:
+    """The same list if it is within the limit, else its start and its end."""
     length = sum(len(span.text) for span in spans)
     if length <= limit:
         return spans
@@ -184,9 +263,11 @@ def _ends(spans: list[Span], limit: int) -> list[Span]:
 
 
 def _slice(spans: list[Span], start: int, end: int) -> list[Span]:
-    found, at = [], 0
+    found = []
+    at = 0
     for span in spans:
-        if text := span.text[max(start - at, 0) : max(end - at, 0)]:
+        text = span.text[max(start - at, 0) : max(end - at, 0)]
+        if text:
             found.append(span._replace(text=text))
         at += len(span.text)
     return found

@@ -58,13 +58,17 @@ class ChangeRow(Struct, frozen=True, array_like=True, gc=False):
 
 
 def job_rows(archive: Archive, records: Sequence[Record], clock: Clock, now: float) -> list[JobRow]:
-    summaries, rows = timeline.last_summaries(records), []
+    summaries = timeline.last_summaries(records)
+    rows = []
     for record in records:
-        job, standing = record.job, archive.standing(record, now)
+        job = record.job
+        standing = archive.standing(record, now)
         summary = summaries.get(job.index, "")
-        for owner, entry in islice(timeline.changes(archive, only={job.index}), 1) if job.each else ():
-            if owner.parent:
-                summary, standing = f"{_page(owner)}: {entry.summary}", replace(standing, last_change=entry.time)
+        if job.each:
+            for changed, entry in islice(timeline.changes(archive, only={job.index}), 1):
+                if changed.parent:
+                    summary = f"{_page_name(changed)}: {entry.summary}"
+                    standing = replace(standing, last_change=entry.time)
         rows.append(_job_row(archive.id_of(record), record, standing, summary, clock))
     return rows
 
@@ -74,58 +78,87 @@ def change_rows(archive: Archive, changes: Iterable[tuple[Record, TimelineEntry]
     for record, entry in changes:
         listed = record.parent or record
         day, hour = clock.brief(entry.time or 1).split()
-        rows.append(
-            ChangeRow(
-                id=archive.id_of(listed), anchor=anchor(record, entry.version), name=one_line(listed.job.name),
-                page=_page(record), address=_address(record.job),
-                tags=_tags(listed.job), time=entry.time, day=_day(day), hour=hour,
-                summary=entry.summary or "Changed", held=one_line(entry.held or "", 500), unread=entry.unread,
-            )
-        )  # fmt: skip
+        row = ChangeRow(
+            id=archive.id_of(listed),
+            anchor=anchor(record, entry.version),
+            name=one_line(listed.job.name),
+            page=_page_name(record),
+            address=_address(record.job),
+            tags=_tags(listed.job),
+            time=entry.time,
+            day=_day(day),
+            hour=hour,
+            summary=entry.summary or "Changed",
+            held=one_line(entry.held or "", 500),
+            unread=entry.unread,
+        )
+        rows.append(row)
     return rows
 
 
 def anchor(record: Record, number: int) -> str:
-    return f"p{record.row}-v{number}" if record.parent else f"v{number}"
+    """The place of a version on its job's page."""
+    if record.parent:
+        return f"p{record.row}-v{number}"
+    return f"v{number}"
 
 
 def _job_row(id: str, record: Record, standing: Standing, summary: str, clock: Clock) -> JobRow:
     job = record.job
-    name, address = one_line(job.name), _address(job)
+    name = one_line(job.name)
+    address = _address(job)
+    if address == name:
+        address = ""
+    location = ""
+    if job.link and job.link != job.location:
+        location = one_line(job.location)
+    due = clock.brief(standing.next_check)
+    if job.enabled and not due:
+        due = "each run"
     return JobRow(
         id=id,
         name=name,
-        address="" if address == name else address,
-        location=one_line(job.location) if job.link and job.link != job.location else "",
+        address=address,
+        location=location,
         tags=_tags(job),
         state=standing.state,
         label=_STATES.get(standing.state, standing.state),
-        figure="" if standing.value is None else _figure(record),
+        figure=_figure(record, standing),
         summary=summary,
         remark=_remark(standing, clock),
         changed=clock.brief(standing.last_change),
         checked=clock.brief(standing.last_check),
-        due=clock.brief(standing.next_check) or "each run" * job.enabled,
+        due=due,
     )
 
 
-def _figure(record: Record) -> str:
+def _figure(record: Record, standing: Standing) -> str:
+    if standing.value is None:
+        return ""
     figure = figure_of(record.text())
-    return "" if not figure else amount(figure.value, figure.currency) if figure.in_stock else "sold out"
+    if not figure:
+        return ""
+    if not figure.in_stock:
+        return "sold out"
+    return amount(figure.value, figure.currency)
 
 
 def _remark(standing: Standing, clock: Clock) -> str:
-    said = []
-    if standing.error:
-        since = f"Since {clock.brief(standing.failing_since)}: " if standing.failing_since else ""
-        said.append(since + standing.error)
+    parts = []
+    if standing.error and standing.failing_since:
+        parts.append(f"Since {clock.brief(standing.failing_since)}: {standing.error}")
+    elif standing.error:
+        parts.append(standing.error)
     if standing.notice:
-        said.append(standing.notice[0].upper() + standing.notice[1:])
-    return one_line(" · ".join(said), 1000) if said else ""
+        parts.append(standing.notice[0].upper() + standing.notice[1:])
+    return one_line(" · ".join(parts), 1000)
 
 
-def _page(record: Record) -> str:
-    return one_line(record.job.name.removeprefix(f"{record.parent.job.name}: ")) if record.parent else ""
+def _page_name(record: Record) -> str:
+    """Of a page under `each`, less the name of its job."""
+    if not record.parent:
+        return ""
+    return one_line(record.job.name.removeprefix(f"{record.parent.job.name}: "))
 
 
 def _address(job: Job) -> str:

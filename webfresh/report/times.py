@@ -1,4 +1,8 @@
+"""Times as a reader sees them."""
+
 from datetime import UTC, datetime, time, tzinfo
+
+_TO_THE_MINUTE = "%Y-%m-%d %H:%M"
 
 
 class Clock:
@@ -6,7 +10,7 @@ class Clock:
 
     def __init__(self, zone: str | None = None) -> None:
         self._zone: tzinfo | None = None
-        self._minutes: dict[float, str] = {}
+        self._minutes: dict[float, str] = {}  # a long list names the same few again and again
         if zone:
             from zoneinfo import ZoneInfo
 
@@ -16,9 +20,12 @@ class Clock:
         return datetime.fromtimestamp(seconds, UTC).astimezone(self._zone).strftime(pattern)
 
     def brief(self, seconds: float | None) -> str:
-        if seconds and (minute := seconds // 60) not in self._minutes:  # a long list names the same few again and again
-            self._minutes[minute] = self.show(seconds, "%Y-%m-%d %H:%M")
-        return self._minutes[seconds // 60] if seconds else ""
+        if not seconds:
+            return ""
+        minute = seconds // 60
+        if minute not in self._minutes:
+            self._minutes[minute] = self.show(seconds, _TO_THE_MINUTE)
+        return self._minutes[minute]
 
     def date(self, written: str) -> str:
         """An entry's date. Midnight in UTC is how a day without a time is stored, and that day is the same anywhere."""
@@ -26,7 +33,9 @@ class Clock:
             moment = datetime.fromisoformat(written)
             if moment.time() == time() and not moment.utcoffset():
                 return moment.date().isoformat()
-            return (moment.astimezone(self._zone) if moment.tzinfo else moment).strftime("%Y-%m-%d %H:%M")
+            if moment.tzinfo:
+                moment = moment.astimezone(self._zone)
+            return moment.strftime(_TO_THE_MINUTE)
         except (ValueError, OverflowError, OSError):
             return written
 
