@@ -9,11 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import webfresh
-from webfresh.compare.entries import marks
 from webfresh.compare.entries.memory import news
 from webfresh.errors import CheckError
-from webfresh.extract.feeds import cleaning
-from webfresh.extract.feeds.dates import normal_date
+from webfresh.extract.feeds import fields, marks
+from webfresh.extract.feeds.fields import normal_date
 from webfresh.filters import Document
 from webfresh.filters.feed import feed
 
@@ -24,8 +23,8 @@ def job(**keys):
 
 def item(title, link="", id="", day=None, text=""):
     date = f"{day:02} Jan 2031 00:00 GMT" if day else ""
-    fields = {"title": title, "link": link, "guid": id, "pubDate": date, "description": text}
-    return f"<item>{''.join(f'<{name}>{escape(value)}</{name}>' for name, value in fields.items() if value)}</item>"
+    tags = {"title": title, "link": link, "guid": id, "pubDate": date, "description": text}
+    return f"<item>{''.join(f'<{name}>{escape(value)}</{name}>' for name, value in tags.items() if value)}</item>"
 
 
 def rss(*items):
@@ -147,7 +146,7 @@ def test_a_known_entry_is_not_cleaned_again(monkeypatch):
 )
 def test_the_start_of_a_text_is_that_of_the_whole(parts):
     (entry,) = read(rss(item("a", text="".join(parts)))).items
-    assert entry.text[:241] == cleaning.whole_text(entry)[:241]
+    assert entry.text[:241] == fields.whole_text(entry)[:241]
 
 
 def test_conditions_get_the_whole_entry_less_ignored_text():
@@ -196,8 +195,8 @@ def test_dates(written, utc):
     assert normal_date(written) == (f"{utc}:00+00:00" if utc else written)
 
 
-def atom(fields):
-    return f"<entry xmlns='http://www.w3.org/2005/Atom'><id>1</id>{fields}</entry>"
+def atom(inner):
+    return f"<entry xmlns='http://www.w3.org/2005/Atom'><id>1</id>{inner}</entry>"
 
 
 TWO = item("a"), item("b")

@@ -47,12 +47,13 @@ def parse(source: str, root: re.Match[str]) -> tuple[Element, bool]:
         with suppress(CheckError):
             return trees.parse(source, "xml"), False
     # Half an entry would be taken for an update.
-    end = rf"</(?:[\w.-]+:)?{re.escape(root[1])}\s*>" + r"|</channel\s*>" * (root[1].lower() == "rss")
+    end = rf"</(?:[\w.-]+:)?{re.escape(root[1])}\s*>"
+    if root[1].lower() == "rss":
+        end += r"|</channel\s*>"
     if not re.search(end, source, re.I):
         raise CheckError("the document is cut short")
-    repaired = re.sub(
-        _TEXT_ELEMENT, lambda match: match[1] + _escaped(match[3]), repair_characters(source[root.start() :])
-    )
+    repaired = repair_characters(source[root.start() :])
+    repaired = re.sub(_TEXT_ELEMENT, lambda match: match[1] + _escaped(match[3]), repaired)
     return trees.parse(_balanced(repaired), "xml", recover=True), True
 
 
@@ -69,8 +70,14 @@ def count_entries(source: str) -> int:
 
 
 def _as_numbers(match: re.Match[str]) -> str:
-    known = html5.get(match[1] or "")
-    return "".join(f"&#{ord(each)};" for each in known) if known else f"&#38;{match[1] or ''}"
+    name = match[1] or ""
+    if name in html5:
+        return _references(html5[name])
+    return f"&#38;{name}"
+
+
+def _references(text: str) -> str:
+    return "".join(f"&#{ord(character)};" for character in text)
 
 
 def _escaped(text: str) -> str:
@@ -86,10 +93,16 @@ def _escaped(text: str) -> str:
 
 def _allowed(match: re.Match[str]) -> str:
     """A run of character references, with the halves of UTF-16 pairs joined."""
-    numbers = (int(each[1:], 16) if each[0] == "x" else int(each[:9]) for each in match[0][2:-1].split(";&#"))
+    numbers = map(_code_point, match[0][2:-1].split(";&#"))
     text = "".join(chr(number) for number in numbers if number <= sys.maxunicode)
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return "".join(f"&#{ord(each)};" for each in re.sub(_CONTROL, "", text))
+    return _references(re.sub(_CONTROL, "", text))
+
+
+def _code_point(digits: str) -> int:
+    if digits.startswith("x"):
+        return int(digits[1:], 16)
+    return int(digits[:9])
 
 
 def _balanced(source: str) -> str:
@@ -112,16 +125,19 @@ def _balanced(source: str) -> str:
     at = 0
     for match in re.finditer(_MARKUP, source):
         parts.append(source[at : match.start()])
-        at, name = match.end(), match["name"]
-        if not name:
-            parts.append(match["data"] or ("\n" * match[0].count("\n") if match["aside"] else html.escape(match[0])))
+        at = match.end()
+        name = match["name"]
+        breaks = "\n" * match[0].count("\n")  # so that elements keep their line numbers
+        if match["aside"]:
+            parts.append(breaks)
+        elif not name:
+            parts.append(match["data"] or html.escape(match[0]))
         elif match["end"]:
             if depths[name]:
                 close(name)
         else:
             if name in _RECORDS and depths[name]:
                 close(name)
-            breaks = "\n" * match[0].count("\n")  # so that elements keep their line numbers
             parts.append(f"<{name}{_attributes(match['attributes'])}{breaks}{match['empty'] or ''}>")
             if not match["empty"]:
                 opened.append((name, len(parts)))
@@ -134,7 +150,10 @@ def _balanced(source: str) -> str:
 
 
 def _attributes(written: str) -> str:
+    """Each quoted, and only the first of a name."""
     found: dict[str, str] = {}
-    for name, value in re.findall(_ATTRIBUTE, f"{written}>") if written else ():
-        found.setdefault(name, value[1:-1] if value.startswith(("'", '"')) else value)
+    for name, value in re.findall(_ATTRIBUTE, f"{written}>"):
+        if value.startswith(("'", '"')):
+            value = value[1:-1]
+        found.setdefault(name, value)
     return "".join(f' {name}="{value.translate(_IN_VALUE)}"' for name, value in found.items())

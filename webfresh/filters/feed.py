@@ -9,12 +9,12 @@ def feed(
     document: Document, *, new_only: bool = False, include: tuple[Regex, ...] = (), exclude: tuple[Regex, ...] = ()
 ) -> Entries:
     # The main process imports this module only to check the options.
-    from webfresh.compare.entries.listing import as_text, chosen
-    from webfresh.extract.feeds.feed_formats import read_feed
-    from webfresh.extract.feeds.unpacking import unpacked
+    from webfresh.extract.feeds.feed_formats import read_feed, time_to_live
+    from webfresh.extract.feeds.fields import as_text, chosen
+    from webfresh.extract.feeds.sitemaps import unpacked
 
     # A known entry is only shown, for which the start of its text will do.
     start_only = document.memory is not None and not (include or exclude)
-    items, ttl = read_feed(unpacked(document).text.strip(), document.url, start_only=start_only)
-    items = chosen(items, include, exclude)
-    return Entries(as_text(items), items, new_only, ttl)
+    source = unpacked(document).text.strip()
+    items = chosen(read_feed(source, document.url, start_only=start_only), include, exclude)
+    return Entries(as_text(items), items, new_only, time_to_live(source))

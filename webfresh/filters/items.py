@@ -5,12 +5,11 @@ from typing import Annotated
 
 from msgspec.structs import replace
 
-from webfresh.compare.entries.listing import as_text, chosen
 from webfresh.errors import CheckError, NothingMatched
 from webfresh.extract.document import Document
+from webfresh.extract.feeds.fields import as_text, chosen
 from webfresh.extract.feeds.sitemaps import is_sitemap as is_sitemap
-from webfresh.extract.feeds.sitemaps import read_sitemap
-from webfresh.extract.feeds.unpacking import unpacked
+from webfresh.extract.feeds.sitemaps import read_sitemap, unpacked
 from webfresh.extract.lists.paths import Paths, valid_path
 from webfresh.model.entries import Entries
 from webfresh.model.values import Parsed, Regex, Role

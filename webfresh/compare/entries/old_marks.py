@@ -8,8 +8,8 @@ import html
 from hashlib import sha256
 from typing import NamedTuple
 
-from webfresh.compare.entries.marks import without_noise
-from webfresh.extract.feeds.cleaning import INLINE_TAG, SIGN_OF_HTML, TAG, WRAPPER, joined, spaced
+from webfresh.extract.feeds.fields import INLINE_TAG, SIGN_OF_HTML, TAG, WRAPPER, joined, spaced
+from webfresh.extract.feeds.marks import without_noise
 from webfresh.model.entries import Item, Written
 from webfresh.model.job import Job
 from webfresh.util.text import encode

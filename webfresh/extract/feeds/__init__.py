@@ -1,1 +1,1 @@
-"""The entries of feeds and sitemaps."""
+"""The entries of feeds and sitemaps, and what is remembered of any entry."""

@@ -2,26 +2,26 @@
 
 import html
 import re
-from functools import cache, lru_cache
-from typing import Any, Literal
+from functools import lru_cache
+from typing import Any
 
 from lxml import etree
 
 from webfresh.errors import CheckError
 from webfresh.extract import repair
-from webfresh.extract.feeds.cleaning import text_of, title_of
-from webfresh.extract.feeds.dates import normal_date
-from webfresh.extract.feeds.links import absolute
+from webfresh.extract.feeds.fields import absolute, normal_date, text_of, title_of
 from webfresh.extract.trees import Element
 from webfresh.model.entries import Item, Written
 from webfresh.util.text import storable
 
+_HEAD = 10_000  # characters within which the root element and the channel's own fields stand
 _ROOT = re.compile(r"<(?:[\w.-]+:)?(rss|feed|rdf|entry(?=\s[^<>]*/2005/Atom))[\s>/]", re.I)
 _WRAPPING = r"(?is)(?>(?:<head\b.*?</head>|<(?!script|textarea|pre|code)[^<>]*>|\s)*)"
 _TTL = re.compile(r"<ttl>\s*([0-9]{1,9})\s*</ttl>")
 _HOLDERS = ("channel", "feed", "items", "rdf", "rss", "item", "entry")
 _ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
-_FIELDS = (  # in the order of Written, each with the names that it may have, the best first
+# In the order of Written, each with the names that it may have, the best first. A colon marks an extension's.
+_FIELDS = (
     "guid id :id",
     "title :title",
     "link",
@@ -29,38 +29,84 @@ _FIELDS = (  # in the order of Written, each with the names that it may have, th
     "description summary :description :summary",
     ":encoded content :body",
 )
-_PLACES = {name: (field, rank) for field, names in enumerate(_FIELDS) for rank, name in enumerate(names.split())}
-_ID, _LINK, _SUMMARY = 0, 2, 4
-_WORST = 99
+_RANKS = {name: (field, rank) for field, names in enumerate(_FIELDS) for rank, name in enumerate(names.split())}
+_ID = Written._fields.index("id")
+_LINK = Written._fields.index("link")
+_SUMMARY = Written._fields.index("summary")
+_NO_RANK = 99
 
 
-def read_feed(source: str, url: str, *, start_only: bool) -> tuple[list[Item], int]:
-    """The items, and the seconds for which the feed asks to be left alone."""
-    items = []
-    for entry in _entries(source):
-        link = absolute(absolute(url, entry.base) if entry.base else url, entry.link)
-        title, date, text = title_of(entry), normal_date(entry.date), text_of(entry, start_only=start_only)
-        id_by: Literal["source", "link"] = "source" if entry.id else "link"
-        items.append(Item(entry.id or link, title, link, date, text, True, id_by, entry, start_only))
-    ttl = _TTL.search(source, 0, 10_000)
-    return items, int(ttl[1]) * 60 if ttl else 0
-
-
-def _entries(source: str) -> list[Written]:
+def read_feed(source: str, url: str, *, start_only: bool = False) -> list[Item]:
+    """With `start_only`, an item has only as much of its text as a summary shows."""
     if source.startswith("{"):
-        return _of_json(source)
-    start = _ROOT.search(source, 0, 10_000)
+        entries = _json_entries(source)
+    else:
+        entries = _xml_entries(source)
+    return [_item(entry, url, start_only) for entry in entries]
+
+
+def time_to_live(source: str) -> int:
+    """The seconds for which a feed asks to be left alone."""
+    minutes = _TTL.search(source, 0, _HEAD)
+    if not minutes:
+        return 0
+    return int(minutes[1]) * 60
+
+
+def _item(entry: Written, url: str, start_only: bool) -> Item:
+    if entry.base:
+        url = absolute(url, entry.base)
+    link = absolute(url, entry.link)
+    return Item(
+        entry.id or link,
+        title_of(entry),
+        link,
+        normal_date(entry.date),
+        text_of(entry, start_only=start_only),
+        id_by="source" if entry.id else "link",
+        written=entry,
+        is_start=start_only,
+    )
+
+
+def _json_entries(source: str) -> list[Written]:
+    from webfresh.filters.data import load_json
+
+    feed = load_json(source)
+    if "jsonfeed.org" not in str(feed.get("version")) or not isinstance(feed.get("items"), list):
+        raise CheckError("this is JSON, but not a JSON Feed")
+    return [_of_object(item) for item in feed["items"] if isinstance(item, dict)]
+
+
+def _of_object(item: dict[str, Any]) -> Written:
+    def first(*names: str) -> str:
+        return next((storable(str(item[name])) for name in names if item.get(name) not in (None, "")), "")
+
+    link = first("url", "external_url")
+    date = first("date_modified", "date_published")
+    entry = Written(first("id"), first("title"), link, date, first("summary"), first("content_html"))
+    if entry.content:
+        return entry
+    return entry._replace(content=first("content_text"), plain=("content",))
+
+
+def _xml_entries(source: str) -> list[Written]:
+    start = _ROOT.search(source, 0, _HEAD)
     if not start or _is_page(source, start.start()):
-        raise CheckError("this is not a feed" + (", but a web page" if "<html" in source[:5000].lower() else ""))
+        if "<html" in source[:_HEAD].lower():
+            raise CheckError("this is not a feed, but a web page")
+        raise CheckError("this is not a feed")
     root, is_repaired = repair.parse(source, start)
     etree.strip_tags(root, etree.Comment, etree.ProcessingInstruction)
-    found = [each for each in root.iter("{*}item", "{*}entry") if _is_entry(each)]
-    if (is_repaired or not found) and len(found) < (expected := repair.count_entries(source)):
-        raise CheckError(f"the feed is so malformed that only {len(found)} of its {expected} entries can be read")
+    found = [element for element in root.iter("{*}item", "{*}entry") if _is_entry(element)]
+    if is_repaired or not found:
+        expected = repair.count_entries(source)
+        if len(found) < expected:
+            raise CheckError(f"the feed is so malformed that only {len(found)} of its {expected} entries can be read")
     if not found and _split(root.tag)[1] != "feed" and root.find(".//{*}channel") is None:
         raise CheckError("this is not a feed, as it has no channel")
-    has_base, places = "xml:base" in source, cache(_Places)
-    return [_of_element(each, places(each.tag), has_base) for each in found]
+    has_base = "xml:base" in source
+    return [_of_element(element, has_base) for element in found]
 
 
 def _is_page(source: str, start: int) -> bool:
@@ -75,78 +121,76 @@ def _is_entry(element: Element) -> bool:
     return parent is None or _split(parent.tag)[1] in _HOLDERS
 
 
-def _of_json(source: str) -> list[Written]:
-    from webfresh.filters.data import load_json
-
-    feed = load_json(source)
-    if "jsonfeed.org" not in str(feed.get("version")) or not isinstance(feed.get("items"), list):
-        raise CheckError("this is JSON, but not a JSON Feed")
-    return [_of_object(item) for item in feed["items"] if isinstance(item, dict)]
-
-
-def _of_object(item: dict[str, Any]) -> Written:
-    def first(*names: str) -> str:
-        return next((storable(str(item[name])) for name in names if item.get(name) not in (None, "")), "")
-
-    link, date = first("url", "external_url"), first("date_modified", "date_published")
-    content = first("content_html", "content_text")
-    plain = () if first("content_html") else ("content",)
-    return Written(first("id"), first("title"), link, date, first("summary"), content, plain=plain)
-
-
-def _of_element(entry: Element, places: "_Places", has_base: bool) -> Written:
-    """A field of the entry's own namespace goes before an extension's, such as itunes:title."""
-    texts, ranks = [""] * len(_FIELDS), [_WORST] * len(_FIELDS)
+def _of_element(entry: Element, has_base: bool) -> Written:
+    """Each field from the child of the best rank that has any text."""
+    entry_tag = entry.tag
+    is_atom = _split(entry_tag)[1] == "entry"
+    texts = [""] * len(_FIELDS)
+    ranks = [_NO_RANK] * len(_FIELDS)
     plain: tuple[str, ...] = ()
     for child in entry:
-        field, rank = places[child.tag]
-        if rank < ranks[field] and (text := _inner(child) if len(child) else (child.text or "").strip()):
-            texts[field], ranks[field] = text, rank
-            if places.is_atom and child.get("type") in ("text", "text/plain") and not len(child):
+        field, rank = _field_and_rank(entry_tag, child.tag)
+        if rank >= ranks[field]:
+            continue
+        text = _text(child)
+        if text:
+            texts[field] = text
+            ranks[field] = rank
+            if is_atom and child.get("type") in ("text", "text/plain") and not len(child):
                 plain += (Written._fields[field],)
-    if not texts[_SUMMARY]:
-        texts[_SUMMARY] = entry.findtext("{*}group/{*}description", "")  # Media RSS
+    texts[_SUMMARY] = texts[_SUMMARY] or entry.findtext("{*}group/{*}description", "")  # Media RSS
     texts[_ID] = texts[_ID] or entry.get(_ABOUT, "")
-    holder = entry
+    link_holder = entry
     if not texts[_LINK]:
-        texts[_LINK], holder = _link(entry, texts[_ID])
-    return Written._make((*texts, (holder.base or "") if has_base else "", plain))
+        texts[_LINK], link_holder = _link(entry, texts[_ID])
+    base = ""
+    if has_base:
+        base = link_holder.base or ""
+    return Written._make((*texts, base, plain))
 
 
 def _link(entry: Element, identity: str) -> tuple[str, Element]:
-    """Of an entry that has none as text; with the element whose xml:base it is relative to."""
+    """The link of an entry that has none as text, and the element whose xml:base it is relative to."""
     links: dict[str, tuple[str, Element]] = {}
     for child in entry:
-        if (name := _split(child.tag)[1]) == "guid":
-            identity *= child.get("isPermaLink", "").lower() != "false"
-        elif name in ("link", "enclosure") and (address := child.get("href" if name == "link" else "url")):
-            links.setdefault(child.get("rel", "alternate") if name == "link" else name, (address, child))
+        name = _split(child.tag)[1]
+        if name == "guid" and child.get("isPermaLink", "").lower() == "false":
+            identity = ""
+        elif name == "link" and child.get("href"):
+            links.setdefault(child.get("rel", "alternate"), (child.get("href"), child))
+        elif name == "enclosure" and child.get("url"):
+            links.setdefault("enclosure", (child.get("url"), child))
     if identity.startswith(("http://", "https://")):
         links["id"] = (identity, entry)
-    return next((links[kind] for kind in ("alternate", "id", "enclosure", *links) if kind in links), ("", entry))
+    for kind in ("alternate", "id", "enclosure", *links):
+        if kind in links:
+            return links[kind]
+    return "", entry
 
 
-class _Places(dict[str, tuple[int, int]]):
-    """The field and the rank of each tag within one kind of entry."""
-
-    def __init__(self, entry: str) -> None:
-        self._space, name = _split(entry)
-        self.is_atom = name == "entry"
-
-    def __missing__(self, tag: str) -> tuple[int, int]:
-        space, name = _split(tag)
-        return self.setdefault(tag, _PLACES.get(name if space in (self._space, "") else f":{name}", (0, _WORST)))
+@lru_cache(maxsize=1024)
+def _field_and_rank(entry_tag: str, tag: str) -> tuple[int, int]:
+    """A field of the entry's own namespace goes before an extension's, such as itunes:title."""
+    namespace, name = _split(tag)
+    if namespace not in ("", _split(entry_tag)[0]):
+        name = f":{name}"
+    return _RANKS.get(name, (0, _NO_RANK))
 
 
-def _inner(element: Element) -> str:
+def _text(element: Element) -> str:
     """An element's text, with the markup that stands unescaped in it."""
-    parts = (etree.tostring(child, encoding="unicode") for child in element)
-    markup = html.escape(element.text or "", quote=False) + "".join(parts)
-    return (markup if "xhtml" in element.get("type", "") else html.unescape(markup)).strip()
+    text: str = element.text or ""
+    if len(element):
+        text = html.escape(text, quote=False) + "".join(etree.tostring(child, encoding="unicode") for child in element)
+        if "xhtml" not in element.get("type", ""):
+            text = html.unescape(text)
+    return text.strip()
 
 
 @lru_cache(maxsize=1024)
 def _split(tag: str) -> tuple[str, str]:
     """A tag's namespace, or its prefix if the feed forgot to declare that, and its name."""
-    space, _, name = tag.rpartition("}" if "}" in tag else ":")
-    return space, name.lower()
+    namespace, brace, name = tag.rpartition("}")
+    if not brace:
+        namespace, _, name = tag.rpartition(":")
+    return namespace, name.lower()

@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 
 from selectolax.lexbor import LexborNode as Node
 
-from webfresh.extract.feeds.cleaning import spaced
-from webfresh.extract.feeds.dates import normal_date
+from webfresh.extract.feeds.fields import normal_date, spaced
 from webfresh.util.text import one_line
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")

@@ -7,8 +7,7 @@ from selectolax.lexbor import LexborNode as Node
 from webfresh.errors import CheckError, NothingMatched
 from webfresh.extract.document import Document
 from webfresh.extract.dom import Dom
-from webfresh.extract.feeds.cleaning import spaced
-from webfresh.extract.feeds.links import absolute
+from webfresh.extract.feeds.fields import absolute, spaced
 from webfresh.extract.lists.cards import Card, href_of, read_cards, text_in
 from webfresh.extract.lists.main_list import main_list, read_page
 from webfresh.extract.lists.paths import Paths, split_attribute

@@ -6,15 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from webfresh.compare.entries.memory import recall
 from webfresh.errors import CheckError, NothingMatched
 from webfresh.extract.document import Document
-from webfresh.extract.feeds.cleaning import spaced, text_of
-from webfresh.extract.feeds.dates import normal_date
-from webfresh.extract.feeds.links import absolute
+from webfresh.extract.feeds.fields import absolute, normal_date, plain_text, spaced
+from webfresh.extract.feeds.marks import recall
 from webfresh.extract.lists.paths import Paths
 from webfresh.filters.data import jq, load_json
-from webfresh.model.entries import Entries, Item, Place, Written
+from webfresh.model.entries import Entries, Item, Place
 from webfresh.util import jsontext
 from webfresh.util.text import one_line, storable
 
@@ -97,7 +95,7 @@ def _item(row: Any, given: dict[str, str], url: str) -> Item:
     others = ", ".join(
         f"{storable(key)}: {value}" for key, value in sorted(rest.items()) if value not in given.values()
     )
-    text = spaced(f"{text_of(Written('', '', '', '', found['text'], ''))} {others}")
+    text = spaced(f"{plain_text(found['text'])} {others}")
     link = absolute(url, found["link"])
     title = spaced(found["title"]) or one_line(text, 80) or link
     item = Item(found["id"] or link, title, link, normal_date(found["date"]), text)

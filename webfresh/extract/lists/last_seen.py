@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from functools import cache
 
-from webfresh.compare.entries import marks
-from webfresh.compare.entries.memory import recall
 from webfresh.extract.document import Document
-from webfresh.extract.feeds.links import absolute, steady
+from webfresh.extract.feeds import marks
+from webfresh.extract.feeds.fields import absolute, steady
+from webfresh.extract.feeds.marks import recall
 from webfresh.extract.lists.groups import Group
 from webfresh.model.entries import Place
 

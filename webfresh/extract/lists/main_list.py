@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborNode as Node
 
 from webfresh.extract.document import Document
 from webfresh.extract.dom import Dom
-from webfresh.extract.feeds.links import absolute, steady
+from webfresh.extract.feeds.fields import absolute, steady
 from webfresh.extract.lists.cards import Card, href_of, read_cards
 from webfresh.extract.lists.groups import ROWS, SAMPLE, Group, content_of, groups_in, quality_of, walk
 from webfresh.extract.lists.last_seen import LastSeen
