@@ -13,7 +13,7 @@ from webfresh.compare.entries.memory import news
 from webfresh.errors import CheckError
 from webfresh.extract.feeds import fields, marks
 from webfresh.extract.feeds.fields import normal_date
-from webfresh.filters import Document
+from webfresh.extract.payload import Payload
 from webfresh.filters.feed import feed
 
 
@@ -32,7 +32,7 @@ def rss(*items):
 
 
 def read(body):
-    return feed(Document(body, job(), "", "https://a.test/"))
+    return feed(Payload(body, job(), "", "https://a.test/"))
 
 
 def told(*versions, memory=None, baseline=None, **keys):
@@ -155,22 +155,21 @@ def test_conditions_get_the_whole_entry_less_ignored_text():
     assert ("CVE-1" in added, "CVE-2" in added, "points" in added) == (True, True, False)
 
 
-def memory_of_1_0(*entries):
-    return b"".join(sha256(part.encode()).digest()[:8] for entry in entries for part in entry)
+def imported(*entries):
+    outlines = b"".join(sha256(part.encode()).digest()[:8] for entry in entries for part in entry)
+    return marks.Memory(imported=outlines).encode()
 
 
-def test_the_memory_of_1_0_lasts_through_later_checks():
-    memory = memory_of_1_0(("1", "https://a.test/1", "The element", "a®ion=1"), ("2", "https://a.test/2", "b", "old"))
-    left, edited = (
-        item("The <a> element", "https://a.test/1", "1", text="a&region=1"),
-        item("b", "https://a.test/2", "2"),
-    )
+def test_imported_outlines_last_through_later_checks():
+    memory = imported(("https://a.test/1", "a", "see https://a.test/x"), ("https://a.test/2", "b", "old"))
+    left = item("a", "https://a.test/1", "1", text="see https://a.test/x")
+    edited = item("b", "https://a.test/2", "2")
     assert told([], [item("c")], [left, edited], [left, edited], memory=memory) == [["c"], ["b*"], []]
 
 
-def test_the_memory_of_1_0_does_not_hide_an_event_that_recurs():
+def test_imported_outlines_do_not_hide_an_event_that_recurs():
     link = "https://a.test/"
-    memory, up = memory_of_1_0((link, link, "up", ""), (link, link, "down", "")), item("up", link, day=2)
+    memory, up = imported((link, "up", ""), (link, "down", "")), item("up", link, day=2)
     assert told([item("down", link, day=3), up], memory=memory, baseline=read(rss(up))) == ["down"]
 
 

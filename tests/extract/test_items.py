@@ -7,7 +7,7 @@ import webfresh
 from tests.conftest import changes, filtered
 from webfresh.compare.entries.memory import news
 from webfresh.errors import CheckError, ConfigError
-from webfresh.filters import Document
+from webfresh.extract.payload import Payload
 from webfresh.filters.items import is_list_page, is_sitemap, items
 
 ROLES = ["Senior nurse for the night ward", "Cook in the staff canteen", "Driver of the mobile library", "Head gardener, north site", "Clerk in the records office", "Porter at the main entrance"]  # fmt: skip
@@ -34,7 +34,7 @@ def page(numbers, layout="cards", link="/jobs/{n}", text="Posted 2 hours ago", e
 
 def document(body, **keys):
     job = webfresh.build([{"url": "https://a.test/", "filters": ["items"], **keys}], database="unused").jobs[0]
-    return Document(body, job, "", "https://a.test/")
+    return Payload(body, job, "", "https://a.test/")
 
 
 def found(body, **options):

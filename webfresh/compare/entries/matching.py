@@ -35,7 +35,7 @@ class Matcher:
             self._pair_by_identity()
             self._pair_by_content()
 
-    def is_repeated(self, mark: Mark) -> bool:
+    def _is_repeated(self, mark: Mark) -> bool:
         """Whether the id and the link fail to tell this entry from others."""
         return not mark.id or (mark.id, mark.link) in self._repeated_identities
 
@@ -63,7 +63,7 @@ class Matcher:
         is_stamped = not self._kept and len({item.date[:_TO_THE_MINUTE] for item in self._items.values()}) == 1
 
         def is_alone(new: Mark, old: Mark) -> bool:
-            return not self.is_repeated(new) and new.id not in shared_ids
+            return not self._is_repeated(new) and new.id not in shared_ids
 
         def is_retitled(new: Mark, old: Mark) -> bool:
             """A link that stands for an id may be used again, so the date or the text has to agree too."""
@@ -73,7 +73,7 @@ class Matcher:
         self._pair("id link title text date")
         self._pair("id link title text", lambda new, old: new.id and is_stamped and old in self._recent)
         self._pair("id link title date", lambda new, old: new.id and new.date)
-        self._pair("id link title", lambda new, old: not self.is_repeated(new))
+        self._pair("id link title", lambda new, old: not self._is_repeated(new))
         self._pair("id title", is_alone)
         self._pair("id", lambda new, old: self._items[new].id_by == "user" and is_alone(new, old))
         self._pair("id link", is_retitled)

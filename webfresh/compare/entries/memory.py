@@ -3,7 +3,6 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from webfresh.compare.entries.matching import Matcher
 from webfresh.errors import CheckError
 from webfresh.extract.feeds import marks
 from webfresh.extract.feeds.fields import addresses_of, lines_of, shortened, spaced, whole_text
-from webfresh.extract.feeds.marks import Label, Mark, Memory, recall, without_noise
+from webfresh.extract.feeds.marks import Label, Memory, recall, without_noise
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.entries import Entries, Entry, Item
 from webfresh.model.job import Job
@@ -113,17 +112,20 @@ def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
     departed = [mark for mark in departed if mark.raw not in items]
 
     arrived = []
-    old_marks = memory.old_marks
     unknown = {mark: items[mark.raw] for mark in present if mark.raw not in known}
     if unknown:
         matcher = Matcher(unknown, [mark for mark in present if mark.raw in known], just_left, departed)
         updated = matcher.updated()
-        arrived = [(mark, mark in updated) for mark in unknown if mark in updated or mark not in matcher.pairs]
-        if old_marks:
-            arrived, old_marks = _unknown_to_old_marks(job, old_marks, arrived, items, matcher)
+        for mark, item in unknown.items():
+            if mark in updated or mark not in matcher.pairs:
+                arrived.append(_Arrival(item, mark in updated))
         replaced = set(matcher.pairs.values())
         just_left = [mark for mark in just_left if mark not in replaced]
         departed = [mark for mark in departed if mark not in replaced]
+
+    imported = memory.imported
+    if imported and arrived:
+        arrived, imported = _not_imported(job, imported, arrived, source.items)
 
     labels = []
     removed = {}
@@ -135,31 +137,40 @@ def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
     gone = marks.as_bytes([mark for mark in just_left if mark not in removed] + departed) + unrelated
     limit = max(REMEMBERED * marks.SIZE, len(memory.present), len(memory.departed))
     if len(gone) >= limit:
-        old_marks = b""
+        imported = b""
     place = memory.place
     if present:
         place = source.place
-    memory = Memory(rules, marks.as_bytes(present), gone[:limit], labels, old_marks, place)
-    return _Step(memory, [_Arrival(items[mark.raw], is_update) for mark, is_update in arrived], list(removed.values()))
+    memory = Memory(rules, marks.as_bytes(present), gone[:limit], labels, imported, place)
+    return _Step(memory, arrived, list(removed.values()))
 
 
-def _unknown_to_old_marks(
-    job: Job, data: bytes, arrived: list[tuple[Mark, bool]], items: dict[int, Item], matcher: Matcher
-) -> tuple[list[tuple[Mark, bool]], bytes]:
-    from webfresh.compare.entries.old_marks import OldMarks
-
-    old, sharing = OldMarks(job, data), Counter(item.id for item in items.values())
-    new = {mark.raw for mark, _ in arrived}
-    latest = max((item.date for raw, item in items.items() if raw not in new), default="")
-
-    def is_known(mark: Mark, test: Callable[..., bool]) -> bool:
-        item = items[mark.raw]
-        # Those marks have no date, so they would hide the next "Service down" of a feed with one link.
-        is_later = latest and matcher.is_repeated(mark) and item.date > latest
-        return mark not in matcher.pairs and not is_later and test(item, is_unique=sharing[item.id] == 1)
-
-    arrived = [(mark, is_update) for mark, is_update in arrived if not is_known(mark, old.knows)]
-    return [(mark, is_update or is_known(mark, old.knows_earlier_form)) for mark, is_update in arrived], old.unused()
+def _not_imported(
+    job: Job, imported: bytes, arrived: list[_Arrival], items: list[Item]
+) -> tuple[list[_Arrival], bytes]:
+    """The arrivals less those that an import knew, and the rest of the import: each of its outlines is used once."""
+    size = marks.OUTLINE_SIZE
+    unused = {imported[at : at + size] for at in range(0, len(imported), size)}
+    by_link_and_title = {outline[: -marks.HASH_SIZE]: outline for outline in unused}
+    sharing = Counter(item.link for item in items)
+    arriving = {id(arrival.item) for arrival in arrived}
+    latest = max((item.date for item in items if id(item) not in arriving), default="")
+    left = []
+    for item, is_update in arrived:
+        outline = marks.outline_of(job, item)
+        earlier_form = by_link_and_title.get(outline[: -marks.HASH_SIZE])
+        # An outline has no date, so it would hide the next "Service down" of a feed with one link.
+        may_recur = not item.link or sharing[item.link] > 1
+        if is_update or (may_recur and latest and item.date > latest):
+            left.append(_Arrival(item, is_update))
+        elif outline in unused:
+            unused.remove(outline)
+        elif earlier_form in unused and not may_recur:
+            unused.remove(earlier_form)
+            left.append(_Arrival(item, is_update=True))
+        else:
+            left.append(_Arrival(item, is_update=False))
+    return left, b"".join(sorted(unused))
 
 
 def _label(job: Job, item: Item) -> Label | None:

@@ -10,6 +10,7 @@ from lxml import etree
 from webfresh.errors import CheckError
 from webfresh.extract import repair
 from webfresh.extract.feeds.fields import absolute, normal_date, text_of, title_of
+from webfresh.extract.json_data import load_json
 from webfresh.extract.trees import Element
 from webfresh.model.entries import Item, Written
 from webfresh.util.text import storable
@@ -39,10 +40,8 @@ _NO_RANK = 99
 def read_feed(source: str, url: str, *, start_only: bool = False) -> list[Item]:
     """With `start_only`, an item has only as much of its text as a summary shows."""
     if source.startswith("{"):
-        entries = _json_entries(source)
-    else:
-        entries = _xml_entries(source)
-    return [_item(entry, url, start_only) for entry in entries]
+        return [_item(entry, url, start_only) for entry in _json_entries(source)]
+    return [_item(entry, url, start_only) for entry in _xml_entries(source)]
 
 
 def time_to_live(source: str) -> int:
@@ -70,8 +69,6 @@ def _item(entry: Written, url: str, start_only: bool) -> Item:
 
 
 def _json_entries(source: str) -> list[Written]:
-    from webfresh.filters.data import load_json
-
     feed = load_json(source)
     if "jsonfeed.org" not in str(feed.get("version")) or not isinstance(feed.get("items"), list):
         raise CheckError("this is JSON, but not a JSON Feed")

@@ -17,10 +17,10 @@ from webfresh.util.tracking import without_tracking
 
 SUMMARY = 240  # characters of an entry's text that are shown
 _MARGIN = 40  # characters read beyond that, for an entity that was cut in two
-SIGN_OF_HTML = re.compile(r"<(?:/[a-z]|(?:a|br|div|hr|img|li|p)[\s/>])", re.I)
-INLINE_TAG = re.compile(r"</?(?:a|b|i|em|strong|span|code|u|sub|sup)(?:\s[^<>]*)?>", re.I)
-TAG = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<[a-zA-Z/!][^<>]*>", re.S | re.I)
-WRAPPER = re.compile(r"</?(?:\w+:)?div(?:\s[^<>]*)?>")
+_SIGN_OF_HTML = re.compile(r"<(?:/[a-z]|(?:a|br|div|hr|img|li|p)[\s/>])", re.I)
+_INLINE_TAG = re.compile(r"</?(?:a|b|i|em|strong|span|code|u|sub|sup)(?:\s[^<>]*)?>", re.I)
+_TAG = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<[a-zA-Z/!][^<>]*>", re.S | re.I)
+_WRAPPER = re.compile(r"</?(?:\w+:)?div(?:\s[^<>]*)?>")
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|[a-zA-Z][a-zA-Z0-9]{1,31}(?:;|\b(?!=)))")
 _ESCAPED_TWICE = re.compile(r"&lt;(?:/[a-z][a-z0-9]*|br ?/?|img\s[^<>]{0,2000}?)&gt;")
 _ADDRESS = re.compile(
@@ -35,7 +35,7 @@ def title_of(entry: Written) -> str:
         return spaced(title)
     # Only known tags go, and only where one is closed: "Vec<T>" and "the <a> element" are plain text.
     if "</" in title:
-        title = WRAPPER.sub(" ", INLINE_TAG.sub("", title))
+        title = _WRAPPER.sub(" ", _INLINE_TAG.sub("", title))
     return spaced(_unescaped(title))
 
 
@@ -44,7 +44,10 @@ def text_of(entry: Written, *, start_only: bool = False) -> str:
     summary = plain_text(entry.summary, is_plain="summary" in entry.plain, start_only=start_only)
     if entry.content in ("", entry.summary) or (start_only and len(summary) > SUMMARY):
         return summary
-    return joined(summary, plain_text(entry.content, is_plain="content" in entry.plain, start_only=start_only))
+    content = plain_text(entry.content, is_plain="content" in entry.plain, start_only=start_only)
+    if content.startswith(summary.rstrip("[….] ")):
+        return content
+    return f"{summary} {content}".strip()
 
 
 def whole_text(item: Item) -> str:
@@ -53,18 +56,12 @@ def whole_text(item: Item) -> str:
     return item.text
 
 
-def joined(summary: str, content: str) -> str:
-    if content.startswith(summary.rstrip("[….] ")):
-        return content
-    return f"{summary} {content}".strip()
-
-
 def plain_text(text: str, *, is_plain: bool = False, start_only: bool = False) -> str:
     """The words of a text that may be HTML. With `start_only`, just enough of them for a summary."""
     if not is_plain:
         text = _markup(text)
     # Feeds mislabel their texts, and "the <script> tag" is plain.
-    has_tags = not is_plain and "<" in text and SIGN_OF_HTML.search(text)
+    has_tags = not is_plain and "<" in text and _SIGN_OF_HTML.search(text)
     size = len(text)
     if start_only:
         size = SUMMARY + 2 * _MARGIN
@@ -74,7 +71,7 @@ def plain_text(text: str, *, is_plain: bool = False, start_only: bool = False) -
             last_tag = part.rfind("<")
             if size < len(text) and last_tag > part.rfind(">"):
                 part = part[:last_tag]
-            part = TAG.sub(" ", INLINE_TAG.sub("", part))
+            part = _TAG.sub(" ", _INLINE_TAG.sub("", part))
         if not is_plain:
             part = _unescaped(part)
         part = spaced(part)

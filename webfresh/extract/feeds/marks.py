@@ -12,7 +12,7 @@ from webfresh.extract.feeds.fields import addresses_of, spaced, steady, whole_te
 from webfresh.model.entries import Item, Place
 from webfresh.model.job import Job
 from webfresh.util.relative_times import without_relative_times
-from webfresh.util.text import pack, unpack
+from webfresh.util.text import encode, pack, unpack
 
 _TAG = b"entries2"  # starts a stored memory
 _ARTICLE = 400  # characters
@@ -38,6 +38,8 @@ class Mark(NamedTuple):
 
 _LAYOUT = struct.Struct(f"{len(Mark._fields)}Q")
 SIZE = _LAYOUT.size
+HASH_SIZE = 8
+OUTLINE_SIZE = 3 * HASH_SIZE
 
 
 class Memory(Struct, frozen=True):
@@ -47,7 +49,7 @@ class Memory(Struct, frozen=True):
     present: bytes = b""  # the marks of the last check
     departed: bytes = b""  # the latest first
     labels: list[Label | None] = []  # one for each present entry, if its removal is to be reported
-    old_marks: bytes = b""  # from 1.0
+    imported: bytes = b""  # the outlines of entries that are known by nothing more
     place: Place | None = None
 
     def encode(self) -> bytes:
@@ -57,7 +59,8 @@ class Memory(Struct, frozen=True):
 def recall(data: bytes | None) -> Memory:
     if data and data.startswith(_TAG):
         return msgpack.decode(unpack(data.removeprefix(_TAG)), type=Memory)
-    return Memory(old_marks=data or b"")
+    data = data or b""  # until the migration does this
+    return Memory(imported=b"".join(data[at + 8 : at + 32] for at in range(0, len(data), 32)))
 
 
 def as_bytes(marks: list[Mark]) -> bytes:
@@ -88,7 +91,7 @@ def related(data: bytes, to: list[Mark]) -> tuple[list[Mark], bytes]:
 def hashed(text: str) -> int:
     if not text:
         return 0
-    return int.from_bytes(sha256(text.encode("utf-8", "surrogatepass")).digest()[:8])
+    return int.from_bytes(sha256(text.encode("utf-8", "surrogatepass")).digest()[:HASH_SIZE])
 
 
 def raw_hash(job: Job, item: Item) -> int:
@@ -120,6 +123,12 @@ def mark_of(job: Job, item: Item, raw: int) -> Mark:
         addresses=hashed(addresses),
         paths=hashed(_QUERY.sub("", f"{place} {addresses}".rstrip())),
     )
+
+
+def outline_of(job: Job, item: Item) -> bytes:
+    """The hashes of an entry's link, title and text, just as they read."""
+    parts = (without_noise(job, part) for part in (item.link, item.title, whole_text(item)))
+    return b"".join(sha256(encode(part)).digest()[:HASH_SIZE] for part in parts)
 
 
 def without_noise(job: Job, text: str) -> str:

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from webfresh.errors import CheckError
 from webfresh.extract import repair
-from webfresh.extract.document import Document
 from webfresh.extract.feeds.fields import absolute, normal_date, spaced
+from webfresh.extract.payload import Payload
 from webfresh.extract.trees import Element
 from webfresh.model.entries import Item
 from webfresh.util.text import decode, human_size, read_at_most
@@ -71,15 +71,15 @@ def _root(source: str) -> re.Match[str] | None:
     return start
 
 
-def unpacked(document: Document) -> Document:
+def unpacked(payload: Payload) -> Payload:
     """Feeds and sitemaps are often served as gzip files, with no Content-Encoding to say so."""
-    if isinstance(document.content, str) or not document.content.startswith(_GZIP):
-        return document
-    limit = document.job.max_size
-    data = _start_of(document.content, limit + 1)
+    if isinstance(payload.content, str) or not payload.content.startswith(_GZIP):
+        return payload
+    limit = payload.job.max_size
+    data = _start_of(payload.content, limit + 1)
     if len(data) > limit:
         raise CheckError(f"the unpacked file is larger than max_size ({human_size(limit)})")
-    return replace(document, content=data)
+    return replace(payload, content=data)
 
 
 def _start_of(data: bytes, size: int) -> bytes:

@@ -5,18 +5,18 @@ from collections import Counter
 from selectolax.lexbor import LexborNode as Node
 
 from webfresh.errors import CheckError, NothingMatched
-from webfresh.extract.document import Document
 from webfresh.extract.dom import Dom
 from webfresh.extract.feeds.fields import absolute, spaced
 from webfresh.extract.lists.cards import Card, href_of, read_cards, text_in
 from webfresh.extract.lists.main_list import main_list, read_page
 from webfresh.extract.lists.paths import Paths, split_attribute
+from webfresh.extract.payload import Payload
 from webfresh.model.entries import Entries, Item
 from webfresh.util.tracking import without_tracking
 
 
-def read_html(document: Document, paths: Paths) -> Entries:
-    dom, last = read_page(document)
+def read_html(payload: Payload, paths: Paths) -> Entries:
+    dom, last = read_page(payload)
     place, is_guess = None, False
     if paths.selector:
         if not (cards := read_cards([(node, None) for node in _select(dom, paths.selector)])):

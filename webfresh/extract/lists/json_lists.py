@@ -7,11 +7,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from webfresh.errors import CheckError, NothingMatched
-from webfresh.extract.document import Document
 from webfresh.extract.feeds.fields import absolute, normal_date, plain_text, spaced
 from webfresh.extract.feeds.marks import recall
+from webfresh.extract.json_data import load_json, run_query
 from webfresh.extract.lists.paths import Paths
-from webfresh.filters.data import jq, load_json
+from webfresh.extract.payload import Payload
 from webfresh.model.entries import Entries, Item, Place
 from webfresh.util import jsontext
 from webfresh.util.text import one_line, storable
@@ -27,12 +27,12 @@ _NAMES = {
 _DEPTH = 5
 
 
-def read_json(document: Document, paths: Paths) -> Entries:
-    source, last = document.text, recall(document.memory).place or Place()
+def read_json(payload: Payload, paths: Paths) -> Entries:
+    source, last = payload.text, recall(payload.memory).place or Place()
     values = load_json(source, jsontext.read_all)
     place, is_guess = None, False
     if paths.selector:
-        rows = [row for found in jsontext.read_all(jq(source, f"[{paths.selector}\n]")) for row in found]
+        rows = [row for found in run_query(source, f"[{paths.selector}\n]") for row in found]
         if rows and all(row is None for row in rows):
             raise NothingMatched(f"{paths.selector!r} gives null")
         rows = rows[0] if len(rows) == 1 and isinstance(rows[0], list) else rows
@@ -42,7 +42,7 @@ def read_json(document: Document, paths: Paths) -> Entries:
         place, rows, is_guess = _main_list(values[0], last)
     rows = [row for row in rows if row is not None]
     given = {name: _column(rows, name, path) for name in ("title", "link", "id") if (path := getattr(paths, name))}
-    items = [_item(row, {name: each[at] for name, each in given.items()}, document.url) for at, row in enumerate(rows)]
+    items = [_item(row, {name: each[at] for name, each in given.items()}, payload.url) for at, row in enumerate(rows)]
     return Entries("", items, place=place, is_guess=is_guess)
 
 
@@ -75,7 +75,7 @@ def _arrays(value: Any, path: str, depth: int) -> Iterator[tuple[str, list[Any]]
 
 
 def _column(rows: list[Any], name: str, path: str) -> list[str]:
-    column = [_shown(value) for value in jsontext.read(jq(jsontext.write([rows]), f"map([({path}\n)?][0])"))]
+    column = [_shown(value) for value in run_query(jsontext.write([rows]), f"map([({path}\n)?][0])")[0]]
     if rows and not any(column):
         raise CheckError(f"{name}: {path!r} gives nothing in any item")
     return column

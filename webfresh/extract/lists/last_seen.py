@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from functools import cache
 
-from webfresh.extract.document import Document
 from webfresh.extract.feeds import marks
 from webfresh.extract.feeds.fields import absolute, steady
 from webfresh.extract.feeds.marks import recall
 from webfresh.extract.lists.groups import Group
+from webfresh.extract.payload import Payload
 from webfresh.model.entries import Place
 
 _MOST_GROUPS = 100
@@ -16,8 +16,8 @@ _MOST_GROUPS = 100
 class LastSeen:
     """Links are given as the page writes them, relative to `base`."""
 
-    def __init__(self, document: Document, base: str) -> None:
-        memory, job = recall(document.memory), document.job
+    def __init__(self, payload: Payload, base: str) -> None:
+        memory, job = recall(payload.memory), payload.job
         place = memory.place or Place()
         self.base, self.groups, self.score, self.quality = base, place.groups, place.score, place.quality
         self.listed = {mark.link for mark in marks.from_bytes(memory.present) if mark.link} if self.groups else set()

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode as Node
 
-from webfresh.extract.document import Document
 from webfresh.extract.dom import Dom
 from webfresh.extract.feeds.fields import absolute, steady
 from webfresh.extract.lists.cards import Card, href_of, read_cards
 from webfresh.extract.lists.groups import ROWS, SAMPLE, Group, content_of, groups_in, quality_of, walk
 from webfresh.extract.lists.last_seen import LastSeen
+from webfresh.extract.payload import Payload
 from webfresh.model.entries import Place
 
 _LEAST_SCORE = 0.4
@@ -27,12 +27,12 @@ class Found(NamedTuple):
     is_guess: bool = False  # the list is not where it was, and this may be another
 
 
-def read_page(document: Document) -> tuple[Dom, LastSeen]:
-    dom = Dom(document.text)
+def read_page(payload: Payload) -> tuple[Dom, LastSeen]:
+    dom = Dom(payload.text)
     for node in reversed(dom.find("script, style, svg")):
         node.decompose(recursive=False)
     base = dom.root.css_first("base[href]")
-    return dom, LastSeen(document, (base and absolute(document.url, base.attrs.get("href") or "")) or document.url)
+    return dom, LastSeen(payload, (base and absolute(payload.url, base.attrs.get("href") or "")) or payload.url)
 
 
 def main_list(dom: Dom, last: LastSeen) -> Found | None:
@@ -67,9 +67,9 @@ def main_list(dom: Dom, last: LastSeen) -> Found | None:
     return Found(cards, place, is_gone and rival is not None)
 
 
-def is_subject(document: Document) -> bool:
+def is_subject(payload: Payload) -> bool:
     """Whether linked items make up most of the page's own text. An article merely has some beside it."""
-    dom, last = read_page(document)
+    dom, last = read_page(payload)
     found = main_list(dom, last)
     cards = [card for card in found.cards if card.href] if found else []
     if len({card.href for card in cards}) < 5 or sum(map(quality_of, cards)) < 0.7 * len(cards):

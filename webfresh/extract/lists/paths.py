@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from webfresh.filters.data import valid_query
-from webfresh.filters.select import valid_css
+from webfresh.extract.json_data import valid_query
+from webfresh.extract.selecting import valid_css
 
 
 class Paths(NamedTuple):
