@@ -22,7 +22,7 @@ from webfresh.util.relative_times import has_only_aged
 from webfresh.util.text import digest, one_line, unpack
 
 Likeness = Callable[[str, str], bool]  # whether a baseline that another tool made says what a new text does
-_LONGEST_OUTAGE = 12 * 3600
+_LONGEST_OUTAGE = 12 * 3600  # seconds after which an error page is believed
 
 
 def baseline_for(
@@ -34,7 +34,7 @@ def baseline_for(
     is_outdated: bool,
     says_the_same: Likeness | None,
 ) -> Reading:
-    """`new` itself where that can stand for it."""
+    """What `new` is to be compared with. That is `new` itself where nothing can have changed."""
     state = stored.state
     if body.digest == state.origin.digest or _has_imported_etag(job, stored, info):
         return new
@@ -46,30 +46,34 @@ def baseline_for(
         return _image(job, stored) or new
     if stored.image and job.secrets.redact(body.content_type) != state.origin.content_type:
         return new  # a screenshot was watched, and now a text is
-    old = _refiltered(job, stored) if is_outdated else None
+    old = None
+    if is_outdated:
+        old = _refiltered(job, stored)
     if old is None:
         old = _as_stored(job, stored)
         if says_the_same and says_the_same(old.text, new.text):
             return new
-    return new if state.lacks_frames and _differs_only_in_frames(job, body, old) else old
+    if state.lacks_frames and _differs_only_in_frames(job, body, old):
+        return new
+    return old
 
 
 def refuse_impostor(job: Job, stored: Stored, body: Body) -> None:
     """A bot challenge or a sign-in form is not the page, unless the job was always watching one."""
-    if (
-        job.is_remote
-        and stored.raw
-        and body.data
-        and (cause := recognise(body.data, body.content_type, body.url, job.url))
-    ):
-        old = stored_body(job, stored)
-        if old and recognise(old.data or b"", old.content_type, old.url, job.url) != cause:
-            raise CheckError(cause)
+    if not (job.is_remote and stored.raw and body.data):
+        return
+    cause = recognise(body.data, body.content_type, body.url, job.url)
+    if not cause:
+        return
+    old = stored_body(job, stored)
+    if old and recognise(old.data or b"", old.content_type, old.url, job.url) != cause:
+        raise CheckError(cause)
 
 
 def doubt_stand_in(job: Job, stored: Stored, old: Reading, new: Reading) -> None:
     """A page that says "error" or "maintenance" is a failure, like a 503, until it has stayed for long."""
-    state, how = stored.state, job.comparison
+    state = stored.state
+    how = job.comparison
     has_stayed = state.was_empty and state.checked - state.failing_since >= _LONGEST_OUTAGE
     is_whole_page = job.is_remote and all(call.name in ("content", "html2text") for call in how.filters)
     if is_whole_page and not (has_stayed or how.allow_empty) and is_stand_in(new.text, old.text):
@@ -96,26 +100,30 @@ def _unpacked_digest(job: Job, body: Body) -> str:
     """Format 1 has a .gz mirror unpacked, if its server called that the encoding."""
     import gzip
 
-    with contextlib.suppress(OSError, EOFError, zlib.error):
-        source = body.staged.path if body.staged else io.BytesIO(body.data or b"")
-        with gzip.open(source) as file:
-            unpacked = hashlib.sha256()
-            while file.tell() <= job.max_size and (chunk := file.read(1 << 20)):
-                unpacked.update(chunk)
-            return unpacked.hexdigest()
+    source = body.staged.path if body.staged else io.BytesIO(body.data or b"")
+    with contextlib.suppress(OSError, EOFError, zlib.error), gzip.open(source) as file:
+        unpacked = hashlib.sha256()
+        for chunk in iter(lambda: file.read(1 << 20), b""):
+            unpacked.update(chunk)
+            if file.tell() > job.max_size:
+                break
+        return unpacked.hexdigest()
     return ""
 
 
 def _refiltered(job: Job, stored: Stored) -> Reading | None:
     """None if the filters were fixed to fit a new page, and fail on the old."""
-    with contextlib.suppress(CheckError):
-        return read(job, body, stored) if (body := stored_body(job, stored)) else None
+    body = stored_body(job, stored)
+    if body:
+        with contextlib.suppress(CheckError):
+            return read(job, body, stored)
     return None
 
 
 def _as_stored(job: Job, stored: Stored) -> Reading:
     assert stored.baseline
-    text, figure = unpack(stored.baseline).decode(), None
+    text = unpack(stored.baseline).decode()
+    figure = None
     with contextlib.suppress(CheckError):
         figure = figure_in(job, text)
     return Reading(Text(text), text, stored.state.digest, figure)
@@ -125,7 +133,9 @@ def _image(job: Job, stored: Stored) -> Reading | None:
     """None if there is none to compare with: a screenshot cannot be taken again with another mask."""
     if stored.image and stored.state.origin.filters in ("", job.filter_fingerprint()):
         return read_image(job, stored.image)
-    return None if job.browser else _refiltered(job, stored)
+    if job.browser:
+        return None
+    return _refiltered(job, stored)
 
 
 def _differs_only_in_frames(job: Job, body: Body, old: Reading) -> bool:

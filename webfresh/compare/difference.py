@@ -1,10 +1,11 @@
-"""What several changes to one job come to."""
+"""What differs between two versions of a job, as a `Change` with its summary."""
 
 from msgspec.structs import replace
 
 from webfresh import filters
+from webfresh.compare import images
+from webfresh.compare.diff import unified
 from webfresh.compare.diff.summary import described
-from webfresh.compare.diff.unified import as_lines, unified, verbatim
 from webfresh.compare.entries.listing import as_change
 from webfresh.extract.document import Document
 from webfresh.model.changes import Change
@@ -15,52 +16,76 @@ from webfresh.util.text import unpack
 
 
 def difference(job: Job, old: str, new: str) -> Change:
-    differ = None if job.watches_looks else job.comparison.differ
-    change = differ.function(old, new, job, **differ.options) if differ else unified(old, new, job)
+    """As the job's differ and its `diff_filters` show it."""
+    differ = job.comparison.differ
+    if differ and not job.watches_looks:
+        change = differ.function(old, new, job, **differ.options)
+    else:
+        change = unified.unified(old, new, job)
     return described(narrow(job, change), old, new, job)
 
 
 def narrow(job: Job, change: Change) -> Change:
+    """What the job's `diff_filters` leave of a change."""
     if not job.comparison.diff_filters or not change.hunks:
         return change
-
-    before = as_lines(change)
+    before = unified.as_lines(change)
     after = filters.apply(job.comparison.diff_filters, Document("\n".join(before), job), allow_empty=True).text
     lines = after.rstrip("\n").split("\n")
     # Ranges, and context that the diff had already, are no news once the marked lines are gone.
-    context = {line for line in before if line.startswith((" ", "\\"))} if change.layout != "verbatim" else set()
+    context = set()
+    if change.layout != "verbatim":
+        context = {line for line in before if line.startswith((" ", "\\"))}
     if all(line in context or line.startswith("@@") for line in lines):
         return Change()
-    return verbatim([job.secrets.redact(line) for line in lines])
+    return unified.verbatim([job.secrets.redact(line) for line in lines])
+
+
+def between(job: Job, old: Snapshot, new: Snapshot) -> Change:
+    """Any two stored versions, whatever the job's differ would show."""
+    before, after = _text(old), _text(new)
+    if old.image and new.image:
+        change = Change(picture=images.compare_stored(job, old.image, new.image))
+    else:
+        change = Change(unified.hunks(before, after))
+    return described(change, before, after, job)
 
 
 def net_change(job: Job, old: Snapshot, new: Snapshot, changes: list[Change]) -> Change | None:
-    """The changes lead from one snapshot to the other. None if they undo each other."""
-    before, after = unpack(old.content).decode(), unpack(new.content).decode()
+    """What the changes that lead from one version to the other come to. None if they undo each other."""
     if old.image and new.image:
-        from webfresh.compare import images
-
-        picture = images.compare_stored(job, old.image, new.image)
-        return described(Change(picture=picture), before, after, job) if picture else None
-    if not any(change.entries for change in changes):
-        change = difference(job, before, after) if old.digest != new.digest else Change()
-        return change if change.hunks else None
-    if not (entries := _net_entries([entry for change in changes for entry in reversed(change.entries)])[::-1]):
+        change = between(job, old, new)
+    elif any(change.entries for change in changes):
+        entries = _net_entries(changes)
+        if not entries:
+            return None
+        return described(narrow(job, as_change(entries)), _text(old), _text(new), job)
+    elif old.digest == new.digest:
         return None
-    return described(narrow(job, as_change(entries)), before, after, job)
+    else:
+        change = difference(job, _text(old), _text(new))
+    if change.hunks or change.picture:
+        return change
+    return None
 
 
-def _net_entries(entries: list[Entry]) -> list[Entry]:
-    """A new entry that is then updated is new, and one that is removed and comes back is no news."""
+def _net_entries(changes: list[Change]) -> list[Entry]:
+    """Newest first. A new entry that is then updated is new, and one that is removed and comes back is no news."""
     net: dict[object, Entry] = {}
-    for entry in entries:
-        key = (entry.id, entry.link)
-        earlier = net.get(key)
-        # Feeds repeat ids; and one that came and went was never announced.
-        if earlier and not (earlier.removed or entry.updated or (entry.removed and earlier.updated)):
-            net[key, len(net)] = entry
-        elif earlier and earlier.removed:
-            del net[key]
-        else:
-            net[key] = replace(entry, updated=entry.updated and (earlier is None or earlier.updated))
-    return list(net.values())
+    for change in changes:
+        for entry in reversed(change.entries):
+            key = (entry.id, entry.link)
+            earlier = net.get(key)
+            if earlier is None:
+                net[key] = entry
+            elif earlier.removed:
+                del net[key]
+            elif entry.updated or (entry.removed and earlier.updated):
+                net[key] = replace(entry, updated=entry.updated and earlier.updated)
+            else:  # feeds repeat ids; and one that came and went was never announced
+                net[key, len(net)] = entry
+    return list(reversed(net.values()))
+
+
+def _text(snapshot: Snapshot) -> str:
+    return unpack(snapshot.content).decode()

@@ -5,7 +5,7 @@ import hashlib
 import io
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from webfresh.errors import CheckError
@@ -18,6 +18,10 @@ MAX_WIDTH = 20_000
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "AVIF", "BMP", "TIFF", "ICO")  # not EPS, for which Pillow runs a program
 _BEHIND = (204, 204, 204, 255)  # what is transparent; both white and black show on it
 _SLAB = 1 << 20  # pixels that are copied at a time
+_NO_ADDRESSES = (
+    "webfresh opens no file or URL that a site names; give the image's own URL or file: path as the job's url,"
+    " or take it from its page with use_browser and screenshot: SELECTOR"
+)
 
 
 def check_size(width: int, height: int) -> None:
@@ -31,10 +35,12 @@ def check_size(width: int, height: int) -> None:
 def read(job: Job, data: bytes) -> Image:
     """`data` is a screenshot, the body after the job's filters, or the `data` of an earlier result."""
     data = _decoded(job, data)
-    digest, width, height = hashlib.sha256(), 0, 0
+    digest = hashlib.sha256()
+    width = height = 0
     for row in rows(data):
         digest.update(row)
-        width, height = len(row) // 3, height + 1
+        width = len(row) // 3
+        height += 1
     return Image(data, width, height, f"Image of {width} × {height} pixels, digest {digest.hexdigest()[:16]}")
 
 
@@ -59,8 +65,13 @@ def rows(data: bytes) -> Iterator[bytes]:
             Pillow.init()
             file = Pillow.open(io.BytesIO(data), formats=[name for name in _FORMATS if name in Pillow.OPEN])
         is_animated = file.format in ("GIF", "PNG", "WEBP", "AVIF") and getattr(file, "is_animated", False)
-        check_size(file.width, file.height * (getattr(file, "n_frames", 1) if is_animated else 1))
-        for frame in ImageSequence.Iterator(file) if is_animated else [file]:
+        frames: Iterable[Pillow.Image] = [file]
+        height = file.height
+        if is_animated:
+            frames = ImageSequence.Iterator(file)
+            height *= getattr(file, "n_frames", 1)
+        check_size(file.width, height)
+        for frame in frames:
             ImageOps.exif_transpose(frame, in_place=True)
             step = max(_SLAB // frame.width, 1)
             for top in range(0, frame.height, step):
@@ -69,11 +80,13 @@ def rows(data: bytes) -> Iterator[bytes]:
                     slab = slab.convert("I").point(lambda value: value / 256)
                 if slab.has_transparency_data:
                     slab = Pillow.alpha_composite(Pillow.new("RGBA", slab.size, _BEHIND), slab.convert("RGBA"))
-                pixels, length = slab.convert("RGB").tobytes(), 3 * slab.width
+                pixels = slab.convert("RGB").tobytes()
+                length = 3 * slab.width
                 yield from (pixels[at : at + length] for at in range(0, len(pixels), length))
     except UnidentifiedImageError:
-        is_address = data.strip().startswith((b"http://", b"https://", b"/")) and len(data.split()) == 1
-        hint = NO_ADDRESSES if is_address else "for a page or an SVG, use screenshot: true"
+        hint = "for a page or an SVG, use screenshot: true"
+        if data.strip().startswith((b"http://", b"https://", b"/")) and len(data.split()) == 1:
+            hint = _NO_ADDRESSES
         raise CheckError(f"the content is not an image ({', '.join(_FORMATS)}); {hint}") from None
     except Pillow.DecompressionBombError:
         raise CheckError(f"the image has more than {MAX_PIXELS // 10**6} million pixels") from None
@@ -83,7 +96,9 @@ def rows(data: bytes) -> Iterator[bytes]:
 
 def _options(job: Job) -> dict[str, Any]:
     call = job.comparison.differ
-    return call.options if call and call.name == "image" else {}
+    if call and call.name == "image":
+        return call.options
+    return {}
 
 
 def _decoded(job: Job, data: bytes) -> bytes:
@@ -91,15 +106,11 @@ def _decoded(job: Job, data: bytes) -> bytes:
     if not (kind and data.isascii()):  # an image file is not
         return data
     try:
-        return base64.a85decode(data) if kind == "ascii85" else base64.b64decode(data.rpartition(b"base64,")[2])
+        if kind == "ascii85":
+            return base64.a85decode(data)
+        return base64.b64decode(data.rpartition(b"base64,")[2])
     except ValueError:
         raise CheckError(f"the content is not {kind}, which data_type says it is") from None
-
-
-NO_ADDRESSES = (
-    "webfresh opens no file or URL that a site names; give the image's own URL or file: path as the job's url,"
-    " or take it from its page with use_browser and screenshot: SELECTOR"
-)
 
 
 def image(
@@ -110,6 +121,7 @@ def image(
     data_type: Literal["ascii85", "base64", "url", "filename"] | None = None,  # acts when an image is read
     mse_threshold: float = 0,
 ) -> Picture | None:
+    """The `image` differ. Unlike the others, it takes two images and gives a picture."""
     if old.text == new.text:
         return None
     from webfresh.compare.diff import picture, pixels
@@ -118,12 +130,14 @@ def image(
     if mse_threshold and (old.width, old.height) == (new.width, new.height) and pair.mse() < mse_threshold:
         return None
     lines, boxes = pair.changes()
-    return picture.draw(pair, lines, boxes, old, new) if boxes else None
+    if not boxes:
+        return None
+    return picture.draw(pair, lines, boxes, old, new)
 
 
 def _check(data_type: str | None = None, mse_threshold: float = 0) -> None:
     if data_type in ("url", "filename"):
-        raise ValueError(f"data_type {data_type} is not supported, as {NO_ADDRESSES}")
+        raise ValueError(f"data_type {data_type} is not supported, as {_NO_ADDRESSES}")
     if not mse_threshold >= 0:
         raise ValueError("mse_threshold cannot be below 0")
 

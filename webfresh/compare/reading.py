@@ -18,6 +18,8 @@ from webfresh.util.text import decode, digest, encode, pack, unpack
 
 
 class Reading(Struct, frozen=True):
+    """One body, as a job reads it."""
+
     content: Content  # as the filters gave it, which is what a mirror holds
     text: str  # without secrets and noise: what is compared, stored and shown
     digest: str
@@ -25,14 +27,19 @@ class Reading(Struct, frozen=True):
     is_hash: bool = False  # the text only stands for content that is binary or too long
 
     def snapshot(self) -> Snapshot:
-        image = self.content.data if isinstance(self.content, Image) else None
-        return Snapshot(self.digest, pack(encode(self.text)), self.figure.value if self.figure else None, image)
+        image = value = None
+        if isinstance(self.content, Image):
+            image = self.content.data
+        if self.figure:
+            value = self.figure.value
+        return Snapshot(self.digest, pack(encode(self.text)), value, image)
 
 
 def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
     how = job.comparison
-    # Other filters may be meant to find another list.
-    memory = stored.memory if stored and stored.state.origin.filters == job.filter_fingerprint() else None
+    memory = None
+    if stored and stored.state.origin.filters == job.filter_fingerprint():  # other filters may mean another list
+        memory = stored.memory
     document = Document(body.data or b"", job, body.content_type, body.url, memory)
     if job.watches_looks:
         if how.filters and not (job.browser and job.browser.screenshot):
@@ -42,8 +49,10 @@ def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
         summary = by_hash(body.size, body.digest)
         return Reading(Text(summary), summary, digest(encode(summary)), is_hash=True)
     content = filters.apply(how.filters, document, allow_empty=how.allow_empty)
-    if how.ignore_lines or how.ignore_text:
-        stage.enter("ignore_lines" if how.ignore_lines and not how.ignore_text else "ignore_text")
+    if how.ignore_text:
+        stage.enter("ignore_text")
+    elif how.ignore_lines:
+        stage.enter("ignore_lines")
     text = without_noise(how, job.secrets.redact(content.text))
     figure = figure_in(job, text)
     data = encode(as_compared(how, text))
@@ -79,27 +88,33 @@ def stored_body(job: Job, stored: Stored) -> Body | None:
     """The body that the baseline was made from, if it was kept."""
     if stored.raw is None:
         return None
-    origin, data = stored.state.origin, job.secrets.expand_bytes(unpack(stored.raw))
+    origin = stored.state.origin
+    data = job.secrets.expand_bytes(unpack(stored.raw))
     return Body(data, origin.digest, len(data), origin.content_type, job.secrets.expand(origin.url))
 
 
 def figure_in(job: Job, text: str) -> Figure | None:
     """The figure that `alert_if` tests and the job's page charts."""
-    condition, calls = job.alerts.alert_if, job.comparison.filters
+    condition = job.alerts.alert_if
+    calls = job.comparison.filters
     if calls and calls[-1].name in ("number", "price"):
         return figure_of(text)
     if not (condition and condition.numeric and text.strip()):
         return None
     from webfresh.extract import numbers
 
+    decimal_mark = None
+    if re.fullmatch(r"\s*-?[0-9]+\.[0-9]+\s*", text):
+        decimal_mark = "."
     try:
-        value = numbers.read(text, "." if re.fullmatch(r"\s*-?[0-9]+\.[0-9]+\s*", text) else None, only=True)
+        value = numbers.read(text, decimal_mark, only=True)
     except CheckError as error:
         raise CheckError(f"alert_if needs one number, but {error}; end the filters with css and number") from None
     return Figure(float(value), "", True)
 
 
 def without_noise(how: Comparison, text: str) -> str:
+    """Apply the job's `ignore_*` keys."""
     if how.ignore_lines:
         noisy = [re.compile(pattern).search for pattern in how.ignore_lines]
         text = "\n".join(line for line in text.split("\n") if not any(search(line) for search in noisy))
@@ -117,7 +132,9 @@ def as_compared(how: Comparison, text: str) -> str:
         from webfresh.extract.content.wording import wording
 
         text = wording(text)
-    return " ".join(text.split()) if how.ignore_whitespace else text
+    if how.ignore_whitespace:
+        return " ".join(text.split())
+    return text
 
 
 def without_ignored_text(how: Comparison, text: str) -> str:

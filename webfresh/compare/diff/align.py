@@ -8,6 +8,9 @@ Block = tuple[int, int, int]  # a start in each sequence, and a length
 
 _WINDOW = 8000  # the exact algorithm needs a bit for every pair of items
 _GRAM_SIZES = (1, 8, 32)
+_BETWEEN_CUTS = 500  # items, at least
+_VERY_LONG = 100_000  # items, from which one gram in `_SAMPLE` is enough
+_SAMPLE = 31
 
 
 def common_blocks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Block]:
@@ -62,19 +65,26 @@ def _cuts(old: list[int], new: list[int], gram: int) -> list[tuple[int, int]]:
         return []
     cuts = [(0, 0)]
     for anchor in anchors:
-        if anchor[0] - cuts[-1][0] >= 500:
+        if anchor[0] - cuts[-1][0] >= _BETWEEN_CUTS:
             cuts.append(anchor)
     return cuts[1:]
 
 
 def _unique_grams(side: list[int], gram: int) -> dict[int, int]:
     """Where each gram stands that the side has once. Of a very long side, a sample by hash is enough."""
-    sparseness = 1 if len(side) < 100_000 else 31
+    sparseness = 1
+    if len(side) >= _VERY_LONG:
+        sparseness = _SAMPLE
     places: dict[int, int] = {}
-    for at, item in enumerate(map(hash, zip(*(islice(side, shift, None) for shift in range(gram)), strict=False))):
-        if not item % sparseness:
-            places[item] = -1 if item in places else at
-    return {item: at for item, at in places.items() if at >= 0}
+    repeated = set()
+    grams = zip(*(islice(side, shift, None) for shift in range(gram)), strict=False)
+    for at, item in enumerate(map(hash, grams)):
+        if item % sparseness:
+            continue
+        if item in places:
+            repeated.add(item)
+        places[item] = at
+    return {item: at for item, at in places.items() if item not in repeated}
 
 
 def _rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -97,7 +107,7 @@ def _by_windows(old: list[int], new: list[int]) -> Iterator[Block]:
     i = j = 0
     while i < len(old) and j < len(new):
         is_last = len(old) - i <= _WINDOW and len(new) - j <= _WINDOW
-        step_old = step_new = _WINDOW if is_last else _WINDOW // 2
+        step_old = step_new = _WINDOW // 2
         for number, (a, b, size) in enumerate(_exact(old[i : i + _WINDOW], new[j : j + _WINDOW])):
             if number and not is_last and max(a, b) > _WINDOW // 2:
                 break

@@ -5,39 +5,62 @@ from decimal import Decimal
 
 from webfresh.extract.figures import Figure, figure_of, is_sold_out
 
-_PRICE = re.compile(r"-?[0-9]+(\.[0-9]+)?( [A-Z]{3}(\n[A-Za-z]+)?)?")
+_PRICE = re.compile(r"-?[0-9]+(?P<decimals>\.[0-9]+)?(?P<currency> [A-Z]{3}(\n[A-Za-z]+)?)?")
+_LONGEST = 100  # characters of a figure with its currency and stock
+_LEAST_PERCENT = 0.05
 
 
 def amount(value: float, currency: str = "", like: float = 0) -> str:
     """A price has two decimals if it, or the one that it stands beside, has any."""
     places = [max(-int(Decimal(repr(each)).normalize().as_tuple().exponent), 0) for each in (value, like)]
-    decimals = max(*places, 2) if currency and any(places) else max(places)
+    decimals = max(places)
+    if currency and decimals:
+        decimals = max(decimals, 2)
     return f"{Decimal(repr(value)):,.{decimals}f} {currency}".strip()
 
 
 def as_price(line: str) -> str:
     """A line of the `price` filter, with the decimals that it drops."""
     figure = figure_of(line)
-    return amount(figure.value, figure.currency) if figure else line
+    if figure is None:
+        return line
+    return amount(figure.value, figure.currency)
 
 
 def are_figures(old: str, new: str) -> bool:
     """Whether both texts can only be figures: 1.9 and 1.10 may be versions."""
-    found = [_PRICE.fullmatch(text.strip()) if len(text) < 100 else None for text in (old, new)]
-    return all(match and (match[2] or not match[1]) for match in found)
+    return _is_figure(old) and _is_figure(new)
+
+
+def _is_figure(text: str) -> bool:
+    if len(text) >= _LONGEST:
+        return False
+    match = _PRICE.fullmatch(text.strip())
+    return bool(match and (match["currency"] or not match["decimals"]))
 
 
 def summary(old: str, new: str) -> str:
     """Empty if neither the figure nor the stock changed."""
     before, after = figure_of(old), figure_of(new)
-    was_sold_out, sold_out = (any(map(is_sold_out, text.strip().split("\n")[:2])) for text in (old, new))
-    stock = "" if was_sold_out == sold_out else "Sold out" if sold_out else "Back in stock"
+    stock = _stock_change(old, new)
     if before and after and before[:2] != after[:2]:
         return ", ".join(filter(None, (_movement(before, after), stock.lower())))
-    if after:
-        now = amount(after.value, after.currency)
-        return f"{stock} at {now}" if stock else "" if before else f"Now {now}"
-    return f"{stock or 'No price'}, was {amount(before.value, before.currency)}" if before else stock
+    if after and stock:
+        return f"{stock} at {amount(after.value, after.currency)}"
+    if after and not before:
+        return f"Now {amount(after.value, after.currency)}"
+    if before and not after:
+        return f"{stock or 'No price'}, was {amount(before.value, before.currency)}"
+    return stock
+
+
+def _stock_change(old: str, new: str) -> str:
+    was_sold_out, sold_out = (any(map(is_sold_out, text.strip().split("\n")[:2])) for text in (old, new))
+    if was_sold_out == sold_out:
+        return ""
+    if sold_out:
+        return "Sold out"
+    return "Back in stock"
 
 
 def _movement(old: Figure, new: Figure) -> str:
@@ -45,7 +68,13 @@ def _movement(old: Figure, new: Figure) -> str:
         return f"{amount(old.value, old.currency)} → {amount(new.value, new.currency)}"
     before = amount(old.value, old.currency, new.value).removesuffix(old.currency).strip()
     movement = f"{before} → {amount(new.value, new.currency, old.value)}"
-    percent = abs(new.value / old.value - 1) * 100 if old.value > 0 and new.value >= 0 else 0
-    if percent < 0.05:
+    if old.value <= 0 or new.value < 0:
         return movement
-    return f"{movement} ({'+' if new.value > old.value else '−'}{percent:,.{int(percent < 1 or 99 < percent < 100)}f}%)"
+    percent = (new.value / old.value - 1) * 100
+    if abs(percent) < _LEAST_PERCENT:
+        return movement
+    decimals = 0
+    if abs(percent) < 1 or 99 < abs(percent) < 100:  # which would be rounded to nothing, or to all
+        decimals = 1
+    shown = f"{percent:+,.{decimals}f}".replace("-", "−")
+    return f"{movement} ({shown}%)"

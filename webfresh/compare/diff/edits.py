@@ -1,4 +1,7 @@
-"""A hunk as a reader sees it."""
+"""A hunk as a reader sees it: Markdown rendered, and each edited line once, with what went and came marked in it.
+
+A diff has only some lines of a document, so each line of Markdown is read alone.
+"""
 
 import re
 from collections.abc import Iterator
@@ -20,10 +23,16 @@ _BULLET = re.compile(r"( *)[*+-] +")
 _RULE = re.compile(r"[-|:* ]{3,}")
 _MARKUP = re.compile(r"[*_`\[<\\~]|&#?\w+;")
 _STYLES = {"strong": "b", "em": "i", "s": "s"}
-_LONGEST = 20_000
+_LONGEST = 20_000  # characters of a line whose Markdown is read
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+VALUE_CHANGE = re.compile(rf' ((?:{_STRING}|[^":])++): ((?:{_STRING}|(?! -> )[^"])++) -> (.+)')  # a line of deepdiff
+ADDRESS = ("small",)
+_SHORT = 24  # two lines of this length read as one value in place of another
 
 
 class Span(NamedTuple):
+    """A stretch of a line that is shown in one style."""
+
     text: str
     sign: str = " "  # "-" if it went, "+" if it came, "…" if it stands for folded text
     tags: tuple[str, ...] = ()  # of b, i, s, code, and small for an address
@@ -45,11 +54,13 @@ def plain(line: str) -> str:
 
 
 def spans(line: str) -> list[Span]:
-    if heading := _HEADING.match(line):
+    heading = _HEADING.match(line)
+    if heading:
         return _inline(line[heading.end() :], ["b"])
     if is_rule(line):
         return [Span(line)]
-    if bullet := _BULLET.match(line):
+    bullet = _BULLET.match(line)
+    if bullet:
         return [Span(f"{bullet[1][2:]}• "), *_inline(line[bullet.end() :], [])]
     return _inline(line, [])
 
@@ -57,16 +68,21 @@ def spans(line: str) -> list[Span]:
 def _inline(text: str, tags: list[str]) -> list[Span]:
     if len(text) > _LONGEST or not _MARKUP.search(text):
         return [Span(text, tags=tuple(tags))]
-    found, href = [], ""
+    found = []
+    href = ""
     for token in _parser().parseInline(text)[0].children or ():
-        if token.tag in _STYLES:
-            (tags.append if token.nesting > 0 else tags.remove)(_STYLES[token.tag])
+        if token.tag in _STYLES and token.nesting > 0:
+            tags.append(_STYLES[token.tag])
+        elif token.tag in _STYLES:
+            tags.remove(_STYLES[token.tag])
         elif token.tag == "a":
             href = str(token.attrs.get("href", ""))
         elif token.tag == "img":  # loading it would tell the site who reads the report
             found.append(Span(f"[{token.content or 'image'}]", " ", tuple(tags), href or str(token.attrs["src"])))
+        elif token.tag == "code":
+            found.append(Span(token.content, " ", (*dict.fromkeys(tags), "code"), href))
         elif token.content:
-            found.append(Span(token.content, " ", (*dict.fromkeys(tags), *["code"] * (token.tag == "code")), href))
+            found.append(Span(token.content, " ", tuple(dict.fromkeys(tags)), href))
     return found
 
 
@@ -78,12 +94,6 @@ def _parser() -> "MarkdownIt":
     # A refused link would be left as source text. Templates link only to http and https.
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
     return parser
-
-
-_STRING = r'"(?:[^"\\]|\\.)*+"'
-VALUE_CHANGE = re.compile(rf' ((?:{_STRING}|[^":])++): ((?:{_STRING}|(?! -> )[^"])++) -> (.+)')  # a line of deepdiff
-ADDRESS = ("small",)
-_SHORT = 24  # two lines of this length read as one value in place of another
 
 
 class Line(NamedTuple):
@@ -104,8 +114,12 @@ def lines(change: Change, hunk: Hunk) -> Iterator[Line]:
     added: list[Line] = []  # held back, so that a rewritten block reads as the old one and then the new
     # This remark would part the last line from its other version.
     for row in words.rows(replace(hunk, lines=sorted(hunk.lines, key=NO_NEWLINE.__eq__))):
-        old, new = (_spans(change, text) for text in (row.old if row.sign == "!" else None, row.new))
-        edited = _edited(row, old, new) if row.sign == "!" else None
+        new = _spans(change, row.new)
+        old: list[Span] = []
+        edited = None
+        if row.sign == "!":
+            old = _spans(change, row.old)
+            edited = _edited(row, old, new)
         if edited or row.sign != "!":
             yield from added
             added = []
@@ -125,11 +139,14 @@ def _spans(change: Change, text: str | None) -> list[Span]:
         return []
     if change.is_price:
         return [Span(amounts.as_price(text))]
-    return spans(text) if change.markdown else [Span(text.expandtabs(change.tabsize))]
+    if change.markdown:
+        return spans(text)
+    return [Span(text.expandtabs(change.tabsize))]
 
 
 def _verbatim(line: str) -> Line:
-    if not (match := VALUE_CHANGE.fullmatch(line)):
+    match = VALUE_CHANGE.fullmatch(line)
+    if not match:
         return Line(line[0], [Span(line[1:])])
     path, old, new = match.groups()
     found = words.phrases(old, new)
@@ -145,17 +162,20 @@ def _edited(row: words.Row, old: list[Span], new: list[Span]) -> list[Span] | No
     old, new = _with_moved_links(old, new), _with_moved_links(new, old)
     before, after = ("".join(span.text for span in side) for side in (old, new))
     if before == after:  # only the markup changed, so that is what must be seen
-        before, after, old, new = row.old, row.new, [Span(row.old)], [Span(row.new)]
+        before, after = row.old, row.new
+        old, new = [Span(before)], [Span(after)]
     found = words.phrases(before, after)
     if not words.is_edit(found):
         if max(len(before), len(after)) > _SHORT:
             return None
         found = [("-", before), ("+", after)]
-    old, new, merged = old[::-1], new[::-1], []
+    stacks = {"-": old[::-1], "+": new[::-1]}
+    stacks[" "] = stacks["+"]
+    merged = []
     for sign, text in found:
-        merged += [span._replace(sign=sign) for span in _take(old if sign == "-" else new, len(text))]
+        merged += [span._replace(sign=sign) for span in _take(stacks[sign], len(text))]
         if sign == " ":
-            _take(old, len(text))
+            _take(stacks["-"], len(text))
     return merged
 
 

@@ -9,11 +9,15 @@ from PIL import ImageDraw
 from webfresh.compare.diff.pixels import Box, Line, Pair
 from webfresh.model.images import Encoded, Image, Picture, Region
 
-_WIDEST, _TALLEST, _MOST_BYTES = 1280, 4000, 1_000_000
+_WIDEST = 1280
+_TALLEST = 4000
+_MOST_BYTES = 1_000_000
 _WHOLE = 1800  # of a taller one, only the parts around the changes are shown
 _CONTEXT = 160
 _MOST_REGIONS = 60
-_ABSENT, _CUT, _OUTLINE = b"\xe4\xe4\xe7", b"\x71\x71\x7a", (225, 29, 72)
+_ABSENT = b"\xe4\xe4\xe7"  # the colour of a row that only the other image has
+_CUT = b"\x71\x71\x7a"  # of the bar that stands for rows left out
+_OUTLINE = (225, 29, 72)
 _CUT_HEIGHT = 6
 
 
@@ -25,8 +29,16 @@ def draw(pair: Pair, lines: list[Line], boxes: list[Box], old: Image, new: Image
     size = round(pair.width * scale), max(round(len(shown) * scale), 1)
 
     def side(rows: list[bytes], which: int) -> Pillow.Image:
-        absent, cut = _ABSENT * pair.width, _CUT * pair.width
-        chosen = [cut if at is None else absent if (y := lines[at][which]) is None else rows[y] for at in shown]
+        chosen = []
+        for at in shown:
+            if at is None:
+                chosen.append(_CUT * pair.width)
+                continue
+            y = lines[at][which]
+            if y is None:
+                chosen.append(_ABSENT * pair.width)
+            else:
+                chosen.append(rows[y])
         return pair.image(chosen).resize(size, Pillow.Resampling.BILINEAR)
 
     places = {at: y for y, at in enumerate(shown)}
@@ -53,7 +65,8 @@ def _excerpt(height: int, boxes: list[Box], scale: float) -> list[int | None]:
     if height * scale <= _WHOLE:
         return list(range(height))
     shown: list[int | None] = []
-    end, context = 0, int(_CONTEXT / scale)
+    end = 0
+    context = int(_CONTEXT / scale)
     for box in boxes:
         start, stop = max(box.top - context, end), min(box.bottom + context, height)
         if shown and start > end:
@@ -84,7 +97,8 @@ def _encoded(image: Pillow.Image) -> Encoded:
     if file.tell() <= _MOST_BYTES:
         return Encoded(file.getvalue(), "image/png")
     for quality in (80, 50, 20, 5):
-        image.save(file := io.BytesIO(), "JPEG", quality=quality)
+        file = io.BytesIO()
+        image.save(file, "JPEG", quality=quality)
         if file.tell() <= _MOST_BYTES:
             break
     return Encoded(file.getvalue(), "image/jpeg")
@@ -101,9 +115,9 @@ def _sentence(pair: Pair, lines: list[Line], boxes: list[Box], old: Image, new: 
         across = ("on the left", "in the middle", "on the right")[3 * (box.left + box.right) // (2 * pair.width)]
         down = sum(y is not None for _, y in lines[: box.top])
         where = f"{box.right - box.left:,} × {box.bottom - box.top:,} pixels, {across}, {down:,} from the top"
-        said = (
-            f"{len(boxes)} regions changed; the largest is {where}." if boxes[1:] else f"One region changed: {where}."
-        )
+        said = f"One region changed: {where}."
+        if len(boxes) > 1:
+            said = f"{len(boxes)} regions changed; the largest is {where}."
     if (old.width, old.height) != (new.width, new.height):
         said += f" The size went from {old.width:,} × {old.height:,} to {new.width:,} × {new.height:,}."
     return said

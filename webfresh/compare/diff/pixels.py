@@ -1,4 +1,8 @@
-"""Finds where two images differ to the eye."""
+"""Finds where two images differ to the eye.
+
+Their rows are aligned as a diff aligns lines, so that what was only pushed down is found again. The rows that are
+left over are compared pixel by pixel.
+"""
 
 import re
 from bisect import bisect_left
@@ -13,9 +17,22 @@ from PIL import ImageChops, ImageFilter, ImageStat
 
 from webfresh.compare.diff.align import common_blocks
 
-JITTER = 2  # rows by which rounding may move a line of text
+# On a scale of 255, in any of red, green and blue:
+_FAINT = 12  # by how much the mean of 9 by 9 pixels may differ
+_SHARP = 32  # by how much one pixel may differ,
+_EDGE = 0.3  # plus this share of the contrast around it, which is what anti-aliasing changes
+
+_CELL = 8  # pixels; changes are placed on a grid of this size
+_NEAR = 3  # cells; changes this close are one
+_SLAB = 512  # rows that are compared at a time
+_PIECE = 32  # pixels of a row that are looked for together, where they may have moved
+_JITTER = 2  # rows by which rounding may move a line of text
 _STRIP = 3 * 64  # bytes of a row
 _REACH = 400  # rows around a place whose moves may be its own
+_TELLING_ROWS = 4  # different rows in a stretch that both images have; blank ones match anywhere
+_COMMON_MOVE = 16  # strips that have moved by the same distance
+
+Line = tuple[int | None, int | None]  # a row of the old image and one of the new, which stand side by side
 
 
 class Gap(NamedTuple):
@@ -33,9 +50,9 @@ def gaps(old: list[bytes], new: list[bytes]) -> Iterator[Gap]:
     """The last is empty, and marks the ends."""
     old_at = new_at = 0
     for old_start, new_start, size in common_blocks(old, new):
-        if size and len(set(old[old_start : old_start + size])) < 4:
-            continue  # blank rows match anywhere
-        # Those at the ends of a gap are still not part of it.
+        if size and len(set(old[old_start : old_start + size])) < _TELLING_ROWS:
+            continue
+        # Blank rows at the ends of a gap are still not part of it.
         shorter = min(old_start - old_at, new_start - new_at)
         head = next((n for n in range(shorter) if old[old_at + n] != new[new_at + n]), shorter)
         rest = shorter - head
@@ -53,21 +70,29 @@ class Moves:
         new_rows = {y: gap for gap in between for y in gap.new}
         pushes = [0, *(gap.new.stop - gap.old.stop for gap in between)]
         # What has gone farther than anything could push it has changed its place in the order.
-        likely = range(min(pushes) - JITTER, max(pushes) + JITTER + 1)
+        likely = range(min(pushes) - _JITTER, max(pushes) + _JITTER + 1)
         self._found: list[tuple[int, int]] = []
-        for left in range(0, len(old[0]) if old_rows and new_rows else 0, _STRIP):
+        self._pushes = [(gap.new.stop, push) for gap, push in zip(between, pushes[1:], strict=True)]
+        if not (old_rows and new_rows):
+            return
+        for left in range(0, len(old[0]), _STRIP):
             before = _unique({y: old[y][left : left + _STRIP] for y in old_rows})
             for strip, y in _unique({y: new[y][left : left + _STRIP] for y in new_rows}).items():
-                if (was := before.get(strip)) is not None and (y - was in likely or old_rows[was] is new_rows[y]):
+                was = before.get(strip)
+                if was is not None and (y - was in likely or old_rows[was] is new_rows[y]):
                     self._found.append((y, y - was))
         self._found.sort()
-        self._pushes = [(gap.new.stop, push) for gap, push in zip(between, pushes[1:], strict=True)]
 
     def near(self, top: int, height: int) -> set[int]:
         """The distances that are common around these rows of the new image; none if nothing has moved there."""
-        ends = (top - _REACH, 0), (top + height + _REACH, 0)
-        found, pushes = (each[slice(*(bisect_left(each, end) for end in ends))] for each in (self._found, self._pushes))
-        common = {shift for shift, count in Counter(shift for _, shift in found).most_common(5) if count >= 16}
+
+        def around(moves: list[tuple[int, int]]) -> list[tuple[int, int]]:
+            return moves[bisect_left(moves, (top - _REACH, 0)) : bisect_left(moves, (top + height + _REACH, 0))]
+
+        found, pushes = around(self._found), around(self._pushes)
+        common = {
+            shift for shift, count in Counter(shift for _, shift in found).most_common(5) if count >= _COMMON_MOVE
+        }
         if any(common):
             return common | {shift for shift, _ in Counter(shift for _, shift in pushes).most_common(3)}
         return set()
@@ -76,18 +101,6 @@ class Moves:
 def _unique(strips: dict[int, bytes]) -> dict[bytes, int]:
     counts = Counter(strips.values())
     return {strip: y for y, strip in strips.items() if counts[strip] == 1}
-
-
-# On a scale of 255, in any of red, green and blue:
-_FAINT = 12  # by how much the mean of 9 by 9 pixels may differ
-_SHARP = 32  # by how much one pixel may differ,
-_EDGE = 0.3  # plus this share of the contrast around it, which is what anti-aliasing changes
-_CELL = 8  # pixels; changes are placed on a grid of this size
-_NEAR = 3  # cells; changes this close are one
-_SLAB = 512  # rows that are compared at a time
-_PIECE = 32  # pixels of a row that are looked for together, where they may have moved
-
-Line = tuple[int | None, int | None]  # a row of the old image and one of the new, which stand side by side
 
 
 class Box(NamedTuple):
@@ -101,6 +114,8 @@ class Box(NamedTuple):
 
 
 class Pair:
+    """Two images as rows of RGB pixels, brought to one width."""
+
     def __init__(self, old: Iterable[bytes], new: Iterable[bytes], widths: tuple[int, int]) -> None:
         self.width = max(widths)
         self._is_resized = widths[0] != widths[1]
@@ -138,13 +153,16 @@ class Pair:
             found, moved = self._within(gap, len(lines), moves)
             boxes += found
             unexplained += moved
-            if (extra := abs(len(gap.old) - len(gap.new))) > JITTER:
+            extra = abs(len(gap.old) - len(gap.new))
+            if extra > _JITTER:
                 stretched.append(Box(0, len(lines) + gap.height - extra, self.width, len(lines) + gap.height))
             lines += zip_longest(gap.old, gap.new)
             old_at, new_at = gap.old.stop, gap.new.stop
         # If nothing has appeared or gone, then the movement itself is the change.
-        whole = [Box(0, 0, self.width, len(lines))] * self._is_resized
-        return lines, boxes or stretched or unexplained or whole
+        boxes = boxes or stretched or unexplained
+        if not boxes and self._is_resized:
+            boxes = [Box(0, 0, self.width, len(lines))]
+        return lines, boxes
 
     def _looks_different(self, top: int) -> bool:
         old, new = self.old[top : top + _SLAB], self.new[top : top + _SLAB]
@@ -157,24 +175,28 @@ class Pair:
         for top in range(0, gap.height, _SLAB):
             height = min(_SLAB, gap.height - top)
             old_rows, new_rows = gap.old[top : top + height], gap.new[top : top + height]
-            olds, news = (
-                self._padded(self.old, old_rows, gap.old, height),
-                self._padded(self.new, new_rows, gap.new, height),
-            )
+            olds = self._padded(self.old, old_rows, gap.old, height)
+            news = self._padded(self.new, new_rows, gap.new, height)
             mask = changed = reduce(ImageChops.darker, starmap(_changed, product(olds, news)))
-            if changed.getbbox() and (shifts := moves.near(gap.new.start + min(top, len(gap.new)), height)):
+            shifts = moves.near(gap.new.start + min(top, len(gap.new)), height)
+            if shifts and changed.getbbox():
                 come = (self._strays(news[0], new_rows, self.old, -shift) for shift in shifts)
                 gone = (self._strays(olds[0], old_rows, self.new, shift) for shift in shifts)
                 mask = ImageChops.lighter(*(reduce(ImageChops.darker, side, changed) for side in (come, gone)))
             appeared += _cells(mask)
             differing += _cells(changed)
         boxes = self._boxes(appeared, first_line, gap.height)
-        return boxes, [] if boxes else self._boxes(differing, first_line, gap.height)
+        if boxes:
+            return boxes, []
+        return [], self._boxes(differing, first_line, gap.height)
 
     def _padded(self, rows: list[bytes], chosen: range, gap: range, height: int) -> list[Pillow.Image]:
         """A gap's shorter side is filled up with the row above its end, or that below: either may be background."""
-        own, missing = [rows[y] for y in chosen], height - len(chosen)
-        ends = set(rows[max(gap.stop - 1, 0) : gap.stop + 1]) if missing else {b""}
+        own = [rows[y] for y in chosen]
+        missing = height - len(chosen)
+        if not missing:
+            return [self.image(own)]
+        ends = set(rows[max(gap.stop - 1, 0) : gap.stop + 1])
         return [self.image(own + [end] * missing) for end in ends]
 
     def _strays(self, image: Pillow.Image, own: range, other: list[bytes], shift: int) -> Pillow.Image:
@@ -211,7 +233,8 @@ def _changed(old: Pillow.Image, new: Pillow.Image) -> Pillow.Image:
     """White where a pixel has changed by more than smoothing and compression explain."""
     difference = _largest(ImageChops.difference(old, new))
     mask = Pillow.new("L", old.size)
-    if not (box := _above(difference, _FAINT).getbbox()):
+    box = _above(difference, _FAINT).getbbox()
+    if not box:
         return mask
     box = max(box[0] - 4, 0), max(box[1] - 4, 0), min(box[2] + 4, old.width), min(box[3] + 4, old.height)
     old, new, difference = old.crop(box), new.crop(box), difference.crop(box)

@@ -13,6 +13,10 @@ from webfresh.model.values import Count
 from webfresh.util import jsontext
 from webfresh.util.text import storable
 
+_DEEPEST = 200  # levels of YAML; the C loader recurses without a limit
+_MOST_GROWTH = 100  # aliases can multiply a small text without end
+_COMPACT = 80  # characters of a value
+
 
 def deepdiff(
     old: str,
@@ -32,16 +36,22 @@ def deepdiff(
         before = None  # a bad baseline must not hold the job in error for ever
     walk = _Walk(ignore_order, ignore_string_case, significant_digits, compact)
     lines = list(walk.differences("", before, after))
-    if job.comparison.additions_only is not None or job.comparison.deletions_only:
-        lines = [line for line in lines if line[0] != ("+" if job.comparison.deletions_only else "-")]
-    return Change([Hunk(0, 0, lines)] if lines else [], "verbatim")
+    if job.comparison.deletions_only:
+        lines = [line for line in lines if line[0] != "+"]
+    elif job.comparison.additions_only is not None:
+        lines = [line for line in lines if line[0] != "-"]
+    if not lines:
+        return Change([], "verbatim")
+    return Change([Hunk(0, 0, lines)], "verbatim")
 
 
 def _load(text: str, data_type: str) -> Any:
     try:
         if data_type == "json":
             values = jsontext.read_all(text)
-            return values if values[1:] else values[0]
+            if len(values) == 1:
+                return values[0]
+            return values
         if data_type == "xml":
             from webfresh.extract import trees
 
@@ -58,21 +68,29 @@ def _from_yaml(text: str) -> Any:
     import yaml
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    # The C loader recurses without a limit, and aliases can multiply a small text without end.
     depth = aliases = 0
     for event in yaml.parse(text, loader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         aliases += isinstance(event, yaml.AliasEvent)
-        if depth > 200:
-            raise ValueError("it is nested more than 200 deep")
+        if depth > _DEEPEST:
+            raise ValueError(f"it is nested more than {_DEEPEST} deep")
     value = yaml.load(text, loader)
-    pending, budget = [value] if aliases else [], 100 * len(text)
+    if aliases:
+        _check_growth(value, _MOST_GROWTH * len(text))
+    return value
+
+
+def _check_growth(value: Any, budget: int) -> None:
+    pending = [value]
     while pending:
         node = pending.pop()
-        pending += node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
-        if (budget := budget - 1) < len(pending):
-            raise ValueError("its aliases make it over 100 times larger")
-    return value
+        if isinstance(node, dict):
+            pending += node.values()
+        elif isinstance(node, list):
+            pending += node
+        budget -= 1
+        if budget < len(pending):
+            raise ValueError(f"its aliases make it over {_MOST_GROWTH} times larger")
 
 
 def _from_element(element: Any) -> Any:
@@ -80,12 +98,19 @@ def _from_element(element: Any) -> Any:
     children: dict[str, list[Any]] = {}
     for child in element.iterchildren("*"):
         children.setdefault(child.tag.rpartition("}")[2], []).append(_from_element(child))
-    fields |= {name: found[0] if len(found) == 1 else found for name, found in children.items()}
+    for name, found in children.items():
+        fields[name] = found[0] if len(found) == 1 else found
     text = " ".join(part.strip() for part in element.xpath("text()") if part.strip())
-    return fields | ({"#text": text} if text else {}) if fields else text
+    if not fields:
+        return text
+    if text:
+        fields["#text"] = text
+    return fields
 
 
 class _Walk(NamedTuple):
+    """Compares two values under the differ's options."""
+
     ignore_order: bool
     ignore_case: bool
     digits: int | None
@@ -94,15 +119,13 @@ class _Walk(NamedTuple):
     def differences(self, path: str, old: Any, new: Any) -> Iterator[str]:
         if isinstance(old, dict) and isinstance(new, dict):
             for key in old | new:
-                inner = (
-                    f"{path}.{key}".removeprefix(".")
-                    if str(key).lstrip("@#").isidentifier()
-                    else f"{path}[{_show(key)}]"
-                )
+                inner = _path_to(path, key)
                 if key in old and key in new:
                     yield from self.differences(inner, old[key], new[key])
+                elif key in old:
+                    yield self._whole("-", inner, old[key])
                 else:
-                    yield (self._whole("-", inner, old[key]) if key in old else self._whole("+", inner, new[key]))
+                    yield self._whole("+", inner, new[key])
         elif isinstance(old, list) and isinstance(new, list):
             yield from self._in_lists(path, old, new)
         elif self._key(old) != self._key(new):
@@ -131,18 +154,33 @@ class _Walk(NamedTuple):
             return "map", frozenset((key, self._key(item)) for key, item in value.items())
         if isinstance(value, list):
             keys = map(self._key, value)
-            return "list", frozenset(Counter(keys).items()) if self.ignore_order else tuple(keys)
+            if self.ignore_order:
+                return "list", frozenset(Counter(keys).items())
+            return "list", tuple(keys)
         if isinstance(value, str):
-            return value.casefold() if self.ignore_case else value
+            if self.ignore_case:
+                return value.casefold()
+            return value
+        is_number = isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+        if not is_number or value != value:  # NaN
+            return "other", repr(value)
+        if self.digits is None:
+            return value
         if isinstance(value, Decimal):
-            return value if self.digits is None else round(float(value), self.digits)
-        if isinstance(value, int | float) and not isinstance(value, bool) and value == value:
-            return value if self.digits is None else round(value, self.digits)
-        return "other", repr(value)
+            value = float(value)
+        return round(value, self.digits)
 
     def _whole(self, sign: str, path: str, value: Any) -> str:
         shown = _show(value)
-        return f"{sign}{path}: {shown[:79] + '…' if self.compact and len(shown) > 80 else shown}"
+        if self.compact and len(shown) > _COMPACT:
+            shown = shown[: _COMPACT - 1] + "…"
+        return f"{sign}{path}: {shown}"
+
+
+def _path_to(path: str, key: Any) -> str:
+    if str(key).lstrip("@#").isidentifier():
+        return f"{path}.{key}".removeprefix(".")
+    return f"{path}[{_show(key)}]"
 
 
 def _surplus(keys: list[Any], others: list[Any]) -> list[int]:

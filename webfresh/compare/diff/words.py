@@ -22,7 +22,9 @@ _TOKEN = rf"(?s)[0-9]+(?:[.,][0-9]+)+|{_WORD}|\s+|."
 _COARSE_TOKEN = rf"(?:{_WORD})\W*|\W+"  # a word with what follows it, for half as many
 _ALIKE = 0.4  # the share of their words that two lines have in common, if one is an edit of the other
 _WINDOW = 24  # lines on each side that are weighed against each other at a time
-_LONG = 200_000
+_LONG = 200_000  # characters of two lines, from which coarser tokens are used
+_SCRAP = 8  # bytes that two edits may have between them by chance
+_MARGIN = 60  # characters that are kept around a difference
 
 Piece = tuple[str, str]  # " ", "-" or "+", and a text
 
@@ -44,15 +46,20 @@ def rows(hunk: Hunk) -> Iterator[Row]:
             removed.append(line[1:])
         else:
             yield from _paired(removed, added)
-            removed, added = [line[1:]] if sign == "-" else [], []
-            if sign in (" ", "\\"):
+            removed, added = [], []
+            if sign == "-":
+                removed.append(line[1:])
+            elif sign in (" ", "\\"):
                 yield Row(sign, line[1:], line[1:])
 
 
 def _paired(removed: list[str], added: list[str]) -> Iterator[Row]:
     """Lines that are alike share a row, and those between them are paired by their place."""
+    if len(removed) == len(added) == 1:
+        yield Row("!", removed[0], added[0])
+        return
     i = j = 0
-    for at_old, at_new in _alike(removed, added) if removed and added and len(removed) + len(added) > 2 else ():
+    for at_old, at_new in _alike(removed, added):
         yield from (Row("!", old, new) for old, new in zip_longest(removed[i:at_old], added[j:at_new]))
         yield Row("!", removed[at_old], added[at_new])
         i, j = at_old + 1, at_new + 1
@@ -73,8 +80,12 @@ def _alike(removed: list[str], added: list[str]) -> Iterator[tuple[int, int]]:
         yield from ((i + a, j + b) for a, b in found)
         if found:
             i, j = i + found[-1][0] + 1, j + found[-1][1] + 1
-        else:  # the side that has more left is the one with a block of its own
-            i, j = i + _WINDOW * (left_old >= left_new), j + _WINDOW * (left_new >= left_old)
+            continue
+        # The side that has more left is the one with a block of its own.
+        if left_old >= left_new:
+            i += _WINDOW
+        if left_new >= left_old:
+            j += _WINDOW
 
 
 def _best_pairs(old: list[set[str]], new: list[set[str]]) -> list[tuple[int, int]]:
@@ -83,9 +94,11 @@ def _best_pairs(old: list[set[str]], new: list[set[str]]) -> list[tuple[int, int
     for i in reversed(range(len(old))):
         for j in reversed(range(len(new))):
             best[i][j] = max(best[i + 1][j], best[i][j + 1], best[i + 1][j + 1] + _likeness(old[i], new[j]))
-    found, i, j = [], 0, 0
+    found = []
+    i = j = 0
     while best[i][j]:
-        if (likeness := _likeness(old[i], new[j])) and best[i][j] == best[i + 1][j + 1] + likeness:
+        likeness = _likeness(old[i], new[j])
+        if likeness and best[i][j] == best[i + 1][j + 1] + likeness:
             found.append((i, j))
             i, j = i + 1, j + 1
         elif best[i][j] == best[i + 1][j]:
@@ -101,19 +114,26 @@ def _bag(line: str) -> set[str]:
 
 def _likeness(old: set[str], new: set[str]) -> float:
     share = 2 * len(old & new) / (len(old) + len(new) or 1)
-    return share if share >= _ALIKE else 0
+    if share < _ALIKE:
+        return 0
+    return share
 
 
 def trimmed(hunks: Sequence[Hunk], most: int, size: int) -> Iterator[Hunk]:
     """With at most `most` lines, or about `size` characters, of each side, so that pairing them is cheap."""
-    left, room = {"-": most, "+": most}, {"-": size, "+": size}
+    left = {"-": most, "+": most}
+    room = {"-": size, "+": size}
     for hunk in hunks:
-        lines, is_open = [], True
+        lines = []
+        is_open = True
         for line in hunk.lines:
-            if line[0] in left:
-                is_open = left[line[0]] > 0
-                room[line[0]] -= len(line)
-                left[line[0]] = left[line[0]] - 1 if room[line[0]] > 0 else 0
+            sign = line[0]
+            if sign in left:
+                is_open = left[sign] > 0
+                left[sign] -= 1
+                room[sign] -= len(line)
+                if room[sign] <= 0:
+                    left[sign] = 0
             if is_open:
                 lines.append(line)
         if any(line[0] in left for line in lines):
@@ -128,9 +148,10 @@ def near_difference(old: str, new: str, length: int) -> tuple[str, str]:
         return old, new
     from rapidfuzz.distance import Postfix, Prefix
 
-    margin = min(length // 4, 60)
+    margin = min(length // 4, _MARGIN)
     same = Prefix.similarity(old, new)
-    start, spare = max(same - margin, 0), max(Postfix.similarity(old[same:], new[same:]) - margin, 0)
+    start = max(same - margin, 0)
+    spare = max(Postfix.similarity(old[same:], new[same:]) - margin, 0)
 
     def part(line: str) -> str:
         end = min(len(line) - spare, start + length)
@@ -141,7 +162,9 @@ def near_difference(old: str, new: str, length: int) -> tuple[str, str]:
 
 def pieces(old: str, new: str) -> list[Piece]:
     """Both lines in one: what stayed, what went and what came, in reading order."""
-    tokens = _TOKEN if len(old) + len(new) < _LONG else _COARSE_TOKEN
+    tokens = _TOKEN
+    if len(old) + len(new) >= _LONG:
+        tokens = _COARSE_TOKEN
     before, after = (list(map(sys.intern, re.findall(tokens, line))) for line in (old, new))
     found: list[Piece] = []
     i = j = shown_old = shown_new = 0
@@ -165,9 +188,11 @@ def phrases(old: str, new: str) -> list[Piece]:
     come: list[str] = []
     parts = pieces(old, new)
     for at, (sign, text) in enumerate([*parts, (" ", "")]):
-        is_scrap = (gone or come) and 0 < len(text.encode(errors="replace")) <= 8 and at < len(parts) - 1
-        if sign != " ":
-            (gone if sign == "-" else come).append(text)
+        is_scrap = (gone or come) and 0 < len(text.encode(errors="replace")) <= _SCRAP and at < len(parts) - 1
+        if sign == "-":
+            gone.append(text)
+        elif sign == "+":
+            come.append(text)
         elif is_scrap and len(text) < min(len(parts[at - 1][1]), len(parts[at + 1][1])):
             gone.append(text)
             come.append(text)
