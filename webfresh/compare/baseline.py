@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from webfresh.compare.reading import Reading, figure_in, read, read_image, stored_body
 from webfresh.errors import CheckError
+from webfresh.extract.error_pages import is_stand_in, recognise
 from webfresh.extract.frames import without_frames
-from webfresh.extract.impostors import is_stand_in, recognise
 from webfresh.model.content import Text
 from webfresh.model.entries import Entries
 from webfresh.model.images import Image

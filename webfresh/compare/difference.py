@@ -7,7 +7,7 @@ from webfresh.compare import images
 from webfresh.compare.diff import unified
 from webfresh.compare.diff.summary import described
 from webfresh.compare.entries.listing import as_change
-from webfresh.extract.document import Document
+from webfresh.extract.payload import Payload
 from webfresh.model.changes import Change
 from webfresh.model.entries import Entry
 from webfresh.model.job import Job
@@ -30,7 +30,7 @@ def narrow(job: Job, change: Change) -> Change:
     if not job.comparison.diff_filters or not change.hunks:
         return change
     before = unified.as_lines(change)
-    after = filters.apply(job.comparison.diff_filters, Document("\n".join(before), job), allow_empty=True).text
+    after = filters.apply(job.comparison.diff_filters, Payload("\n".join(before), job), allow_empty=True).text
     lines = after.rstrip("\n").split("\n")
     # Ranges, and context that the diff had already, are no news once the marked lines are gone.
     context = set()

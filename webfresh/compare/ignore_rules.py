@@ -10,7 +10,7 @@ from webfresh import filters
 from webfresh.compare.patterns import Pattern, Texts
 from webfresh.compare.reading import as_compared, without_noise
 from webfresh.errors import CheckError, WebfreshError
-from webfresh.filters import ENTRY_FILTERS
+from webfresh.extract.payload import Payload
 from webfresh.model.content import BY_HASH
 from webfresh.model.job import Comparison, Job
 from webfresh.model.responses import Body
@@ -69,7 +69,7 @@ def _refuse_unfit(job: Job, old: str, new: str) -> None:
         raise NoRule("the two versions are the same")
     if job.watches_looks:
         raise NoRule("this job watches a picture; leave a part of a screenshot out with mask")
-    if last in ENTRY_FILTERS:
+    if last in ("feed", "items"):
         raise NoRule("this job reports entries; choose among them with alert_if")
     if last in ("number", "price") or (job.alerts.alert_if and job.alerts.alert_if.numeric):
         raise NoRule("this job watches one figure; say which changes matter with alert_if")
@@ -83,7 +83,7 @@ def _filtered(job: Job, body: Body | None, new: str) -> str | None:
         return None
     how = job.comparison
     try:
-        content = filters.apply(how.filters, filters.Document(body.data, job, body.content_type, body.url))
+        content = filters.apply(how.filters, Payload(body.data, job, body.content_type, body.url))
     except CheckError:
         return None
     text = job.secrets.redact(content.text)

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from webfresh import filters
 from webfresh.errors import CheckError
-from webfresh.extract.document import Document
 from webfresh.extract.figures import Figure, figure_of
+from webfresh.extract.payload import Payload
 from webfresh.model.content import Content, Text, by_hash
 from webfresh.model.images import Image
 from webfresh.model.job import Comparison, Job
@@ -40,15 +40,15 @@ def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
     memory = None
     if stored and stored.state.origin.filters == job.filter_fingerprint():  # other filters may mean another list
         memory = stored.memory
-    document = Document(body.data or b"", job, body.content_type, body.url, memory)
+    payload = Payload(body.data or b"", job, body.content_type, body.url, memory)
     if job.watches_looks:
         if how.filters and not (job.browser and job.browser.screenshot):
-            filters.apply(how.filters, document)
-        return read_image(job, document.data)
-    if not how.filters and (body.data is None or body.size > LARGE or document.is_binary):
+            filters.apply(how.filters, payload)
+        return read_image(job, payload.data)
+    if not how.filters and (body.data is None or body.size > LARGE or payload.is_binary):
         summary = by_hash(body.size, body.digest)
         return Reading(Text(summary), summary, digest(encode(summary)), is_hash=True)
-    content = filters.apply(how.filters, document, allow_empty=how.allow_empty)
+    content = filters.apply(how.filters, payload, allow_empty=how.allow_empty)
     if how.ignore_text:
         stage.enter("ignore_text")
     elif how.ignore_lines:

@@ -90,9 +90,8 @@ class Moves:
             return moves[bisect_left(moves, (top - _REACH, 0)) : bisect_left(moves, (top + height + _REACH, 0))]
 
         found, pushes = around(self._found), around(self._pushes)
-        common = {
-            shift for shift, count in Counter(shift for _, shift in found).most_common(5) if count >= _COMMON_MOVE
-        }
+        shifts = Counter(shift for _, shift in found)
+        common = {shift for shift, count in shifts.most_common(5) if count >= _COMMON_MOVE}
         if any(common):
             return common | {shift for shift, _ in Counter(shift for _, shift in pushes).most_common(3)}
         return set()
