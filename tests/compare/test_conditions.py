@@ -66,3 +66,30 @@ def test_a_limit_under_all_that_holds_after_an_edit_is_reported_once(wf, site):
 def test_in_stock_may_be_written_as_words(alerts):
     bodies = offer(9, stock="OutOfStock"), offer(9), offer(9, stock="OutOfStock")
     assert alerts({"added": "In stock"}, *bodies, filters=["price"]) == [True, False]
+
+
+JOBS = "Vacancies\nPilot\nOn site\n{}Driver\nOn site\nClerk\nOn site\nBaker\nOn site\n{}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_added"),
+    [
+        ("Cook, Remote", "Welder, Remote", True),
+        ("Remote: Cook", "Remote: Welder", True),
+        ("[Cook](/1) Remote", "[Cook](/2) Remote", True),
+        (JOBS.format("", "Cook\nRemote\n"), JOBS.format("Welder\nRemote\n", ""), True),
+        ("Desk 42: Remote\nDesk 43: Taken", "Desk 42: Taken\nDesk 43: Remote", True),
+        (JOBS.format("", "Cook, Remote\n"), JOBS.format("Cook, Remote\n", ""), False),
+        ("2 posts, Remote, 20 an hour", "3 posts, Remote, 22 an hour", False),
+        ("We are hiring. Remote is fine. Ask Ann.", "We grow. Remote is fine. Ask Bob.", False),
+    ],
+)
+def test_an_addition_is_not_cancelled_by_a_removal_elsewhere(alerts, old, new, is_added):
+    assert alerts({"added": "Remote"}, old, new) == [is_added]
+
+
+def test_a_rise_that_stays_under_a_limit_says_so(wf, site):
+    for price in (40, 20, 25):
+        wf.jobs({"url": site.put("/a.html", offer(price)), "filters": ["price"], "alert_if": {"below": 35}})
+        said = wf().out
+    assert "25 is still below 35" in said

@@ -141,7 +141,7 @@ def _verdict(job: Job, stored: Stored, old: Reading | None, new: Reading, found:
     if job.alerts.alert_if:
         stage.enter("alert_if")
         if found.change:
-            edits = found.edits(0)
+            edits = found.edits(conditions.CONTEXT)
     previous = old.figure if old else None
     return conditions.judge(job, stored.state, conditions.Facts(new.text, new.figure, previous, edits))
 

@@ -103,11 +103,11 @@ def figure_in(job: Job, text: str) -> Figure | None:
         return None
     from webfresh.extract import numbers
 
-    decimal_mark = None
-    if re.fullmatch(r"\s*-?[0-9]+\.[0-9]+\s*", text):
-        decimal_mark = "."
     try:
-        value = numbers.read(text, decimal_mark, only=True)
+        if re.fullmatch(r"\s*-?[0-9]+\.[0-9]+\s*", text):
+            value = numbers.read(text, ".", only=True)
+        else:
+            value = numbers.read(text, None, only=True)
     except CheckError as error:
         raise CheckError(f"alert_if needs one number, but {error}; end the filters with css and number") from None
     return Figure(float(value), "", True)
