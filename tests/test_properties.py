@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import webfresh
 from webfresh import filters, schedule
-from webfresh.cli.dates import parse_time
+from webfresh.cli.arguments import parse_time
 from webfresh.compare import compare
 from webfresh.config import keys
 from webfresh.config.load import read_jobs

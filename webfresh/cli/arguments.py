@@ -1,9 +1,13 @@
 """The command line. Flags that webchanges and urlwatch spell differently are aliases."""
 
 import argparse
-from collections.abc import Callable
+import re
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
+from webfresh.errors import ConfigError
 from webfresh.model import values
 from webfresh.version import __version__
 
@@ -21,7 +25,7 @@ _EPILOG = """A JOB is an index (from 1), a name, an id or a URL.
 Exit status: 0 done, 1 a job or a delivery failed, 2 bad usage or a bad file, 3 another run is busy."""
 
 _KEYRING = "set smtp.password to ${A_VARIABLE}, or run: keyring set HOST USER"
-PEERS_FLAGS = {
+_PEERS_FLAGS = {
     "--smtp-login": _KEYRING,
     "--xmpp-login": "use an xmpp:// URL under apprise",
     "--telegram-chats": "use a tgram://TOKEN URL under apprise, which finds the chat",
@@ -33,13 +37,77 @@ PEERS_FLAGS = {
 }
 
 
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """The arguments, with `action` for what is asked and `value` for what follows its flag. Exits on bad usage."""
+    parser = build_parser()
+    for word in argv:
+        flag = word.partition("=")[0]
+        if flag in _PEERS_FLAGS:
+            parser.error(f"webfresh does not support {flag}; {_PEERS_FLAGS[flag]}")
+    args, rest = parser.parse_known_args(argv)
+    for word in rest:
+        if word.startswith("-") and not word[1:].isdecimal():
+            parser.error(f"unknown option {word}; {_hint(parser, word)}")
+    args.names += rest  # those that follow an option
+    if args.containing is not None and (args.action != "add" or not args.containing.strip()):
+        parser.error("--containing takes a text, and goes with --add")
+    if args.serve is not None and args.action not in ("run", "demo", "print_timer"):
+        parser.error(f"--serve cannot be combined with {flag_of(args.action)}")
+    if args.public_url and args.serve is None:
+        parser.error("--public-url goes with --serve")
+    if args.action == "run":
+        if args.screenshot:
+            parser.error("--screenshot goes with --test JOB")
+        if args.json and args.metadata:
+            parser.error("give either --json or --metadata")
+        if args.serve is not None:
+            args.action = "serve"
+    return args
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def parse_time(text: str, zone: str | None = None, *, end_of_day: bool = False) -> float:
+    """A date, a date and time, seconds since 1970, or a length of time ago."""
+    text = text.strip()
+    try:
+        if text.replace(".", "", 1).isdecimal() and 1e9 < float(text) < 1e10:
+            return float(text)
+        if text[:4].isdecimal() and text[4:5] == "-":
+            moment = datetime.fromisoformat(text)
+            if end_of_day and len(text) == len("2027-01-31"):
+                moment += timedelta(days=1)
+            if zone and not moment.tzinfo:
+                from zoneinfo import ZoneInfo
+
+                moment = moment.replace(tzinfo=ZoneInfo(zone))
+            return moment.timestamp()
+        if text[-1:].isalpha():
+            return time.time() - values.duration(text.removesuffix("ago"))
+    except (ValueError, OverflowError, OSError):
+        pass
+    raise ConfigError(f"expected a time such as 2027-01-31, '2027-01-31 14:00' or 2h (ago), not {text!r}")
+
+
+def _hint(parser: argparse.ArgumentParser, unknown: str) -> str:
+    import difflib
+
+    close = difflib.get_close_matches(unknown, re.findall(r"--[\w-]+", parser.format_help()), 1, 0.8)
+    if close:
+        return f"did you mean {close[0]}?"
+    return "see --help"
+
+
 class _Action(argparse.Action):
     """Notes which of the actions was asked for; a call has one at most."""
 
     def __call__(self, parser: Any, namespace: Any, given: Any, option: str | None = None) -> None:
         if namespace.action != "run":
-            parser.error(f"{option} cannot be combined with --{namespace.action.replace('_', '-')}")
-        namespace.action, namespace.value = self.dest, given
+            parser.error(f"{option} cannot be combined with {flag_of(namespace.action)}")
+        namespace.action = self.dest
+        namespace.value = given
 
 
 def _typed(parse: Callable[[str], Any]) -> Callable[[str], Any]:
@@ -75,8 +143,10 @@ def _group(parser: argparse.ArgumentParser, title: str, **usual: Any) -> Callabl
     def add(flags: str, text: str, metavar: str | None = None, *, aliases: str = "", **options: Any) -> None:
         if metavar:
             options = usual | {"metavar": metavar} | options
-        elif "action" not in options:
-            options = (usual | {"nargs": 0} if usual else {"action": "store_true"}) | options
+        elif usual and "action" not in options:
+            options = usual | {"nargs": 0} | options
+        else:
+            options.setdefault("action", "store_true")
         added = group.add_argument(*flags.split(), help=text, **options)
         if aliases:
             group.add_argument(*aliases.split(), help=argparse.SUPPRESS, dest=added.dest, **options)
@@ -100,7 +170,8 @@ def _files(parser: argparse.ArgumentParser) -> None:
 
 
 def _running(parser: argparse.ArgumentParser) -> None:
-    add, positive = _group(parser, "running"), _typed(values.at_least(1))
+    add = _group(parser, "running")
+    positive = _typed(values.at_least(1))
     add("-o --output", "mirror the one URL to this file", "FILE")
     add("--tags", "only the jobs with one of these tags", "TAG", nargs="+", action="extend", default=[])
     add("--force", "check jobs that are not due")

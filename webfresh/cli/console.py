@@ -1,4 +1,4 @@
-"""The terminal: logging, colour, questions and signals."""
+"""The terminal: logging, errors, colour, questions, progress and signals."""
 
 import contextlib
 import io
@@ -9,13 +9,16 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from typing import Any
 
-from webfresh.errors import ConfigError
+from webfresh.errors import BusyError, ConfigError, DatabaseError, WebfreshError
 from webfresh.util.text import printable
 
 log = logging.getLogger("webfresh")
 
 LONGEST_STOP = 8  # seconds; Docker kills after 10
+_MOST_PROBLEMS = 100  # lines of one error
+_PROGRESS_DELAY = 0.3
 
 
 class _Formatter(logging.Formatter):
@@ -33,11 +36,11 @@ class _Stderr(logging.Handler):
 
 def open_closed_streams() -> None:
     """Else the next file to be opened would take the stream's number, and get its output."""
-    for number, name in enumerate(("stdin", "stdout", "stderr")):
+    for number, name, mode in ((0, "stdin", "r"), (1, "stdout", "w"), (2, "stderr", "w")):
         if getattr(sys, name) is None:
             os.dup2(os.open(os.devnull, os.O_RDWR), number)
             os.set_inheritable(number, True)
-            setattr(sys, name, open(number, "w" if number else "r", encoding="utf-8", closefd=False))  # noqa: SIM115
+            setattr(sys, name, open(number, mode, encoding="utf-8", closefd=False))  # noqa: SIM115
 
 
 def drop_unwritten() -> None:
@@ -53,20 +56,23 @@ def set_up(*, verbose: bool, log_file: str | None) -> None:
         # Under PYTHONUNBUFFERED, the rest of a write that a signal cuts short would be dropped.
         sys.stdout = open(sys.stdout.fileno(), "w", 1, sys.stdout.encoding, closefd=False)  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # cron's locale is often ASCII
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    handlers: list[logging.Handler] = [_Stderr(logging.DEBUG if verbose else logging.WARNING)]
+        if isinstance(stream, io.TextIOWrapper):
+            if not stream.isatty():
+                stream.reconfigure(encoding="utf-8")  # cron's locale is often ASCII
+            stream.reconfigure(errors="backslashreplace")
+    handlers: list[logging.Handler] = [_Stderr()]
     if log_file:
         try:
             handlers.append(logging.FileHandler(log_file, encoding="utf-8"))
         except OSError as error:
             raise ConfigError(f"{log_file}: {error.strerror}") from None
     for handler in handlers:
-        is_plain = handler.level == logging.WARNING
-        handler.setFormatter(
-            _Formatter("webfresh: %(message)s" if is_plain else "%(asctime)s %(levelname)s %(message)s")
-        )
-    log.handlers, log.propagate = handlers, False
+        handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(message)s"))
+    if not verbose:
+        handlers[0].setLevel(logging.WARNING)
+        handlers[0].setFormatter(_Formatter("webfresh: %(message)s"))
+    log.handlers = handlers
+    log.propagate = False
     log.setLevel(logging.DEBUG if verbose or log_file else logging.WARNING)
     logging.lastResort = logging.NullHandler()  # other libraries' logs can hold URLs, and so secrets
 
@@ -76,6 +82,22 @@ def complain(line: str) -> None:
         sys.stderr.write(printable(line) + "\n")
     for handler in log.handlers[1:]:
         handler.handle(log.makeRecord(log.name, logging.ERROR, "", 0, line, (), None))
+
+
+def report_error(error: WebfreshError) -> int:
+    """Say what went wrong, and return the exit status for it."""
+    lines = str(error).split("\n")
+    if not isinstance(error, ConfigError):  # each line of which begins with its file
+        lines = [f"webfresh: {line}" for line in lines]
+    for line in lines[:_MOST_PROBLEMS]:
+        complain(line)
+    if len(lines) > _MOST_PROBLEMS:
+        complain(f"and {len(lines) - _MOST_PROBLEMS:,} more")
+    if isinstance(error, BusyError):
+        return 3
+    if isinstance(error, ConfigError | DatabaseError):
+        return 2
+    return 1
 
 
 def say(text: str) -> None:
@@ -91,12 +113,15 @@ def color_mode(configured: str = "true") -> str:
 
 
 def ask(question: str, *, default: bool = False) -> bool:
+    choices = "Y/n" if default else "y/N"
     try:
-        answer = input(f"{printable(question)} [{'Y/n' if default else 'y/N'}] ").strip().lower()
+        answer = input(f"{printable(question)} [{choices}] ").strip().lower()
     except EOFError:
         print()
         return False
-    return answer in ("y", "yes") or (default and not answer)
+    if not answer:
+        return default
+    return answer in ("y", "yes")
 
 
 def confirmed(yes: bool) -> bool:
@@ -104,6 +129,45 @@ def confirmed(yes: bool) -> bool:
         return True
     complain("Nothing was changed. In a script, add --yes.")
     return False
+
+
+class Progress:
+    """A bar on a terminal. It appears only once a run has taken a while, as it is slow to import."""
+
+    def __init__(self, total: int, *, is_wanted: bool) -> None:
+        self._total = total
+        self._done = 0
+        self._bar: Any = None
+        self._timer = threading.Timer(_PROGRESS_DELAY, self._show)
+        if is_wanted and sys.stderr.isatty():
+            self._timer.start()
+
+    def advance(self) -> None:
+        self._done += 1
+        if self._bar:
+            self._bar.update(self._bar.task_ids[0], completed=self._done)
+
+    def close(self) -> None:
+        self._timer.cancel()
+        if self._timer.is_alive():
+            self._timer.join()
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+
+    def _show(self) -> None:
+        from rich import console, progress
+
+        columns = (
+            progress.SpinnerColumn(),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+        )
+        bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False)
+        bar.add_task("", total=self._total, completed=self._done)
+        bar.start()
+        self._bar = bar
 
 
 class Stop(threading.Event):
@@ -120,8 +184,9 @@ class Stop(threading.Event):
             if self.signal:
                 os._exit(128 + number)
             self.signal = number
+            status = 0 if is_usual_end else 128 + number
             # Not here: the code that was interrupted may hold this event's lock.
-            threading.Thread(target=self._see_through, args=(0 if is_usual_end else 128 + number,), daemon=True).start()
+            threading.Thread(target=self._see_through, args=(status,), daemon=True).start()
 
         before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
         try:

@@ -2,6 +2,8 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,44 +15,83 @@ from webfresh.config.reader import unknown
 from webfresh.errors import ConfigError
 from webfresh.model.job import Job
 
+if TYPE_CHECKING:
+    from webfresh.api.editor import Editor
+
 
 def config_source(args: Namespace) -> Source | None:
     path = args.config or places.usual_config()
-    return Source.open(path) if path else None
+    if not path:
+        return None
+    return Source.open(path)
+
+
+def config_file(args: Namespace) -> str:
+    """The config file to change; it need not exist yet."""
+    return str(args.config or os.path.join(places.config_folder(), "config.yaml"))
+
+
+def job_file(args: Namespace) -> str:
+    """The one job file to change; it need not exist yet."""
+    try:
+        files = places.job_files(args.jobs)
+    except ConfigError:
+        files = args.jobs or ["jobs.yaml"]
+    if len(files) > 1:
+        raise ConfigError("give the one job file to change, with --jobs")
+    return str(files[0])
+
+
+def editor(args: Namespace, path: str = "jobs.yaml", *, restricted: bool = False) -> "Editor":
+    from webfresh.api.editor import Editor
+
+    if args.config:
+        Source.open(args.config)  # one that is named must exist
+    return Editor(path, config=config_file(args), hooks=args.hooks, database=args.database, restricted=restricted)
 
 
 def read(args: Namespace, *sources: Source) -> JobList:
     return read_jobs(sources, config_source(args), args.hooks, args.database)
 
 
-def load(args: Namespace, names: list[str] | None = None) -> JobList:
+def jobs_in(args: Namespace, path: str) -> list[Job]:
+    if not os.path.exists(path):
+        return []
+    return read(args, Source.open(path)).jobs
+
+
+def load(args: Namespace, names: Sequence[str] = ()) -> JobList:
     """The job files; or, if the `names` are URLs that no job file has, those URLs as jobs."""
-    are_urls = bool(names) and all(name.lower().startswith(SCHEMES) for name in names or ())
+    are_urls = bool(names) and all(name.lower().startswith(SCHEMES) for name in names)
     lacks_job_file = bool(names) and not args.jobs and not places.usual_job_file()
-    if names and lacks_job_file and not are_urls:
-        hint = f"--jobs {names[0]}" if os.path.isfile(names[0]) else "a URL that starts with https:// or http://"
+    if lacks_job_file and not are_urls:
+        hint = "a URL that starts with https:// or http://"
+        if os.path.isfile(names[0]):
+            hint = f"--jobs {names[0]}"
         raise ConfigError(f"there is no job file to look for that job in; give {hint}")
     if args.output and not (are_urls and len(args.names) == 1):
         raise ConfigError("-o needs exactly one URL; for several, give each a `file` in a job file")
-    if not (args.output or lacks_job_file):
-        listed = api.load(
-            *args.jobs, config=args.config or places.usual_config(), hooks=args.hooks, database=args.database
-        )
-        if args.jobs or not are_urls or any(map(listed.find, names or ())):
-            return _with_flags(listed, args)
-    jobs = [{"url": url, "file": args.output} for url in dict.fromkeys(names or ())]
+    if args.output or lacks_job_file:
+        return _bare_urls(args, names)
+    config = args.config or places.usual_config()
+    listed = api.load(*args.jobs, config=config, hooks=args.hooks, database=args.database)
+    if are_urls and not args.jobs and not any(map(listed.find, names)):
+        return _bare_urls(args, names)
+    return _with_flags(listed, args)
+
+
+def _bare_urls(args: Namespace, urls: Sequence[str]) -> JobList:
+    jobs = [{"url": url, "file": args.output} for url in dict.fromkeys(urls)]
     database = args.database or os.path.join(places.data_folder(), "urls.webfresh.db")
     listed = make_jobs(jobs, config_source(args), args.hooks, database, "URL")
     # The site and the heartbeat in the config speak for the job file, not for a URL in passing.
-    return _with_flags(
-        replace(listed, settings=replace(listed.settings, html=None, atom=None, heartbeat_url=None), is_ad_hoc=True),
-        args,
-    )
+    settings = replace(listed.settings, html=None, atom=None, heartbeat_url=None)
+    return _with_flags(replace(listed, settings=settings, is_ad_hoc=True), args)
 
 
-def without_jobs(args: Namespace, job_file: str) -> JobList:
+def without_jobs(args: Namespace, path: str) -> JobList:
     """For a job file that has yet to be made."""
-    return _with_flags(read(args, Source.open_or_new(job_file)), args)
+    return _with_flags(read(args, Source.open_or_new(path)), args)
 
 
 def remarks(listed: JobList, args: Namespace) -> list[str]:
@@ -66,13 +107,24 @@ def remarks(listed: JobList, args: Namespace) -> list[str]:
 
 
 def chosen(listed: JobList, args: Namespace) -> list[Job]:
-    jobs = api.select(listed, args.names) if args.names else listed.jobs
-    if not (tags := [tag.strip() for each in args.tags for tag in each.split(",")]):
+    jobs = listed.jobs
+    if args.names:
+        jobs = api.select(listed, args.names)
+    tags = [tag.strip() for each in args.tags for tag in each.split(",")]
+    if not tags:
         return jobs
     known = {tag.casefold() for job in listed.jobs for tag in job.tags}
-    if missing := [tag for tag in tags if tag.casefold() not in known]:
-        raise ConfigError(unknown("tag", missing[0], known))
+    for tag in tags:
+        if tag.casefold() not in known:
+            raise ConfigError(unknown("tag", tag, known))
     return [job for job in jobs if job.has_tag(tags)]
+
+
+def narrowed(listed: JobList, args: Namespace) -> list[Job] | None:
+    """The chosen jobs, or None if the arguments make no choice."""
+    if args.names or args.tags:
+        return chosen(listed, args)
+    return None
 
 
 def one(args: Namespace) -> tuple[JobList, Job]:
@@ -89,7 +141,7 @@ def several(args: Namespace) -> tuple[JobList, list[Job]]:
 
 def _only(listed: JobList, name: str) -> Job:
     jobs = api.select(listed, [name])
-    if jobs[1:]:
+    if len(jobs) > 1:
         raise ConfigError(f"that fits jobs {', '.join(str(job.index) for job in jobs)}; choose one by its index")
     return jobs[0]
 
@@ -101,6 +153,5 @@ def _with_flags(listed: JobList, args: Namespace) -> JobList:
     settings = replace(listed.settings, **flags)
     if args.max_snapshots is not None:
         settings = replace(settings, database=replace(settings.database, max_snapshots=args.max_snapshots))
-    return replace(
-        listed, settings=settings, style=replace(listed.style, footnote=args.footnote or listed.style.footnote)
-    )
+    style = replace(listed.style, footnote=args.footnote or listed.style.footnote)
+    return replace(listed, settings=settings, style=style)

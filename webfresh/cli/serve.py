@@ -13,7 +13,6 @@ from webfresh.api import settings
 from webfresh.api.service import Service
 from webfresh.cli import console, loading
 from webfresh.cli.console import Stop
-from webfresh.cli.edit import editor_for
 from webfresh.cli.run import load_jobs, start_watch
 from webfresh.config import places
 from webfresh.config.load import JobList
@@ -21,6 +20,11 @@ from webfresh.errors import ConfigError
 from webfresh.web import access, server
 
 PORT = 8470
+
+
+def do_serve(args: Namespace) -> int:
+    with Stop().on_signals(is_usual_end=True) as stop:
+        return serve(args, stop)
 
 
 def serve(args: Namespace, stop: Stop, token: str = "") -> int:
@@ -31,7 +35,9 @@ def serve(args: Namespace, stop: Stop, token: str = "") -> int:
         raise ConfigError("--public-url takes an address with no path, such as https://watch.example.org")
 
     def load() -> JobList:
-        listed = load_jobs(args) if has_job_file() else loading.without_jobs(args, job_file)
+        if not has_job_file():
+            return loading.without_jobs(args, job_file)
+        listed = load_jobs(args)
         for path in listed.databases:
             settings.written_jobs(listed, path)  # now, so that no page has to wait for it
         return listed
@@ -41,19 +47,21 @@ def serve(args: Namespace, stop: Stop, token: str = "") -> int:
             return bool(places.job_files(args.jobs))
         return len(args.jobs) > 1  # then the error is shown
 
-    job_file = places.job_files(args.jobs)[0] if has_job_file() else (*args.jobs, "jobs.yaml")[0]
+    job_file = (*args.jobs, "jobs.yaml")[0]
+    if has_job_file():
+        job_file = places.job_files(args.jobs)[0]
     host, listener = _listen(args.serve)
     with listener, api.Bench(headless=not args.no_headless) as bench:
         watch, on_result = start_watch(args, stop, load)
-        service = Service(watch, editor_for(args, job_file, restricted=True), bench)
+        service = Service(watch, loading.editor(args, job_file, restricted=True), bench)
         token = token or access.stored_token(os.path.join(places.data_folder(), "token"))
         ip, port = listener.getsockname()[:2]
         host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(ip, host)
         if not (ipaddress.ip_address(ip).is_loopback or public_url.startswith("https:")):
             console.complain("webfresh: others can reach this address, and the app has no TLS; put a proxy in front")
         with server.serving(server.make_app(service, access.Gate(token, host, public_url)), listener):
-            link = f"{public_url or f'http://{host}:{port}'}/?token={token}"
-            print(f"The app is at {link}", file=sys.stderr if args.json else sys.stdout, flush=True)
+            address = public_url or f"http://{host}:{port}"
+            print(f"The app is at {address}/?token={token}", file=sys.stderr if args.json else sys.stdout, flush=True)
             for result in watch:
                 on_result(result)
     return 0
@@ -63,10 +71,13 @@ def _listen(address: str) -> tuple[str, socket.socket]:
     match = re.fullmatch(r"(?:(\[[0-9a-f:.]+\]|[\w.-]+):)?([0-9]{1,5})", address.strip().lower() or str(PORT), re.A)
     if not match or int(match[2]) > 65535:
         raise ConfigError(f"--serve takes a PORT or a HOST:PORT, such as {PORT} or 127.0.0.1:{PORT}")
-    host, port = match[1] or "127.0.0.1", int(match[2])
+    host = match[1] or "127.0.0.1"
+    port = int(match[2])
+    family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
     try:
-        family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
         return host, socket.create_server((host.strip("[]"), port), family=family)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        cause = error.strerror
+        if error.errno and error.errno > 0:  # without the address, which Python adds
+            cause = os.strerror(error.errno)
         raise ConfigError(f"cannot listen on {host}:{port}: {cause}; give --serve another address") from None

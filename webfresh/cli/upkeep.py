@@ -1,14 +1,12 @@
-"""The actions that remove or move history. Each says what it will do, and asks."""
+"""The actions that remove history. Each says what it will do, and asks."""
 
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 
 from webfresh.cli import console, loading
-from webfresh.cli.dates import parse_time
-from webfresh.cli.edit import editor_for
+from webfresh.cli.arguments import parse_time
 from webfresh.config.load import JobList
 from webfresh.engine.terminal import UNWRITTEN
-from webfresh.errors import ConfigError
 from webfresh.notify.channel import stranded
 from webfresh.report.times import Clock
 from webfresh.store import outbox, pages, upkeep
@@ -46,49 +44,34 @@ def _remove(
         lines = [
             f"{plural(len(cut.numbers), 'version')} of {cut.record.job.name} ({_span(cut.numbers)})" for cut in cuts
         ]
-        lines += [
-            f"all history of {location}, which is no longer listed" for _, _, location in archive.orphans if orphans
-        ]
-        lines += [
-            f"all history of {plural(count, 'page')} of {record.job.name}, which no longer has each"
-            for record, count in archive.stray_pages()
-            if orphans
-        ]
-        outbox.adopt(archive.databases)
-        gone = stranded(listed.channels, outbox.channels(archive.databases) - {UNWRITTEN}) if orphans else {}
-        pending = {key: outbox.pending(archive.databases, key) for key in gone}
-        lines += [
-            f"{plural(len(pending[key]), 'alert')} pending for {name}, which is no longer configured"
-            for key, name in gone.items()
-        ]
+        pending: list[outbox.OutboxEntry] = []
+        if orphans:
+            lines += _unlisted(archive)
+            outbox.adopt(archive.databases)
+            for key, name in stranded(listed.channels, outbox.channels(archive.databases) - {UNWRITTEN}).items():
+                entries = outbox.pending(archive.databases, key)
+                lines.append(f"{plural(len(entries), 'alert')} pending for {name}, which is no longer configured")
+                pending += entries
         if not lines:
             print("There is nothing to remove.")
             return 0
         console.say("\n  ".join(["This will remove:", *lines]))
         if not console.confirmed(args.yes):
             return 1
-        outbox.settle([entry for entries in pending.values() for entry in entries])
+        outbox.settle(pending)
         upkeep.carry_out(archive, cuts, orphans=orphans)
     print("Removed.")
     return 0
 
 
-def do_change_location(args: Namespace) -> int:
-    if len(args.names) != 1:
-        raise ConfigError("--change-location takes a JOB and its new URL")
-    listed, job = loading.one(args)
-    editor = editor_for(args)
-    drafts = editor.draft(listed, [job], {"url": args.names[0].strip()})
-    location = drafts[0].moves[0][1] if drafts[0].moves else job.location
-    console.say(
-        f"This will change {job.name} in {job.source}, and keep its history:\n  from {job.location}\n  to   {location}"
-    )
-    if not console.confirmed(args.yes):
-        return 1
-    editor.save(listed, drafts)
-    print("Changed.")
-    return 0
+def _unlisted(archive: Archive) -> list[str]:
+    lines = [f"all history of {location}, which is no longer listed" for _, _, location in archive.orphans]
+    for record, count in archive.stray_pages():
+        lines.append(f"all history of {plural(count, 'page')} of {record.job.name}, which no longer has each")
+    return lines
 
 
 def _span(numbers: list[int]) -> str:
-    return f"{numbers[0]} to {numbers[-1]}" if numbers[1:] else f"number {numbers[0]}"
+    if len(numbers) == 1:
+        return f"number {numbers[0]}"
+    return f"{numbers[0]} to {numbers[-1]}"

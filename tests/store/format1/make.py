@@ -35,7 +35,7 @@ def serve(site, edition):
 
 
 if __name__ == "__main__":
-    sys.path.insert(0, str(HERE.parent))
+    sys.path.insert(0, str(HERE.parents[2]))
     from tests.server import Site
 
     site = Site()
