@@ -9,7 +9,7 @@ from webfresh.model.events import Event
 from webfresh.model.job import Job
 from webfresh.model.settings import Style
 from webfresh.model.values import Labels, Parsed, Positive, Role, Secret
-from webfresh.notify.templates import Escape, Template, template_fields
+from webfresh.notify.templates import Escape, Template, as_plain, template_fields
 from webfresh.report import text
 from webfresh.util.redaction import Secrets
 from webfresh.util.text import fingerprint
@@ -25,6 +25,8 @@ class Attachment(NamedTuple):
 
 
 class Message(Struct, frozen=True):
+    """What a channel sends at once: one alert or several."""
+
     subject: str
     text: str
     events: list[Event]
@@ -43,7 +45,9 @@ class Message(Struct, frozen=True):
 def _timetable(every: Any) -> Any:
     if every == "auto":
         raise ValueError('auto is for jobs; give an interval such as 1d, or a cron expression such as "0 8 * * *"')
-    return None if str(every).strip().lower() == "always" else every  # the reader passes on text that meant None
+    if str(every).strip().lower() == "always":  # the reader passes on text that meant None
+        return None
+    return every
 
 
 class Section(Struct, frozen=True, kw_only=True):
@@ -83,9 +87,7 @@ class Section(Struct, frozen=True, kw_only=True):
 
     def markup(self) -> Escape:
         """How a template's values are escaped."""
-        from webfresh.notify import escapes
-
-        return escapes.plain
+        return as_plain
 
     def report(self, events: Sequence[Event], style: Style) -> str:
         """The text, if there is no template."""
@@ -98,7 +100,9 @@ class Section(Struct, frozen=True, kw_only=True):
             self.template.render(template_fields(event), self.markup()).strip() or self.report([event], style).strip()
             for event in events
         ]
-        return ("\n\n" if any("\n" in each for each in texts) else "\n").join(texts) + "\n"
+        if any("\n" in each for each in texts):
+            return "\n\n".join(texts) + "\n"
+        return "\n".join(texts) + "\n"
 
     def send(self, message: Message) -> None:
         """Returns only once the message is accepted."""
@@ -106,6 +110,8 @@ class Section(Struct, frozen=True, kw_only=True):
 
 
 class Custom(Section, frozen=True, kw_only=True):
+    """A user's function, from a hooks file or a plug-in."""
+
     function: Callable[..., object]
     options: dict[str, Any]
 
@@ -114,6 +120,8 @@ class Custom(Section, frozen=True, kw_only=True):
 
 
 class Channel(Struct, frozen=True):
+    """One destination, which has its own pending alerts."""
+
     name: str  # `email`, or for one part of a section, `apprise/ntfy`
     section: Section
     secrets: Secrets
@@ -138,9 +146,13 @@ class Channel(Struct, frozen=True):
 
 def inherited(channel: Channel, channels: Sequence[Channel], keys: Iterable[str]) -> list[str]:
     """The outbox keys that are this channel's: by its destination, or if that was edited, by its name."""
-    own, present = channel.destination, {each.destination for each in channels}
-    parts = ((key, *key.rpartition("#")[::2]) for key in keys)
-    return [key for key, name, place in parts if place == own or (name == channel.name and place not in present)]
+    present = {each.destination for each in channels}
+    own = []
+    for key in keys:
+        name, _, destination = key.rpartition("#")
+        if destination == channel.destination or (name == channel.name and destination not in present):
+            own.append(key)
+    return own
 
 
 def stranded(channels: Sequence[Channel], keys: set[str]) -> dict[str, str]:
@@ -151,6 +163,7 @@ def stranded(channels: Sequence[Channel], keys: set[str]) -> dict[str, str]:
 
 def audience(channels: Sequence[Channel], job: Job, event: Event) -> list[str]:
     """A job's `notify` decides; without it, a channel hears of all jobs, or of those with its tags."""
-    if (named := job.alerts.notify) is not None:
+    named = job.alerts.notify
+    if named is not None:
         return [channel.key for channel in channels if any(map(channel.is_named, named))]
     return [channel.key for channel in channels if not channel.section.tags or job.has_tag(channel.section.tags)]

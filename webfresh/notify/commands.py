@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _FIELD = re.compile(r"\{(text|count|jobs)\}")
 _SHELL = re.compile(r"(?:^|[/\\])(?:(?:ba|da|z|k|fi|a|c|tc)?sh|cmd|powershell|pwsh)(?:\.exe)?$", re.I)
 _BATCH = re.compile(r"\.(?:bat|cmd)[. ]*$", re.I)
+_SITES_TEXT = re.compile(r"\{(text|jobs)\}")
+_LONGEST_ARGUMENT = 30_000  # Windows takes 32,767 characters in all
 _OPERATORS = ("|", "||", "&&", ";", ">", ">>", "<", "2>&1")
 
 
@@ -30,20 +32,24 @@ class RunCommand(Section, frozen=True, kw_only=True):
         words = self.command
         if not words or _FIELD.search(words[0]) or any(word in _OPERATORS for word in words):
             raise ValueError("command is a program and its arguments; for pipes and redirection, write: sh -c '...'")
-        if _BATCH.search(words[0]) and re.search(r"\{(text|jobs)\}", " ".join(words)):
+        if _BATCH.search(words[0]) and _SITES_TEXT.search(" ".join(words)):
             raise ValueError("cmd.exe would run {text} in a batch file's arguments as code; read stdin instead")
         for at, word in enumerate(words):
-            if _SHELL.search(word) and re.search(r"\{(text|jobs)\}", _script(words[at:])):
+            if _SHELL.search(word) and _SITES_TEXT.search(_script(words[at:])):
                 raise ValueError(
                     """a shell would run {text} as code; read stdin, or write: sh -c '... "$1"' sh {text}"""
                 )
         return {"": self}
 
     def limit(self) -> int:
-        return 30_000 if any("{text}" in word for word in self.command) else super().limit()
+        if any("{text}" in word for word in self.command):
+            return _LONGEST_ARGUMENT
+        return super().limit()
 
     def send(self, message: Message) -> None:
-        text = " " * message.text.startswith(("-", "@")) + message.text  # a template may begin with a site's text
+        text = message.text
+        if text.startswith(("-", "@")):  # a template may begin with a site's text, which must not pass for an option
+            text = f" {text}"
         fields = {"text": text, "count": str(len(message.events)), "jobs": subject("{jobs}", message.events)}
         words = [_FIELD.sub(lambda match: fields[match[1]], word) for word in self.command]
         finished = pipe_to(words, encode(message.text), self.timeout)

@@ -24,14 +24,18 @@ def without_blips(entries: list[OutboxEntry]) -> list[OutboxEntry]:
     dropped: set[int] = set()
     for place, entry in enumerate(entries):
         event = entry.event
-        job = (entry.database, entry.job) if entry.job else event.name
+        job: object = event.name
+        if entry.job:
+            job = (entry.database, entry.job)
         if event.kind == "error":
             errors.setdefault(job, []).append(place)
         elif event.kind == "recovered":
             withdrawn = errors.pop(job, None) or errors.pop(event.name, [])  # format 1 knew no rows
             # If the channel has heard of the error before, it must hear of the end too.
             is_unheard = withdrawn and not entries[withdrawn[0]].event.is_reminder
-            dropped.update(withdrawn, [place] if is_unheard or event.silent else [])
+            dropped.update(withdrawn)
+            if is_unheard or event.silent:
+                dropped.add(place)
     outbox.settle([entries[place] for place in dropped])
     return [entry for place, entry in enumerate(entries) if place not in dropped]
 
@@ -41,8 +45,13 @@ class Sender:
 
     def __init__(self, channel: Channel, entries: list[OutboxEntry], style: Style, stop: threading.Event) -> None:
         section = channel.section
-        self._section = replace(section, separate=bool(section.separate)) if section.every else section
-        self._channel, self._entries, self._style, self._stop = channel, entries, style, stop
+        if section.every and section.separate is None:  # a digest is one message, whatever the style says
+            section = replace(section, separate=False)
+        self._section = section
+        self._composer = Composer(section, style)
+        self._channel = channel
+        self._entries = entries
+        self._stop = stop
         self._unsent = set(range(len(entries)))
         self._failures = 0
         self._cause = ""
@@ -50,12 +59,12 @@ class Sender:
     def deliver(self, *, counts_tries: bool) -> str:
         """Returns what went wrong, if anything did."""
         try:
-            self._composer = Composer(self._section, self._style)
             events, spans = self._composer.pack([entry.event for entry in self._entries])
             is_split = len(spans) > 1 and not self._composer.is_separate
             with one_transport():
                 for number, span in enumerate(spans, 1):
-                    self._send(span, events, f"(part {number} of {len(spans)})" * is_split)
+                    part = f"(part {number} of {len(spans)})" if is_split else ""
+                    self._send(span, events, part)
         except DatabaseError:
             raise
         except (Exception, SystemExit) as error:  # a user's function may raise anything
@@ -63,7 +72,8 @@ class Sender:
             counts_tries &= not isinstance(error, ChannelDown)
         if not self._unsent:
             return ""
-        outbox.count_try([self._entries[place] for place in self._unsent if counts_tries])
+        if counts_tries:
+            outbox.count_try([self._entries[place] for place in self._unsent])
         return f"{self._channel.name}: {self._cause} ({plural(len(self._unsent), 'alert')} kept for the next run)"
 
     def _send(self, span: range, events: list[Event], part: str) -> None:
@@ -88,7 +98,8 @@ class Sender:
             is_outage = isinstance(error, ChannelDown) or self._entries[span.start].tries < _BENEFIT_OF_DOUBT
             if is_outage and not isinstance(error, MessageRefused):
                 raise
-            self._cause, self._failures = describe(self._channel, error), self._failures + 1
+            self._cause = describe(self._channel, error)
+            self._failures += 1
             return False
         self._failures = 0
         self._unsent.difference_update(span)
@@ -97,5 +108,8 @@ class Sender:
 
 
 def describe(channel: Channel, error: BaseException) -> str:
-    said = str(error) if isinstance(error, DeliveryError) else f"{type(error).__name__}: {error}"
-    return one_line(channel.secrets.redact(said))
+    """In one line, with no secret in it."""
+    message = str(error)
+    if not isinstance(error, DeliveryError):
+        message = f"{type(error).__name__}: {message}"
+    return one_line(channel.secrets.redact(message))

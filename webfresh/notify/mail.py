@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -11,11 +11,52 @@ from webfresh.model.events import Event
 from webfresh.model.settings import Style
 from webfresh.model.values import Credential, Positive, Program, Secret, words
 from webfresh.notify.channel import Message, Section
+from webfresh.notify.commands import pipe_to
 from webfresh.notify.messages import subject
 from webfresh.report import text
 
 if TYPE_CHECKING:
+    from email.headerregistry import Address
     from email.message import EmailMessage
+
+_PORTS = {"tls": 465, "starttls": 587, "": 25}
+_QUOTED = r'"(?:[^"\\\r\n]|\\.)*"'
+_COMMENT = r"\([^()\r\n]*\)"
+_WORD = r'[^\s<>()\[\]"@,;:\\]+'
+_ADDRESS = rf"(?:{_WORD}|{_QUOTED})(?:@(?:{_WORD}|\[[\w.:]+\]))?"  # a local user needs no domain
+_MAILBOX = re.compile(
+    rf'(?:[^<>()\[\]"@,;:\r\n]+:[ \t]*)?'  # the name of a group
+    rf'(?:(?P<name>(?:{_QUOTED}|[^<>",;\r\n])*)<[ \t]*(?P<bracketed>{_ADDRESS})[ \t]*>|(?P<bare>{_ADDRESS}))'
+    rf"(?:[ \t]*{_COMMENT})?\s*(?:[,;][\s,;]*|\Z)"
+)
+
+
+class Mailbox(NamedTuple):
+    name: str
+    address: str
+
+
+def mailboxes(key: str, *lists: str) -> list[Mailbox]:
+    """Those in a key's values, between commas or semicolons. Raises ValueError where it would have to guess.
+
+    Python's own `getaddresses` reads such lists differently from one version to the next.
+    """
+    found: list[Mailbox] = []
+    for written in lists:
+        rest = written.strip(" \t\r\n,;")
+        may_be_a_name = False  # as in: Doe, Jane <jane@example.org>
+        while rest:
+            match = _MAILBOX.match(rest)
+            if not match or (may_be_a_name and match["name"]):
+                raise ValueError(
+                    f"{key}: expected addresses such as ann@example.org or Ann <ann@example.org>, between commas;"
+                    " a name that has a comma goes in quotes"
+                )
+            name = re.sub(r'\\(.)|"', r"\1", match["name"] or "")
+            found.append(Mailbox(name.strip(), match["bracketed"] or match["bare"]))
+            may_be_a_name = "@" not in match[0]
+            rest = rest[match.end() :]
+    return found
 
 
 class Smtp(Struct, frozen=True):
@@ -45,13 +86,9 @@ class Email(Section, frozen=True, kw_only=True):
     sendmail: Sendmail = Sendmail()
 
     def parts(self) -> dict[str, Section]:
-        addresses = (self.from_, *self.to)
-        if (
-            not self.to
-            or not all(map(str.strip, addresses))
-            or re.search(r"[\r\n]", "".join((*addresses, self.reply_to)))
-        ):
-            raise ValueError("`from` and `to` each need an address, on one line")
+        mailboxes("reply_to", self.reply_to)
+        if len(mailboxes("from", self.from_)) != 1 or not mailboxes("to", *self.to):
+            raise ValueError("`from` needs one address, and `to` at least one")
         return {"": self}
 
     def limit(self) -> int:
@@ -60,22 +97,27 @@ class Email(Section, frozen=True, kw_only=True):
     @property
     def most_events(self) -> int | None:
         """In one mail: about as many as the list in its HTML has room for."""
-        return 200 if self.html and not self.template else None
+        if self._has_html:
+            return 200
+        return None
+
+    @property
+    def _has_html(self) -> bool:
+        return self.html and not self.template
 
     def is_separate(self, style: Style) -> bool:
-        return style.html.separate if self.html else style.text.separate
+        if self.html:
+            return style.html.separate
+        return style.text.separate
 
     def report(self, events: Sequence[Event], style: Style) -> str:
         return text.overview(events, style) + text.render(events, style)
 
     def send(self, message: Message) -> None:
-        from email.utils import getaddresses
-
         mail = self._mail(message)
-        sender, *recipients = (address for _, address in getaddresses([self.from_, *self.to]) if address)
+        sender = mailboxes("from", self.from_)[0].address
+        recipients = [mailbox.address for mailbox in mailboxes("to", *self.to)]
         if self.method == "sendmail":
-            from webfresh.notify.commands import pipe_to
-
             pipe_to([*words(self.sendmail.path), "-oi", "-f", sender, "--", *recipients], mail.as_bytes())
         else:
             self._by_smtp(mail, sender, recipients)
@@ -86,13 +128,15 @@ class Email(Section, frozen=True, kw_only=True):
 
         mail = EmailMessage()
         mail.set_raw("Subject", _folded(message.subject))
-        mail["From"], mail["To"] = self.from_, ", ".join(self.to)
-        mail["Date"], mail["Message-ID"] = formatdate(localtime=True), make_msgid(domain="webfresh.invalid")
+        mail["From"] = _header(mailboxes("from", self.from_))
+        mail["To"] = _header(mailboxes("to", *self.to))
+        mail["Date"] = formatdate(localtime=True)
+        mail["Message-ID"] = make_msgid(domain="webfresh.invalid")
         mail["Auto-Submitted"] = "auto-generated"
         if self.reply_to:
-            mail["Reply-To"] = self.reply_to
+            mail["Reply-To"] = _header(mailboxes("reply_to", self.reply_to))
         mail.set_content(message.text, cte="quoted-printable")
-        if self.html and not self.template:
+        if self._has_html:
             mail.make_alternative()
             mail.attach(_html_part(message))
         return mail
@@ -103,16 +147,21 @@ class Email(Section, frozen=True, kw_only=True):
         keys = self.smtp
         if not keys.utf_8 and not "".join((sender, *recipients)).isascii():
             raise ChannelDown("an address is not ASCII, and smtp.utf_8 is false")
-        is_tls = keys.port == 465 if keys.tls is None else keys.tls
-        security, port = ("tls", 465) if is_tls else ("starttls", 587) if keys.starttls else ("", 25)
-        server = smtp.Server(keys.host, keys.port or port, security, keys.user or sender, self._password())
+        security = ""
+        if keys.tls or (keys.tls is None and keys.port == _PORTS["tls"]):
+            security = "tls"
+        elif keys.starttls:
+            security = "starttls"
+        server = smtp.Server(keys.host, keys.port or _PORTS[security], security, keys.user or sender, self._password())
         smtp.send(server, mail, sender, recipients)
 
     def _password(self) -> str:
         smtp = self.smtp
+        if smtp.auth is False:
+            return ""
         given = smtp.password or smtp.insecure_password
-        if smtp.auth is False or given or smtp.keyring is False or not (smtp.auth or smtp.user or smtp.keyring):
-            return "" if smtp.auth is False else given
+        if given or smtp.keyring is False or not (smtp.auth or smtp.user or smtp.keyring):
+            return given
         try:
             import keyring
 
@@ -126,13 +175,29 @@ class Email(Section, frozen=True, kw_only=True):
         return stored
 
 
+def _header(listed: list[Mailbox]) -> list["Address"]:
+    from email.headerregistry import Address
+    from email.utils import unquote
+
+    addresses = []
+    for name, address in listed:
+        user, _, domain = address.rpartition("@")
+        if user:
+            addresses.append(Address(name, unquote(user), domain))
+        else:
+            addresses.append(Address(name, address))
+    return addresses
+
+
 def _folded(line: str) -> str:
     """As the Subject header. `EmailMessage` would drop or double spaces where it folds beside an encoded word."""
     from email.header import Header
 
     line = line.replace("=?", "= ?")  # an encoded word in a name would be decoded, and could hold a line break
-    is_plain = line.isascii() and not re.search(r"\S{69}", line)  # a longer word may not fit on a line
-    return Header(line, None if is_plain else "utf-8", header_name="Subject").encode()
+    charset = "utf-8"
+    if line.isascii() and not re.search(r"\S{69}", line):  # a longer word may not fit on a line
+        charset = "us-ascii"
+    return Header(line, charset, header_name="Subject").encode()
 
 
 def _html_part(message: Message) -> "EmailMessage":
@@ -140,7 +205,9 @@ def _html_part(message: Message) -> "EmailMessage":
 
     from webfresh.report import html
 
-    default = "{headline}" if len(message.events) == 1 and message.events[0].change else "{summary}"
+    default = "{summary}"
+    if len(message.events) == 1 and message.events[0].change:
+        default = "{headline}"
     title = subject(message.style.html.title or default, message.events)
     page, images = html.mail(message.events, message.style, title)
     part = EmailMessage()

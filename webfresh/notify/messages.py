@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from webfresh.model.changes import Change, Hunk
 from webfresh.model.events import Event
 from webfresh.model.settings import Style
 from webfresh.notify.channel import Message, Section
-from webfresh.report.text import headline
+from webfresh.report.text import has_details, headline
 from webfresh.util.text import encode, one_line
 
 _PART = 30  # room for the line that numbers a part
@@ -18,11 +19,17 @@ SHORTENED = "Shortened: webfresh --diff shows all of it."
 
 
 class Composer:
+    """Makes one channel's messages."""
+
     def __init__(self, section: Section, style: Style) -> None:
-        self._section, self._style = section, style
-        self._limit = max(min(section.max_message_length or section.limit(), section.limit()) - _PART, 50)
-        self._most_events = section.most_events
+        self._section = section
+        self._style = style
         self.is_separate = section.is_separate(style) if section.separate is None else section.separate
+
+    @cached_property
+    def _limit(self) -> int:
+        limit = self._section.limit()
+        return max(min(self._section.max_message_length or limit, limit) - _PART, 50)
 
     def pack(self, events: Sequence[Event]) -> tuple[list[Event], list[range]]:
         """The events, each shortened to fit, and which of them go in each message."""
@@ -32,21 +39,28 @@ class Composer:
         for place, whole in enumerate(events):
             event, size = self._fit(whole)
             fitted.append(event)
-            if self.is_separate or size > room or len(spans[-1]) == self._most_events:
+            if self.is_separate or size > room or len(spans[-1]) == self._section.most_events:
                 spans.append(range(place, place))
                 room = self._limit
-            spans[-1], room = range(spans[-1].start, place + 1), room - size - 2
+            spans[-1] = range(spans[-1].start, place + 1)
+            room -= size + len("\n\n")
         return fitted, spans
 
     def compose(self, events: list[Event], part: str = "") -> Message:
         body = self._section.body(events, self._style)
-        is_brief = any(looks.minimal or not looks.details for looks in (self._style.text, self._style.markdown))
-        title = subject(self._section.subject, [replace(each, change=None) for each in events] if is_brief else events)
+        if has_details(self._style.text) and has_details(self._style.markdown):
+            title = subject(self._section.subject, events)
+        else:
+            title = subject(self._section.subject, [replace(each, change=None) for each in events])
         if self._section.is_data():
             return Message(title, body, events, self._style)
-        if len(data := encode(body)) > self._limit:  # even the name is too long
+        data = encode(body)
+        if len(data) > self._limit:  # even the name is too long
             body = data[: self._limit].decode(errors="ignore") + " (shortened)"
-        return Message(f"{title} {part}".strip(), f"{body.rstrip()}\n{part}\n" if part else body, events, self._style)
+        if part:
+            title = f"{title} {part}".strip()
+            body = f"{body.rstrip()}\n{part}\n"
+        return Message(title, body, events, self._style)
 
     def _size(self, event: Event) -> int:
         return len(encode(self._section.body([event], self._style)))
@@ -63,32 +77,41 @@ class Composer:
 
 
 def subject(template: str, events: Sequence[Event]) -> str:
-    kinds = Counter(event.kind for event in events)
-    counts = ", ".join(
-        f"{count} {kind}{'s' * (count > 1 and kind in ('error', 'notice'))}" for kind, count in kinds.items()
-    )
+    job_files = sorted({event.job_file for event in events} - {"", "jobs"})
     fields = {
         "count": str(len(events)),
-        "summary": counts,
-        "headline": _headline(events, counts) if "{headline}" in template else "",
+        "summary": _counts(events),
         "jobs": one_line(", ".join(dict.fromkeys(event.name for event in events[:100])), 120),
-        "jobs_files": "".join(f" ({name})" for name in sorted({event.job_file for event in events} - {"", "jobs"})),
+        "jobs_files": "".join(f" ({name})" for name in job_files),
     }
+    if "{headline}" in template:
+        fields["headline"] = _headline(events)
     return one_line(re.sub(r"\{(\w+)\}", lambda match: fields.get(match[1], match[0]), template), 200)
 
 
-def _headline(events: Sequence[Event], counts: str) -> str:
+def _counts(events: Sequence[Event]) -> str:
+    counts = []
+    for kind, count in Counter(event.kind for event in events).items():
+        if count > 1 and kind in ("error", "notice"):
+            counts.append(f"{count} {kind}s")
+        else:
+            counts.append(f"{count} {kind}")
+    return ", ".join(counts)
+
+
+def _headline(events: Sequence[Event]) -> str:
     """What changed, by job. Of several events, the counts come first."""
-    if len(events) == 1 and events[0].change and (summary := headline(events[0])):
-        return f"{one_line(events[0].name, 60)}: {summary}"
-    named = (
-        f"{one_line(event.name, 60)}: {one_line(summary, 60)}"
-        if event.change and (summary := headline(event))
-        else event.name
-        for event in events[:10]
-    )
-    joint = "; " if any(event.change for event in events[:10]) else ", "
-    return f"{counts}: {one_line(joint.join(dict.fromkeys(named)), 150)}"
+    first = events[:10]
+    lines = []
+    for event in first:
+        if not (event.change and headline(event)):
+            lines.append(event.name)
+        elif len(events) == 1:
+            return f"{one_line(event.name, 60)}: {headline(event)}"
+        else:
+            lines.append(f"{one_line(event.name, 60)}: {one_line(headline(event), 60)}")
+    joint = "; " if any(event.change for event in first) else ", "
+    return f"{_counts(events)}: {one_line(joint.join(dict.fromkeys(lines)), 150)}"
 
 
 def shortened(event: Event, keep: int) -> Event:
@@ -98,7 +121,8 @@ def shortened(event: Event, keep: int) -> Event:
         return replace(event, message=f"{event.message[:keep]} (shortened)", note=event.note[:keep])
     hunks = _first(change, keep)
     entries = change.entries[: sum(not line.startswith("  ", 1) for hunk in hunks for line in hunk.lines)]
-    summary, gist = one_line(headline(event), max(keep, 40)), one_line(change.gist, max(keep // 2, 1))
+    summary = one_line(headline(event), max(keep, 40))
+    gist = one_line(change.gist, max(keep // 2, 1))
     return replace(
         event,
         change=replace(change, hunks=hunks, entries=entries, summary=summary, gist=gist),
@@ -112,7 +136,9 @@ def _first(change: Change, keep: int) -> list[Hunk]:
     from webfresh.compare.diff import words
 
     is_verbatim = change.layout == "verbatim"
-    hunks = change.hunks if is_verbatim else list(words.trimmed(change.hunks, keep, keep))
+    hunks = change.hunks
+    if not is_verbatim:
+        hunks = list(words.trimmed(hunks, keep, keep))
     sizes = {sign: sum(len(line) + 2 for line in change.marked(sign)) for sign in "-+"}
     old_room = min(sizes["-"], max(keep // 2, keep - sizes["+"]))
     room = {"-": old_room, "+": keep - old_room}
@@ -121,9 +147,12 @@ def _first(change: Change, keep: int) -> list[Hunk]:
         lines = []
         for line in hunk.lines if is_verbatim else _changed_parts(hunk, keep // 2):
             side = "-" if line[0] == "-" else "+"
-            if room[side] > 1:
-                lines.append(line if len(line) <= room[side] else line[: room[side] - 1] + "…")
-                room[side] -= len(lines[-1]) + 1
+            if room[side] <= 1:
+                continue
+            if len(line) > room[side]:
+                line = line[: room[side] - 1] + "…"
+            lines.append(line)
+            room[side] -= len(line) + 1
         if lines:
             found.append(replace(hunk, lines=lines))
         if max(room.values()) <= 1:
@@ -139,11 +168,15 @@ def _changed_parts(hunk: Hunk, length: int) -> Iterator[str]:
         yield from (line for line in hunk.lines if line[0] != " ")
         return
     for row in words.rows(hunk):
-        if row.sign == "!" and row.old is not None and row.new is not None:
+        if row.sign != "!":
+            continue
+        if row.old is None:
+            yield f"+{row.new}"
+        elif row.new is None:
+            yield f"-{row.old}"
+        else:
             old, new = words.near_difference(row.old, row.new, max(length - 4, 4))
             yield from (f"-{old}", f"+{new}")
-        elif row.sign == "!":
-            yield f"+{row.new}" if row.old is None else f"-{row.old}"
 
 
 def plainer_forms(event: Event) -> Iterator[Event]:

@@ -14,21 +14,22 @@ from webfresh.errors import ChannelDown, DeliveryError
 from webfresh.model.events import Event
 from webfresh.model.settings import Style
 from webfresh.model.values import Count, Credential, Secret, WebAddress
-from webfresh.notify import escapes, sending
+from webfresh.notify import sending, templates
 from webfresh.notify.channel import Message, Section
 from webfresh.notify.templates import Escape
 from webfresh.report import text
 from webfresh.util.text import encode
 
 IFTTT = "https://maker.ifttt.com"
-_URGENCY = ("error", "changed", "new")
+_JSON = "application/json"
+_URGENCY = ("error", "changed", "new", "default")  # the first that applies to a message gives its priority
 _NTFY_LEVELS = {"min": 1, "low": 2, "default": 3, "high": 4, "max": 5, "urgent": 5}
 NtfyPriority = Literal["min", "low", "default", "high", "max", "urgent", "1", "2", "3", "4", "5"]
 
 
 class _Push(Section, frozen=True, kw_only=True):
     def markup(self) -> Escape:
-        return escapes.chat
+        return templates.as_chat
 
     def report(self, events: Sequence[Event], style: Style) -> str:
         return text.defuse(text.render(events, style))
@@ -43,7 +44,8 @@ class Ntfy(_Push, frozen=True, kw_only=True):
     priorities: dict[str, NtfyPriority] = {}
 
     def parts(self) -> dict[str, Section]:
-        if unknown := set(self.priorities) - {"default", *_URGENCY}:
+        unknown = self.priorities.keys() - _URGENCY
+        if unknown:
             raise ValueError(f"priorities takes default, new, changed and error, not {unknown.pop()!r}")
         if not urlsplit(self.topic_url).path.strip("/"):
             raise ValueError("topic_url should end in the topic, as in https://ntfy.sh/TOPIC")
@@ -53,13 +55,19 @@ class Ntfy(_Push, frozen=True, kw_only=True):
         return 3800  # a message may have 4,096 bytes, and twice that as JSON with its title
 
     def send(self, message: Message) -> None:
-        kinds = {event.kind for event in message.events}
+        kinds = {"default", *(event.kind for event in message.events)}
         fields: dict[str, Any] = {"title": message.subject, "message": message.text}
-        for kind in (*(kind for kind in _URGENCY if kind in kinds), "default"):
-            if level := self.priorities.get(kind):
-                fields.setdefault("priority", _NTFY_LEVELS.get(level) or int(level))
-        login = " ".join(self.authorization.split())
-        headers = {"Authorization": login if " " in login else f"Bearer {login}"} if login else {}
+        for kind in _URGENCY:
+            if kind in kinds and kind in self.priorities:
+                level = self.priorities[kind]
+                fields["priority"] = _NTFY_LEVELS.get(level) or int(level)
+                break
+        headers = {}
+        login = self.authorization.split()
+        if len(login) == 1:
+            login.insert(0, "Bearer")
+        if login:
+            headers["Authorization"] = " ".join(login)
         url = urlsplit(self.topic_url)
         root, _, topic = url.path.rstrip("/").rpartition("/")
         for picture in message.pictures[:1]:
@@ -81,10 +89,11 @@ class Gotify(_Push, frozen=True, kw_only=True):
         return {"": replace(self, subject=self.title or self.subject)}
 
     def send(self, message: Message) -> None:
-        fields = {"title": message.subject, "message": message.text}
-        priority = {} if self.priority is None else {"priority": self.priority}
+        fields: dict[str, Any] = {"title": message.subject, "message": message.text}
+        if self.priority is not None:
+            fields["priority"] = self.priority
         url = f"{self.server_url.rstrip('/')}/message"
-        sending.call("POST", url, _json(fields | priority), {"X-Gotify-Key": self.token.strip()})
+        sending.call("POST", url, _json(fields), {"X-Gotify-Key": self.token.strip()})
 
 
 class Matrix(_Push, frozen=True, kw_only=True):
@@ -100,27 +109,30 @@ class Matrix(_Push, frozen=True, kw_only=True):
     def send(self, message: Message) -> None:
         name = self.room_id.strip()
         if name.startswith("#") and ":" not in name:
-            name += ":" + self._ask("client/v3/account/whoami", "user_id").partition(":")[2]
+            name += ":" + self._ask("GET", "client/v3/account/whoami", "user_id").partition(":")[2]
         content = {"msgtype": "m.text", "body": f"{text.defuse(message.subject)}\n{message.text}"}
-        room = self._ask(f"client/v3/directory/room/{_part(name)}", "room_id") if name.startswith("#") else name
+        room = name
+        if name.startswith("#"):
+            room = self._ask("GET", f"client/v3/directory/room/{_part(name)}", "room_id")
         try:
             self._post(room, content)
         except sending.Forbidden:  # invited, but not yet a member
-            self._ask(f"client/v3/join/{_part(name)}", "room_id", b"{}")
+            self._ask("POST", f"client/v3/join/{_part(name)}", "room_id", b"{}")
             self._post(room, content)
         for picture in message.pictures:
             with contextlib.suppress(DeliveryError):  # the alert has arrived, and must not be sent again
-                uri = self._ask("media/v3/upload", "content_uri", picture.data, picture.media_type)
+                uri = self._ask("POST", "media/v3/upload", "content_uri", picture.data, picture.media_type)
                 info = {"mimetype": picture.media_type, "size": len(picture.data)}
                 self._post(room, {"msgtype": "m.image", "body": picture.name, "url": uri, "info": info})
 
     def _post(self, room: str, content: dict[str, Any]) -> None:
         path = f"client/v3/rooms/{_part(room)}/send/m.room.message/{os.urandom(16).hex()}"
-        self._call("PUT", path, _json(content | {"m.mentions": {}}), "application/json")
+        self._call("PUT", path, _json(content | {"m.mentions": {}}), _JSON)
 
-    def _ask(self, path: str, field: str, body: bytes | None = None, media_type: str = "application/json") -> str:
+    def _ask(self, method: str, path: str, field: str, body: bytes | None = None, media_type: str = _JSON) -> str:
+        """One field of the response."""
         try:
-            return str(json.loads(self._call("POST" if body else "GET", path, body, media_type))[field])
+            return str(json.loads(self._call(method, path, body, media_type))[field])
         except (ValueError, LookupError, TypeError):
             raise ChannelDown("the response is not a Matrix homeserver's") from None
 

@@ -20,13 +20,15 @@ def pace(destination: str, seconds: float) -> None:
     """After a short burst, leave this long between messages. One thread sends to a destination."""
     now = time.monotonic()
     _booked[destination] = booked = max(_booked.get(destination, now), now) + seconds
-    if (wait := booked - BURST * seconds - now) > 0:
+    wait = booked - BURST * seconds - now
+    if wait > 0:
         time.sleep(wait)
 
 
 def patiently(attempt: Callable[[], Value]) -> Value:
     """Repeat what a rate limit put off. A CheckError that remains is raised as a DeliveryError."""
-    left, backoff = float(LONGEST_WAIT), iter(_BACKOFF)
+    left = float(LONGEST_WAIT)
+    backoff = iter(_BACKOFF)
     while True:
         try:
             return attempt()
@@ -61,7 +63,8 @@ def one_transport() -> Iterator[None]:
     try:
         yield
     finally:
-        if transport := vars(_thread).pop("transport"):
+        transport = vars(_thread).pop("transport")
+        if transport:
             transport.close()
 
 
@@ -72,4 +75,8 @@ class Forbidden(DeliveryError):
 def _kind(status: int | None) -> type[DeliveryError]:
     if status in (400, 413, 414, 415, 422):
         return MessageRefused
-    return Forbidden if status == 403 else DeliveryError if status in (406, 500) else ChannelDown
+    if status == 403:
+        return Forbidden
+    if status in (406, 500):
+        return DeliveryError
+    return ChannelDown

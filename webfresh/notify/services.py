@@ -16,12 +16,15 @@ from webfresh.errors import ChannelDown, CheckError, DeliveryError, MessageRefus
 from webfresh.model.events import Event
 from webfresh.model.settings import Style
 from webfresh.model.values import Credential, Role, Secret
-from webfresh.notify import escapes, sending
+from webfresh.notify import sending, templates
 from webfresh.notify.channel import Attachment, Message, Section
+from webfresh.notify.mail import mailboxes
 from webfresh.notify.templates import Escape
 from webfresh.report import text
 
 _TIMEOUT = 60
+_ROOM_FOR_TITLE = 210
+_PUSHOVER_PRIORITIES = {"lowest": "low", "low": "moderate"}  # Apprise's names for -2 and -1
 _loading = threading.Lock()
 
 
@@ -38,15 +41,19 @@ class Service(Section, frozen=True, kw_only=True):
     def limit(self) -> int:
         plugin = _plugin(self.url)
         # Where there is no field for a title, Apprise puts it into the body.
-        has_title = plugin.title_maxlen > 0 and not self._renders_markdown()
-        return max(int(plugin.body_maxlen) - (0 if has_title else min(210, plugin.body_maxlen // 3)), 80)
+        limit = int(plugin.body_maxlen)
+        if plugin.title_maxlen <= 0 or self._renders_markdown():
+            limit -= min(_ROOM_FOR_TITLE, limit // 3)
+        return max(limit, 80)
 
     def markup(self) -> Escape:
-        return escapes.markdown if self._renders_markdown() else escapes.chat
+        if self._renders_markdown():
+            return templates.as_markdown
+        return templates.as_chat
 
     def report(self, events: Sequence[Event], style: Style) -> str:
         if self._renders_markdown():
-            return text.markdown(events, style, language="diff" * self.colored)
+            return text.markdown(events, style, language="diff" if self.colored else "")
         return text.defuse(text.render(events, style))
 
     def send(self, message: Message) -> None:
@@ -62,9 +69,11 @@ class Service(Section, frozen=True, kw_only=True):
         from apprise.attachment.memory import AttachMemory
 
         kinds = {event.kind for event in message.events}
-        body, form = message.text, "text"
+        body = message.text
+        form = "text"
         if self.monospace:
-            body, form = f"<pre>{html.escape(body, quote=False)}</pre>", "html"
+            body = f"<pre>{html.escape(body, quote=False)}</pre>"
+            form = "html"
         elif self._renders_markdown() and "format=markdown" in self.url:
             form = "markdown"
         result = apprise.Apprise(_plugin(self.url)).notify(
@@ -95,7 +104,8 @@ class Mapped(Section, frozen=True, kw_only=True):
             for name in (*Section.__struct_fields__, "monospace", "colored")
             if hasattr(self, name)
         }
-        if not (addresses := self.addresses()):
+        addresses = self.addresses()
+        if not addresses:
             raise ValueError("there is nowhere to send to")
         if len(set(addresses.values())) < len(addresses):
             raise ValueError("the same destination is given twice")
@@ -116,11 +126,10 @@ class Telegram(Mapped, frozen=True, kw_only=True):
     monospace: bool = False
 
     def addresses(self) -> dict[str, str]:
-        query = _query(silent=self.silent and "yes")
-        return {
-            str(number) * (number > 1): f"tgram://{self.bot_token}/{_part(each)}{query}"
-            for number, each in enumerate(self.chat_id, 1)
-        }
+        query = "?silent=yes" if self.silent else ""
+        urls = [f"tgram://{self.bot_token}/{_part(chat)}{query}" for chat in self.chat_id]
+        names = ["", *map(str, range(2, len(urls) + 1))]
+        return dict(zip(names, urls, strict=False))
 
 
 class Discord(Mapped, frozen=True, kw_only=True):
@@ -129,10 +138,11 @@ class Discord(Mapped, frozen=True, kw_only=True):
     colored: bool = True
 
     def addresses(self) -> dict[str, str]:
-        if not (match := re.search(r"/webhooks/([0-9]+)/([\w-]+)", self.webhook_url)):
+        match = re.search(r"/webhooks/([0-9]+)/([\w-]+)", self.webhook_url)
+        if not match:
             raise ValueError("webhook_url should look like https://discord.com/api/webhooks/ID/TOKEN")
         thread = parse_qs(self.webhook_url.strip().partition("?")[2]).get("thread_id", [""])[0]
-        query = _query(avatar="no", fields="no", format=self.embed and "markdown", thread=thread)
+        query = _query(avatar="no", fields="no", format="markdown" if self.embed else "", thread=thread)
         return {"": f"discord://{match[1]}/{match[2]}{query}"}
 
 
@@ -144,9 +154,7 @@ class Pushover(Mapped, frozen=True, kw_only=True):
     priority: Literal["lowest", "low", "normal", "high", "emergency"] = "normal"
 
     def addresses(self) -> dict[str, str]:
-        priority = {"lowest": "low", "low": "moderate"}.get(
-            self.priority, self.priority
-        )  # Apprise's names for -2 and -1
+        priority = _PUSHOVER_PRIORITIES.get(self.priority, self.priority)
         query = _query(sound=self.sound, priority=priority)
         return {"": f"pover://{_part(self.user)}@{_part(self.app)}/{_part(self.device)}{query}"}
 
@@ -179,7 +187,8 @@ class Mailgun(Mapped, frozen=True, kw_only=True):
     region: Literal["us", "eu"] = "us"
 
     def addresses(self) -> dict[str, str]:
-        user, to = _part(self.from_mail.partition("@")[0]), "/".join(map(_part, self.to))
+        user = _part(self.from_mail.partition("@")[0])
+        to = "/".join(_part(mailbox.address) for mailbox in mailboxes("to", *self.to))
         query = _query(region=self.region, name=self.from_name, format="text", batch="yes", **{"from": self.from_mail})
         return {"": f"mailgun://{user}@{self.domain}/{_part(self.api_key)}/{to}{query}"}
 
@@ -189,8 +198,7 @@ def _part(value: str) -> str:
 
 
 def _query(**fields: object) -> str:
-    query = urlencode({name: value for name, value in fields.items() if value}, quote_via=quote)
-    return query and f"?{query}"
+    return "?" + urlencode({name: value for name, value in fields.items() if value}, quote_via=quote)
 
 
 @lru_cache(maxsize=64)
@@ -212,7 +220,8 @@ def _plugin(url: str) -> Any:
 def _failure(result: Any) -> CheckError | DeliveryError:
     """Apprise's log lines may hold the URL and its token, so only the status is taken from them."""
     said = " ".join(str(entry.message) for entry in result.logs())
-    if match := re.search(r"error=([0-9]{3})", said):
+    match = re.search(r"error=([0-9]{3})", said)
+    if match:
         return CheckError(f"the service answered HTTP {match[1]}", "http", http_status=int(match[1]))
     if re.search("connection error|timed? ?out", said, re.I) or result.status.name == "TIMEOUT":
         return ChannelDown("cannot reach the service")

@@ -15,6 +15,7 @@ from webfresh.util import deadline
 
 TIMEOUT = 120
 _SILENCE = 30
+_TOO_LARGE = 552
 
 
 class Server(NamedTuple):
@@ -26,6 +27,8 @@ class Server(NamedTuple):
 
 
 class _Client(smtplib.SMTP):
+    """An SMTP client that the current deadline can break off at any point."""
+
     def __init__(self, server: Server) -> None:
         self._server = server
         deadline.current().wait_for(partial(super().__init__, timeout=_SILENCE))  # it looks up this machine's name
@@ -43,8 +46,11 @@ class _Client(smtplib.SMTP):
             return ssl.create_default_context().wrap_socket(sock, server_hostname=host)
         return sock
 
-    def login_in_utf_8(self, user: str, password: str) -> None:
-        """RFC 4616. smtplib's `login` knows only ASCII."""
+    def log_in(self, user: str, password: str) -> None:
+        """In UTF-8, as RFC 4616 has it. smtplib's `login` knows only ASCII."""
+        if (user + password).isascii():
+            self.login(user, password)
+            return
         self.ehlo_or_helo_if_needed()
         if "PLAIN" in self.esmtp_features.get("auth", "").upper().split():
             code, said = self.docmd("AUTH", f"PLAIN {_base64(chr(0).join(('', user, password)))}")
@@ -92,8 +98,7 @@ def _enter(client: _Client, server: Server) -> None:
                 "the server does not offer STARTTLS; for a local one, set smtp.starttls to false"
             ) from None
     if server.password:
-        login = client.login if (server.user + server.password).isascii() else client.login_in_utf_8
-        login(server.user, server.password)
+        client.log_in(server.user, server.password)
 
 
 def _base64(text: str) -> str:
@@ -102,10 +107,13 @@ def _base64(text: str) -> str:
 
 def _explain(error: OSError | CheckError) -> Exception:
     if isinstance(error, smtplib.SMTPResponseException):
-        code, said = error.smtp_code, error.smtp_error
-        is_about_the_mail = code == 552 or (code >= 500 and isinstance(error, smtplib.SMTPDataError))
-        text = f"the SMTP server said {code} {said if isinstance(said, str) else said.decode(errors='replace')}"
-        return MessageRefused(text) if is_about_the_mail else ChannelDown(text)
+        reply = error.smtp_error
+        if isinstance(reply, bytes):
+            reply = reply.decode(errors="replace")
+        message = f"the SMTP server said {error.smtp_code} {reply}"
+        if error.smtp_code == _TOO_LARGE or (error.smtp_code >= 500 and isinstance(error, smtplib.SMTPDataError)):
+            return MessageRefused(message)
+        return ChannelDown(message)
     if isinstance(error, smtplib.SMTPRecipientsRefused):
         return ChannelDown("the server refused every recipient")
     if isinstance(error, ssl.SSLCertVerificationError):

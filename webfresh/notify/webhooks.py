@@ -8,7 +8,7 @@ from webfresh.errors import ChannelDown
 from webfresh.model.events import Event
 from webfresh.model.settings import Style
 from webfresh.model.values import Role, WebAddress
-from webfresh.notify import escapes, sending
+from webfresh.notify import sending, templates
 from webfresh.notify.channel import Message, Section
 from webfresh.notify.messages import subject
 from webfresh.notify.templates import SAMPLE, Escape, Template, Trusted, event_fields, template_fields
@@ -56,14 +56,20 @@ class Webhook(Section, frozen=True, kw_only=True):
     def limit(self) -> int:
         if self.is_data():
             return self.max_message_length or super().limit()
+        if self._is_slack() and self.rich_text:
+            return _SLACK_BLOCKS
         if self._is_slack():
-            return _SLACK_BLOCKS if self.rich_text else _SLACK_SPLITS_AT
+            return _SLACK_SPLITS_AT
         return self.max_message_length or 40_000
 
     def markup(self) -> Escape:
         if self.rich_text or self.format == "json":
-            return escapes.plain
-        return escapes.slack if self._is_slack() else escapes.markdown if self.markdown else escapes.chat
+            return templates.as_plain
+        if self._is_slack():
+            return templates.as_slack
+        if self.markdown:
+            return templates.as_markdown
+        return templates.as_chat
 
     def report(self, events: Sequence[Event], style: Style) -> str:
         if self.rich_text or self.format == "json":
@@ -71,34 +77,43 @@ class Webhook(Section, frozen=True, kw_only=True):
         return self.chat(events, style)
 
     def chat(self, events: Sequence[Event], style: Style) -> str:
-        return text.markdown(events, style) if self.markdown else text.defuse(text.render(events, style))
+        if self.markdown:
+            return text.markdown(events, style)
+        return text.defuse(text.render(events, style))
 
     def body(self, events: Sequence[Event], style: Style) -> str:
         if self.body_:
-            escape = escapes.body(self._content_type(), None if self.format == "json" else self.markup())
+            markup = self.markup()
+            if self.format == "json":
+                markup = templates.as_data
+            escape = templates.escape_for_body(self._content_type(), markup)
             return self.body_.render(self._fields(self.body_, events, style), escape)
         if self.format == "json":
             return json.dumps({"events": [event_fields(event) for event in events]})
         return super().body(events, style)
 
     def send(self, message: Message) -> None:
-        payload: dict[str, Any] = {"text": message.text}
-        if self.rich_text:
-            block = {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": message.text}]}
-            payload = {"text": text.defuse(message.subject), "blocks": [{"type": "rich_text", "elements": [block]}]}
         headers = {
-            name: value.render(self._fields(value, message.events, message.style), escapes.header).strip()
+            name: value.render(self._fields(value, message.events, message.style), templates.as_header).strip()
             for name, value in self.headers.items()
         }
         if self._is_slack():
             sending.pace(self.webhook_url, 1)
-        body = message.text if self.is_data() else json.dumps(payload)
-        sending.call(self.method.upper(), self.webhook_url, encode(body), headers)
+        sending.call(self.method.upper(), self.webhook_url, encode(self._payload(message)), headers)
+
+    def _payload(self, message: Message) -> str:
+        if self.is_data():
+            return message.text
+        if not self.rich_text:
+            return json.dumps({"text": message.text})
+        block = {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": message.text}]}
+        blocks = [{"type": "rich_text", "elements": [block]}]
+        return json.dumps({"text": text.defuse(message.subject), "blocks": blocks})
 
     def _try_body(self) -> None:
         try:
             sample = self.body([SAMPLE, SAMPLE], Style())
-            if escapes.is_json(self._content_type()):
+            if templates.is_json(self._content_type()):
                 json.loads(sample)
         except ChannelDown as error:
             raise ValueError(str(error)) from None
@@ -108,14 +123,18 @@ class Webhook(Section, frozen=True, kw_only=True):
             ) from None
 
     def _fields(self, template: Template, events: Sequence[Event], style: Style) -> dict[str, Any]:
-        report = super().body(events, style) if "text" in template.names else ""
+        report = ""
+        if "text" in template.names:
+            report = super().body(events, style)
         return request_fields(events, subject(self.subject, events), report)
 
     def _content_type(self) -> str:
         given = self.headers.get("Content-Type")
-        if given and given.names:
+        if not given:
+            return "application/json"
+        if given.names:
             raise ValueError("Content-Type says how values are escaped, so it cannot hold one")
-        return given.render({}, escapes.header) if given else "application/json"
+        return given.render({}, templates.as_header)
 
     def _is_for_one_event(self) -> bool:
         return any(each.names - {"events", "subject", "text"} for each in (self.body_, *self.headers.values()) if each)
