@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import webfresh
 from tests.conftest import changes, filtered
-from webfresh.compat.changedetection import files
+from webfresh.compat.changedetection import datastore as source
 from webfresh.compat.changedetection.draft import without_variables
 from webfresh.compat.changedetection.jsonpath import as_jq
 from webfresh.config.plugins import Plugins
@@ -311,7 +311,7 @@ def test_a_version_past_the_limit_is_named_and_left_out(wf):
 
 
 def test_a_zip_that_unpacks_to_too_much_is_refused(wf, monkeypatch):
-    monkeypatch.setattr(files, "ALLOWANCE", 1000)
+    monkeypatch.setattr(source, "ALLOWANCE", 1000)
     with zipfile.ZipFile("b.zip", "w", zipfile.ZIP_DEFLATED) as backup:
         backup.writestr("changedetection.json", "{}" + " " * 1_000_000)
     assert "unpacks to over 100 times its size" in wf("--import-changedetection", "b.zip", "-y").err

@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.compare.test_summaries import TEXTS, change_of
 from webfresh.compare.diff import words
-from webfresh.compare.diff.lines import hunks, split
+from webfresh.compare.diff.unified import hunks, split
 from webfresh.model.changes import Change
 from webfresh.model.entries import Entry
 from webfresh.model.events import Event

@@ -1,5 +1,6 @@
 """Whether a baseline from another tool says the same as today's text, however it is laid out."""
 
+import contextlib
 import html
 import json
 import re
@@ -8,7 +9,7 @@ from urllib.parse import unquote, urljoin
 
 from msgspec.structs import replace
 
-from webfresh.compare.noise import without_noise
+from webfresh.compare.reading import without_noise
 from webfresh.compat.changedetection import TOOL
 from webfresh.errors import CheckError
 from webfresh.extract.figures import figure_of
@@ -31,27 +32,27 @@ def says_the_same(old: str, peer: str, new: str, job: Job, text_of: Callable[[Jo
     candidates = [new]
     if peer == TOOL:
         if "price" in names:  # it kept no variants, and not always a currency or the stock
-            theirs, ours = figure_of(old), figure_of(new)
+            theirs = figure_of(old)
+            ours = figure_of(new)
             return old == new or bool(theirs and ours and theirs == ours._replace(currency=theirs.currency))
         old = without_noise(job.comparison, old)  # it keeps the lines that it ignores
-        if "jq" in names and (values := _as_json(new)) and _as_json(old) == f"[{values}]":
+        if "jq" in names and _as_json(old) == f"[{_as_json(new)}]":
             return True  # it makes a list of several results
     if peer == "urlwatch" and "html2text" in names:
         # There, html2text strips tags unless told otherwise, and so keeps titles and scripts.
-        steps = tuple(
-            replace(step, options={"method": "re"} | step.options) if step.name == "html2text" else step
-            for step in job.comparison.filters
-        )
-        try:
-            candidates.insert(0, text_of(replace(job, comparison=replace(job.comparison, filters=steps))))
-        except CheckError:
-            candidates = [new]
+        steps = []
+        for step in job.comparison.filters:
+            if step.name == "html2text":
+                step = replace(step, options={"method": "re"} | step.options)
+            steps.append(step)
+        with contextlib.suppress(CheckError):
+            candidates.insert(0, text_of(replace(job, comparison=replace(job.comparison, filters=tuple(steps)))))
     return any(_match(old, text, job, markdown="html2text" in names, sort="sort" in names) for text in candidates)
 
 
 def _match(old: str, new: str, job: Job, *, markdown: bool, sort: bool) -> bool:
-    if not markdown and (data := _as_json(old)) is not None:
-        return data == _as_json(new)
+    if not markdown and _as_json(old) is not None:
+        return _as_json(old) == _as_json(new)
     if markdown:  # the peers list the titles of abbreviations at the end
         for title in set(_ABBREVIATION.findall(old)):
             new = new.replace(f" ({title})", "")
@@ -86,8 +87,12 @@ def _words(text: str, markdown: bool, sort: bool) -> str:
     text = html.unescape(re.sub(r"(?i)<\?xml[^>]*>|<!doctype[^>]*>", "", text.lstrip("\ufeff")))
     if markdown:
         text = _TABLE_RULE.sub("", _LINK_TARGET.sub("", _URL_AS_TEXT.sub("", _IMAGE.sub("", text))))
-    lines = [_MARKDOWN.sub("", line) if markdown else "".join(line.split()) for line in text.split("\n")]
-    return "".join(sorted(lines) if sort else lines)
+        lines = [_MARKDOWN.sub("", line) for line in text.split("\n")]
+    else:
+        lines = ["".join(line.split()) for line in text.split("\n")]
+    if sort:
+        lines.sort()
+    return "".join(lines)
 
 
 def _links(text: str, base: str) -> set[str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from webfresh.compare.diff.lines import hunks
+from webfresh.compare.diff.unified import hunks
 from webfresh.errors import ConfigError
 from webfresh.model.changes import Change
 from webfresh.model.state import NewVersion, Snapshot, State
@@ -22,6 +22,8 @@ from webfresh.util.text import decode, digest, encode, pack
 
 
 class Imported(NamedTuple):
+    """What an import brought over."""
+
     tool: str
     jobs: int
     versions: int
@@ -43,15 +45,18 @@ def import_history(archive: Archive, path: str, keep: int) -> Imported:
     for database in archive.databases:
         with database.transaction():
             for record in archive.records.values():
-                guid = hashlib.sha1(
-                    encode(record.job.written_link or record.job.written), usedforsecurity=False
-                ).hexdigest()
-                if record.database is database and guid in histories:
-                    matched.add(guid)
-                    if record.state.digest:
-                        kept += 1
-                    elif count := _write(record, tool, histories[guid], keep):
-                        jobs, versions = jobs + 1, versions + count
+                location = record.job.written_link or record.job.written
+                guid = hashlib.sha1(encode(location), usedforsecurity=False).hexdigest()
+                if record.database is not database or guid not in histories:
+                    continue
+                matched.add(guid)
+                if record.state.digest:
+                    kept += 1
+                    continue
+                count = _write(record, tool, histories[guid], keep)
+                if count:
+                    jobs += 1
+                    versions += count
     return Imported(tool, jobs, versions, kept, len(histories) - len(matched))
 
 
@@ -105,7 +110,10 @@ def _texts(record: Record, rows: list[_Row]) -> list[tuple[float, str]]:
     good = [row for row in rows if not row.failed and row.data is not None] or [row for row in rows if row.data][-1:]
     texts: list[tuple[float, str]] = []
     for row in good:
-        text = decode(row.data) if isinstance(row.data, bytes) else str(row.data).replace("\r\n", "\n")
+        if isinstance(row.data, bytes):
+            text = decode(row.data)
+        else:
+            text = str(row.data).replace("\r\n", "\n")
         text = record.job.secrets.redact(text)
         if not texts or texts[-1][1] != text:
             texts.append((row.time, text))
@@ -117,7 +125,9 @@ def _write(record: Record, tool: str, rows: list[_Row], keep: int) -> int:
     before: str | None = None
     for time, text in _texts(record, rows)[-keep:]:
         snapshot = Snapshot(digest(encode(text)), pack(encode(text)))
-        change = None if before is None else Change(hunks(before, text))
+        change = None
+        if before is not None:
+            change = Change(hunks(before, text))
         before = text
         versions.append((time, NewVersion("imported", snapshot, change)))
     if versions:

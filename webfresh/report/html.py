@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 
 from webfresh.compare.diff.amounts import amount
-from webfresh.compare.diff.markdown import Span
+from webfresh.compare.diff.edits import Span
 from webfresh.compare.diff.summary import LONGEST, summary_of
 from webfresh.model.events import Event
 from webfresh.model.images import Encoded

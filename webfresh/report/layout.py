@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterator
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
-from webfresh.compare.diff import edits, markdown, words
-from webfresh.compare.diff.edits import Line
-from webfresh.compare.diff.markdown import Span
+from webfresh.compare.diff import edits, words
+from webfresh.compare.diff.edits import Line, Span
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.entries import Entry
 
@@ -62,7 +61,7 @@ def lay_out(change: Change, room: int, *, side_by_side: bool = False, unfolds: b
             if not (is_verbatim or change.keeps_context):
                 near = _near_edits(section)
             shown = [(line, at not in near) for at, line in enumerate(section) if unfolds or at in near]
-            passages.append(Passage(markdown.plain(heading), list(_rows(shown, is_split))))
+            passages.append(Passage(edits.plain(heading), list(_rows(shown, is_split))))
         if budget.is_spent:
             break
     return Layout(list(_without_repeated_headings(passages)), budget.is_cut)
@@ -157,7 +156,7 @@ def _near_edits(lines: list[Line]) -> set[int]:
                 room -= len(text)
                 if room < 0:
                     break
-                if text.strip() and not markdown.is_rule(text):
+                if text.strip() and not edits.is_rule(text):
                     near.add(other)
                     break
     return near

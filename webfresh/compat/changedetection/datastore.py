@@ -1,19 +1,113 @@
-"""The settings, tags and watches of a datastore, in either layout. Fields are named as they are there."""
+"""Reads a datastore, in either layout: its files, settings, tags and watches. Fields are named as they are there."""
 
 import json
-from collections.abc import Callable
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import IO, Any, TypeVar, cast
 
 import msgspec
 from msgspec import Struct, field
 
-from webfresh.compat.changedetection.files import MAX_INDEX, Files, Unreadable
-from webfresh.errors import ConfigError
-from webfresh.util.text import decode, storable
+from webfresh.errors import CheckError, ConfigError
+from webfresh.fetch.http.compression import decompressed
+from webfresh.model.responses import LARGE
+from webfresh.util.text import decode, human_size, read_at_most, storable
 
 T = TypeVar("T")
+INDEXES = ("changedetection.json", "url-watches.json")  # an upgrade leaves the second behind, stale
+MAX_INDEX = 500_000_000  # the old layout holds every watch in it
+ALLOWANCE = 1_000_000_000  # that may be unpacked in all, and RATIO more for each byte that is read
+RATIO = 100
+_TYPES = {"pdf": "pdf", "json": "json", "html": "html", "rss": "feed", "atom": "feed", "xml": "xml", "text/": "text"}
+_SUFFIXES = {"pdf": "pdf", "json": "json", "rss": "feed", "atom": "feed", "xml": "xml", "txt": "text", "csv": "text"}
+
+
+class Unreadable(Exception):
+    """One file is damaged, or too large."""
+
+
+class Files:
+    """The files of a backup zip or a folder. None is written, none is unpacked to disk, none lies outside."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._left = ALLOWANCE
+        self._zip: zipfile.ZipFile | None = None
+        self._root = ""
+        try:
+            folder = path
+            if os.path.basename(path) in INDEXES:
+                folder = os.path.dirname(path) or os.curdir
+            if os.path.isdir(folder):
+                self._root = os.path.join(os.path.realpath(folder), "")
+                names = os.listdir(self._root)
+            else:
+                self._zip = zipfile.ZipFile(path)
+                names = self._top_of_zip(self._zip.namelist())
+        except OSError as error:
+            raise ConfigError(f"{path}: {error.strerror}") from None
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            raise ConfigError(f"{path}: this is neither a whole zip file nor a folder") from None
+        self.top = sorted(set(names))
+        self.index = next((name for name in INDEXES if name in self.top), "")
+
+    def close(self) -> None:
+        if self._zip:
+            self._zip.close()
+
+    def read(self, *parts: str, limit: int = LARGE) -> bytes | None:
+        """None if there is no such file. One that ends in .br is unpacked."""
+        try:
+            opened = self._open(parts)
+            if not opened:
+                return None
+            file, size_on_disk = opened
+            with file:
+                data = read_at_most(file, limit + 1)
+            self._left += RATIO * min(size_on_disk, len(data))
+            if parts[-1].endswith(".br") and len(data) <= limit:
+                return self._joined(decompressed([data], "br"), limit)
+            return self._joined([data], limit)
+        except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, CheckError) as error:
+            raise Unreadable(f"{parts[-1]}: {getattr(error, 'strerror', None) or error}") from None
+
+    def _top_of_zip(self, names: list[str]) -> list[str]:
+        """A datastore that was zipped by hand has a folder around it."""
+        roots = (name.removesuffix(index) for name in names for index in INDEXES if f"/{name}".endswith(f"/{index}"))
+        self._root = min(roots, key=len, default="")
+        return [name.removeprefix(self._root).partition("/")[0] for name in names if name.startswith(self._root)]
+
+    def _open(self, parts: tuple[str, ...]) -> tuple[IO[bytes], int] | None:
+        """The file, and its size on disk."""
+        if self._zip:
+            try:
+                member = self._zip.getinfo(self._root + "/".join(parts))
+            except KeyError:
+                return None
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others unpack all at once
+                raise CheckError("it is not compressed with deflate")
+            return self._zip.open(member), min(member.compress_size, os.path.getsize(self.path))
+        path = os.path.join(self._root, *parts)
+        if not os.path.isfile(path):
+            return None
+        if not os.path.realpath(path).startswith(self._root):
+            raise CheckError("it lies outside the datastore")
+        return open(path, "rb"), os.path.getsize(path)
+
+    def _joined(self, pieces: Iterable[bytes], limit: int) -> bytes:
+        data = bytearray()
+        for piece in pieces:
+            data += piece
+            self._left -= len(piece)
+            if self._left < 0:
+                raise ConfigError(f"{self.path}: it unpacks to over {RATIO} times its size, as no real backup does")
+            if len(data) > limit:
+                raise CheckError(f"it is larger than {human_size(limit)}")
+        return bytes(data)
 
 
 class Interval(Struct):
@@ -107,6 +201,13 @@ class Watch(Struct):
     url_match_pattern: str = ""
 
     @property
+    def format(self) -> str:
+        """By the media type that it last got, or else by its URL; empty if neither tells."""
+        if self.content_type:
+            return next((kind for word, kind in _TYPES.items() if word in self.content_type.lower()), "")
+        return _SUFFIXES.get(self.url.partition("?")[0].rpartition(".")[2].lower(), "")
+
+    @property
     def follows_all_lines(self) -> bool:
         kinds = {self.filter_text_added, self.filter_text_removed, self.filter_text_replaced}
         return len(kinds) == 1 or self.processor != "text_json_diff"
@@ -144,6 +245,8 @@ _DAMAGED = (Unreadable, ValueError, RecursionError)
 
 
 class Datastore:
+    """Its watches have their tags' and the global text rules added to their own."""
+
     def __init__(self, files: Files) -> None:
         self.files = files
         self.watches: list[Watch] = []
@@ -157,14 +260,18 @@ class Datastore:
             application = _mapping(settings.get("application"))
             self.settings = _typed(settings | _mapping(settings.get("requests")) | application, Settings)
             self.proxies = self._proxies()
-            tags, watches = _mapping(application.get("tags")), _mapping(index.get("watching"))
+            tags = _mapping(application.get("tags"))
+            watches = _mapping(index.get("watching"))
         except _DAMAGED as error:
             raise ConfigError(f"{files.path}: its settings cannot be read: {error}") from None
         for uuid in dict.fromkeys((*tags, *watches, *files.top)):
             try:
-                if raw := self._json(uuid, "tag.json") or tags.get(uuid):
+                raw = self._json(uuid, "tag.json") or tags.get(uuid)
+                if raw:
                     self.tags[uuid] = _typed(raw, Watch)
-                elif raw := watches.get(uuid) or self._json(uuid, "watch.json"):
+                    continue
+                raw = watches.get(uuid) or self._json(uuid, "watch.json")
+                if raw:
                     self.watches.append(self._watch(uuid, _mapping(raw)))
             except _DAMAGED as error:
                 self.unreadable[uuid] = str(error)
@@ -176,13 +283,17 @@ class Datastore:
         return [self.tags[uuid] for uuid in watch.tags]
 
     def header_file(self, *parts: str) -> dict[str, str]:
-        lines = decode(self.files.read(*parts) or b"").splitlines() if parts[0] in self.files.top else []
+        if parts[0] not in self.files.top:
+            return {}
+        lines = decode(self.files.read(*parts) or b"").splitlines()
         pairs = (line.partition(":") for line in lines if not line.lstrip().startswith("#"))
         return {name.strip(): value.strip() for name, colon, value in pairs if colon}
 
     def _json(self, *parts: str, **limit: int) -> Any:
         data = self.files.read(*parts, **limit)
-        return None if data is None else json.loads(decode(data), parse_constant=lambda _: None)
+        if data is None:
+            return None
+        return json.loads(decode(data), parse_constant=lambda _: None)
 
     def _proxies(self) -> dict[str, str]:
         by_hand = {key: _mapping(each).get("url") for key, each in _mapping(self._json("proxies.json")).items()}
@@ -190,8 +301,10 @@ class Datastore:
         return {key: str(url) for key, url in (by_hand | extra).items() if url}
 
     def _watch(self, uuid: str, raw: dict[str, Any]) -> Watch:
-        if raw.get("processor") == "restock_diff" and (restock := self._json(uuid, "restock_diff.json")):
-            raw = raw | {"restock_settings": _mapping(restock).get("restock_diff")}
+        if raw.get("processor") == "restock_diff":
+            restock = _mapping(self._json(uuid, "restock_diff.json"))
+            if restock:
+                raw = raw | {"restock_settings": restock.get("restock_diff")}
         return _typed(raw | {"uuid": uuid}, Watch)
 
     def _add_from_tags(self, watch: Watch) -> None:
@@ -211,8 +324,10 @@ class Datastore:
 
 
 def _matches(pattern: str, url: str) -> bool:
-    pattern, url = pattern.strip().lower(), url.lower()
-    return fnmatchcase(url, pattern) if set(pattern) & set("*?[") else bool(pattern) and pattern in url
+    pattern = pattern.strip().lower()
+    if set(pattern) & set("*?["):
+        return fnmatchcase(url.lower(), pattern)
+    return bool(pattern) and pattern in url.lower()
 
 
 def _mapping(value: Any) -> dict[str, Any]:
@@ -245,4 +360,6 @@ def _tidy(value: Any) -> Any:
         return {name: _tidy(each) for name, each in value.items() if each not in (None, "")}
     if isinstance(value, list):
         return [_tidy(each) for each in value if each is not None]
-    return storable(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return storable(value)
+    return value

@@ -11,6 +11,8 @@ _VARIABLE = re.compile(r"\$(?=\{[A-Za-z_]\w*\})", re.A)
 
 
 class Draft:
+    """The keys of one watch's job, as they are worked out."""
+
     def __init__(self, watch: Watch) -> None:
         self.watch = watch
         self.keys: dict[str, Any] = {}
@@ -24,9 +26,13 @@ class Draft:
 
     def entry(self) -> dict[str, Any]:
         """As the job file has it."""
-        return self.keys | ({"enabled": False} if self.needs_repair else {}) | {"id": self.watch.uuid}
+        entry = dict(self.keys)
+        if self.needs_repair:
+            entry["enabled"] = False
+        return entry | {"id": self.watch.uuid}
 
     def set(self, **keys: Any) -> None:
+        """Those that have a value."""
         self.keys |= {name: value for name, value in keys.items() if value}
 
     def lose(self, what: str, *, vital: bool = False) -> None:

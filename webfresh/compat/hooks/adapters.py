@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from webfresh import filters
-from webfresh.compat.hooks.classes import FilterBase, PeerState
-from webfresh.extract.document import Document
+from webfresh.compat.hooks.stand_ins import FilterBase, PeerState
+from webfresh.extract.payload import Payload
 from webfresh.model.job import Call, Job
 from webfresh.model.values import normal
 
@@ -36,6 +36,8 @@ class Refused(NamedTuple):
 
 
 class Hooks:
+    """What the classes of one file come to."""
+
     def __init__(self, file: str, classes: Iterable[Any], built_in: BuiltIn) -> None:
         self.built_in = built_in
         self.named: dict[str, ClassFilter] = {}
@@ -58,21 +60,24 @@ class Hooks:
 
 
 class ClassFilter:
+    """A peer's filter class, called as a filter of ours."""
+
     def __init__(self, source: Any, hooks: Hooks) -> None:
-        self.source, self._hooks = source, hooks
+        self.source = source
+        self._hooks = hooks
         self.name: str = getattr(source, "__kind__", "") or source.__name__
 
-    def __call__(self, document: Document, subfilter: Any = None) -> Any:
+    def __call__(self, payload: Payload, subfilter: Any = None) -> Any:
         """Without a subfilter, it was chosen by `match`."""
-        wants_bytes = getattr(self.source, "__uses_bytes__", False) or (subfilter is None and document.is_binary)
-        mime_type = document.content_type.partition(";")[0].strip()
-        data, new_type = self._run(document, document.data if wants_bytes else document.text, mime_type, subfilter)
+        wants_bytes = getattr(self.source, "__uses_bytes__", False) or (subfilter is None and payload.is_binary)
+        mime_type = payload.content_type.partition(";")[0].strip()
+        data, new_type = self._run(payload, payload.data if wants_bytes else payload.text, mime_type, subfilter)
         if new_type != mime_type:
-            document.content_type = new_type
+            payload.content_type = new_type
         return data
 
     def matches(self, job: Job) -> bool:
-        return bool(self._instance(Document("", job)).match())
+        return bool(self._instance(Payload("", job)).match())
 
     def subfilter(self, value: Any) -> Any:
         """What the class is given for this value in a job file. Raises ValueError."""
@@ -82,35 +87,45 @@ class ClassFilter:
             raise ValueError("takes no value")
         if not isinstance(value, dict):
             default = getattr(self.source, "__default_subfilter__", None)
-            return {default: value} if default else value
+            if default:
+                return {default: value}
+            return value
         known = getattr(self.source, "__supported_subfilters__", value)
-        if "<any>" not in known and (unknown := value.keys() - known):
+        unknown = value.keys() - known
+        if unknown and "<any>" not in known:
             raise ValueError(f"unknown key {min(unknown)!r}; it takes {', '.join(known) or 'none'}")
         return value
 
-    def _run(self, document: Document, data: Any, mime_type: str, subfilter: Any) -> tuple[Any, str]:
-        method, is_webchanges = self._instance(document).filter, self.source.peer == "webchanges"
+    def _run(self, payload: Payload, data: Any, mime_type: str, subfilter: Any) -> tuple[Any, str]:
+        method = self._instance(payload).filter
+        is_webchanges = self.source.peer == "webchanges"
         if subfilter is None and is_webchanges:
             subfilter = {}
         # Both tools have added an argument over the years, and files of each age are in use.
         count = _arity(method, 3 if is_webchanges else 2)
-        result = method(data, mime_type, subfilter) if count == 3 else method(*(data, subfilter)[:count])
-        return result if isinstance(result, tuple) else (result, mime_type)
+        arguments = [(), (data,), (data, subfilter), (data, mime_type, subfilter)][count]
+        result = method(*arguments)
+        if isinstance(result, tuple):
+            return result
+        return result, mime_type
 
-    def _instance(self, document: Document) -> Any:
-        state = PeerState(document.job, partial(self._run_any, document), partial(self._run_built_in, document))
-        return self.source(state.job, state) if _arity(self.source, 2) == 2 else self.source(state)
+    def _instance(self, payload: Payload) -> Any:
+        state = PeerState(payload.job, partial(self._run_any, payload), partial(self._run_built_in, payload))
+        if _arity(self.source, 2) == 2:
+            return self.source(state.job, state)
+        return self.source(state)
 
-    def _run_any(self, document: Document, kind: str, data: Any, mime_type: str, subfilter: Any) -> tuple[Any, str]:
-        if own := self._hooks.named.get(normal(kind)):
-            return own._run(document, data, mime_type, subfilter)
-        return self._run_built_in(document, kind, data, mime_type, subfilter)
+    def _run_any(self, payload: Payload, kind: str, data: Any, mime_type: str, subfilter: Any) -> tuple[Any, str]:
+        own = self._hooks.named.get(normal(kind))
+        if own:
+            return own._run(payload, data, mime_type, subfilter)
+        return self._run_built_in(payload, kind, data, mime_type, subfilter)
 
-    def _run_built_in(self, document: Document, kind: str, data: Any, mime_type: str, options: Any) -> tuple[str, str]:
+    def _run_built_in(self, payload: Payload, kind: str, data: Any, mime_type: str, options: Any) -> tuple[str, str]:
         if kind == "html2text" and self.source.peer == "urlwatch" and not options:
             options = "re"  # its default, which the calling code expects
         call = self._hooks.built_in(kind, options or None)
-        inner = Document(data, document.job, mime_type, document.url)
+        inner = Payload(data, payload.job, mime_type, payload.url)
         return filters.apply([call], inner, allow_empty=True).text, mime_type
 
 
