@@ -119,7 +119,7 @@ def test_a_bad_selector_is_refused_at_load(selector):
 
 def test_plain_html_needs_no_lxml():
     code = """import sys, webfresh
-from webfresh.pipeline.filters.select import css
+from webfresh.filters.select import css
 webfresh.build([{"url": "file:x", "filters": [{"css": "#a > p.b"}]}], database="unused")
 assert "selectolax" not in sys.modules
 css("<p id=a>b</p>", "p[id]:contains(b)")
