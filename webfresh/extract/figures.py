@@ -17,9 +17,12 @@ class Figure(NamedTuple):
 def figure_of(text: str) -> Figure | None:
     """None where the text has no figure, or only a shop's placeholder 0."""
     first, _, rest = text.strip().partition("\n")
-    if not (match := _FIRST_LINE.fullmatch(first.strip())):
+    match = _FIRST_LINE.fullmatch(first.strip())
+    if not match:
         return None
-    value, currency, availability = float(match[1]), match[2] or "", rest.partition("\n")[0]
+    value = float(match[1])
+    currency = match[2] or ""
+    availability = rest.partition("\n")[0]
     if not value and (currency or availability):
         return None
     return Figure(value, currency.upper(), not is_sold_out(availability))

@@ -1,4 +1,4 @@
-"""The figures in a text, as people and shops write them."""
+"""The figures in a text and their currencies, as people and shops write them."""
 
 import html
 import re
@@ -8,9 +8,48 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from webfresh.errors import CheckError, NothingMatched
-from webfresh.extract import currencies
 
 Mark = Literal[".", ","]
+
+# Currencies as people write them: ISO 4217 codes, Unicode's signs, and local abbreviations.
+_CODES = (
+    "AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BOV BRL BSD BTC BTN BWP BYN BZD CAD "
+    "CDF CHE CHF CHW CLF CLP CNY COP COU CRC CUC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB ETH EUR FJD FKP GBP GEL GHS "
+    "GIP GMD GNF GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES KGS KHR KMF KPW KRW KWD KYD KZT "
+    "LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MXV MYR MZN NAD NGN NIO NOK NPR NZD OMR "
+    "PAB PEN PGK PHP PKR PLN PYG QAR RON RSD RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SLL SOS SRD SSP STN SVC SYP SZL "
+    "THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX USD USN UYI UYU UYW UZS VED VES VND VUV WST XAF XCD XCG XOF XPF YER "
+    "ZAR ZMW ZWG ZWL "
+)
+_SPELLINGS = {
+    "AED": "د.إ", "ALL": "Lekë", "AMD": "֏", "ARS": "AR$", "AUD": "A$ AU$", "AZN": "₼", "BAM": "KM", "BDT": "৳ Tk",
+    "BGN": "лв", "BRL": "R$", "BTC": "₿", "BYN": "б.р", "CAD": "C$ CA$ CDN$", "CHF": "Fr SFr", "CNY": "RMB", "CRC": "₡",
+    "CZK": "Kč", "DOP": "RD$", "DZD": "دج د.ج", "EGP": "E£ ج.م جنيه", "EUR": "€ Euro euro Euros euros Eur eur",
+    "GBP": "£ ￡", "GEL": "₾", "GHS": "₵ GH₵", "HKD": "HK$", "HRK": "kn Kn", "HUF": "Ft", "IDR": "Rp",
+    "ILS": '₪ ש״ח ש"ח', "INR": "₹", "JPY": "円", "KES": "KSh Ksh", "KGS": "сом", "KRW": "₩ ￦ 원", "KWD": "د.ك KD",
+    "KZT": "₸ тг тенге", "MAD": "د.م", "MKD": "ден", "MNT": "₮", "MXN": "MX$", "MYR": "RM", "NGN": "₦", "NPR": "रू",
+    "NZD": "NZ$", "PEN": "S/", "PHP": "₱", "PLN": "zł Zł zl pln", "PYG": "₲", "QAR": "ر.ق", "RON": "lei Lei LEI",
+    "RSD": "дин din", "RUB": "₽ руб Руб РУБ рублей рубля рубль р Р", "SAR": "ر.س SR", "SGD": "S$", "THB": "฿ บาท",
+    "TND": "DT د.ت", "TRY": "₺ TL", "TWD": "NT$", "UAH": "₴ грн Грн", "USD": "US$ U$S", "UZS": "сум", "VND": "₫ đ VNĐ",
+    "ZAR": "R",
+}  # fmt: skip
+_CODE_OF = {word: code for code, words in _SPELLINGS.items() for word in words.split()}
+# Several currencies share these, so they stay as they are written.
+_SHARED = "kr Kr Rs 元 ريال ریال تومان درهم دينار Dhs DH FCFA"
+_SIGNS = "$¢-¥֏؋߾߿৲৳৻૱௹฿៛\u20a0-\u20c1꠸﷼﹩＄￠￡￥￦"  # Unicode's category Sc
+_LETTER = "A-Za-zÀ-ÖØ-öø-ɏЀ-ӿ"  # Chinese, Japanese and Korean put no space around a word
+
+# These also stand beside figures that are no money: "TOP 10", "AMD 7800", "R 18".
+_AMBIGUOUS = frozenset(
+    re.split(" ", "ALL AMD BAM BOB CUP GEL MAD MOP PEN PHP SOS TOP TRY R RM SR KD KM DH DT Fr Ft kn din р Р")
+)
+_THREE_DECIMALS = {"BHD": ".", "JOD": ".", "KWD": ".", "LYD": ".", "OMR": ".", "TND": ",."}  # and their decimal marks
+NO_DECIMALS = frozenset(("CLP", "COP", "HUF", "IDR", "ISK", "JPY", "KRW", "PYG", "VND"))  # in a shop
+
+_WORDS = "|".join(map(re.escape, sorted([*_CODES.split(), *_CODE_OF, *_SHARED.split()], key=len, reverse=True)))
+_CURRENCY = rf"(?<![{_LETTER}])(?:(?:US|AU|CA|NZ|HK|NT|C) \$|(?:{_WORDS})(?![{_LETTER}]))|[{_SIGNS}円元원]"
+_CURRENCY_BEFORE = re.compile(rf"({_CURRENCY})\.?[^\S\n]?\Z")
+_CURRENCY_AFTER = re.compile(rf"[^\S\n]?({_CURRENCY})")
 
 _NUMBER = re.compile(
     r"(?P<sign>(?<![\w.,])[-−–](?:[$€£¥]\s?)?)?"
@@ -35,6 +74,9 @@ _DATA = re.compile(r"""\s*<data\s(?:[^<>]*?\s)?value=["']?(-?[0-9]+(?:\.[0-9]+)?
 _BETWEEN_DIGITS = re.compile(r"(?<=[0-9])(?:</?[a-zA-Z][^<>]*>)++(?=[0-9])")
 _BLOCK_TAG = re.compile(r"</?(?:td|th|tr|li|p|div|br|h[1-6]|dd|dt|option)\b[^<>]*>", re.I)
 _MARKUP = re.compile(r"<!--(?s:.*?)(?:-->|\Z)|<[a-zA-Z/!][^<>]*>|\]\([^()\s]*\)|^ +[0-9]+\. (?=\S)", re.M)
+_MOST_DIGITS = 40
+_MOST_FIGURES = 50  # that are looked at in a text
+_LONGEST_CURRENCY = 8  # characters, with the space after it
 
 
 class Written(NamedTuple):
@@ -48,29 +90,46 @@ class Written(NamedTuple):
 
     @property
     def is_money(self) -> bool:
-        return bool(self.currency) and self.currency not in currencies.AMBIGUOUS
+        return bool(self.currency) and self.currency not in _AMBIGUOUS
 
     def value(self, decimal: Mark | None = None) -> Decimal:
         digits = re.sub(r"[^0-9.,]", "", self.digits)
         point = decimal or _decimal_mark(digits, self.currency, digits != self.digits)
         whole, _, fraction = digits.partition(point)
         groups = re.split("[.,]", whole)
-        if len(digits) > 40 or not (fraction or "0").isdigit() or (groups[1:] and len(groups[-1]) != 3):
-            raise CheckError(f"{self.digits[:40]!r} is not a number")
+        is_misgrouped = len(groups) > 1 and len(groups[-1]) != 3
+        if len(digits) > _MOST_DIGITS or is_misgrouped or not (fraction or "0").isdigit():
+            raise CheckError(f"{self.digits[:_MOST_DIGITS]!r} is not a number")
         value = Decimal(f"{''.join(groups) or 0}.{fraction or 0}")
-        return -value if self.is_negative else value
+        if self.is_negative:
+            return -value
+        return value
+
+
+def currency_code(written: str) -> str:
+    """The ISO code; or the sign itself where several currencies share it, as with `$`."""
+    written = written.replace(" ", "")
+    if written in _CODE_OF:
+        return _CODE_OF[written]
+    if written.upper() in _CODES.split():
+        return written.upper()
+    return written
 
 
 def read(text: str, decimal: Mark | None = None, *, only: bool = False) -> Decimal:
     """The first figure that has a currency, or else the first. With `only`, there must be no other."""
-    if match := _SCIENTIFIC.fullmatch(text):
-        return Decimal(match[1])
-    former = {each.digits for part in islice(_STRUCK_OUT.finditer(text), 50) for each in _first(_shown(part[0]))}
+    scientific = _SCIENTIFIC.fullmatch(text)
+    if scientific:
+        return Decimal(scientific[1])
+    struck_out = islice(_STRUCK_OUT.finditer(text), _MOST_FIGURES)
+    former = {each.digits for part in struck_out for each in _first(_shown(part[0]))}
     markup = _STRUCK_OUT.sub("\n", text)
-    if not only and (match := _DATA.match(markup)):
-        return Decimal(match[1])
+    data_element = _DATA.match(markup)
+    if data_element and not only:
+        return Decimal(data_element[1])
     text = _shown(markup)
-    if not (found := _first(text)):
+    found = _first(text)
+    if not found:
         raise NothingMatched("there is no number")
 
     def current(some: list[Written]) -> list[Written]:
@@ -88,27 +147,43 @@ def read(text: str, decimal: Mark | None = None, *, only: bool = False) -> Decim
 
 def figures(text: str) -> Iterator[Written]:
     """The figures of a plain text, in which a NUL stands where tags divided two digits."""
-    done, text = 0, _OTHER_DIGITS.sub(_in_ascii, text)
+    text = _OTHER_DIGITS.sub(_in_ascii, text)
+    done = 0
     for match in _NUMBER.finditer(text):
-        start, end, digits = match.start(), match.end(), match["digits"]
-        if start < done:
-            continue
-        before = currencies.BEFORE.search(text, max(match.start("digits") - 8, done), match.start("digits"))
-        cents = _cents(text, end)
-        if (dash := _NO_CENTS.match(text, end)) and _WHOLE.fullmatch(digits):
-            digits, end = f"{re.sub('[^0-9]', '', digits)}.00", dash.end()
-        after = currencies.AFTER.match(text, cents.end() if cents else end)
-        # In "2 for $5" and "2 $5", the sign belongs to the figure after it.
-        if after and text[after.end() : after.end() + 1].isdigit() and (before or after[0][0].isspace()):
-            after = None
-        if before and (not after or before[1] not in currencies.AMBIGUOUS):
-            currency, start, after = before[1], min(start, before.start()), None
-        else:
-            currency = after[1] if after else "€" if cents and "€" in cents[0] else ""
-        if cents and currency:
-            digits, end = f"{re.sub('[^0-9]', '', digits)}.{cents[0][-2:]}", cents.end()
-        done = after.end() if after else end
-        yield Written(start, done, digits, currency, bool(match["sign"]))
+        if match.start() >= done:
+            figure = _written(text, match, done)
+            done = figure.end
+            yield figure
+
+
+def _written(text: str, match: re.Match[str], done: int) -> Written:
+    """A number with its cents and its currency. The figure before it ends at `done`."""
+    start, end = match.span()
+    digits = match["digits"]
+    units = re.sub("[^0-9]", "", digits)
+    before = _CURRENCY_BEFORE.search(text, max(match.start("digits") - _LONGEST_CURRENCY, done), match.start("digits"))
+    cents = _cents(text, end)
+    dash = _NO_CENTS.match(text, end)
+    if dash and _WHOLE.fullmatch(digits):
+        digits = f"{units}.00"
+        end = dash.end()
+    after = _CURRENCY_AFTER.match(text, cents.end() if cents else end)
+    # In "2 for $5" and "2 $5", the sign belongs to the figure after it.
+    if after and text[after.end() : after.end() + 1].isdigit() and (before or after[0][0].isspace()):
+        after = None
+    currency = ""
+    if before and (not after or before[1] not in _AMBIGUOUS):
+        currency = before[1]
+        start = min(start, before.start())
+    elif after:
+        currency = after[1]
+        end = after.end()
+    elif cents and "€" in cents[0]:
+        currency = "€"
+    if cents and currency:
+        digits = f"{units}.{cents[0][-2:]}"
+        end = max(end, cents.end())
+    return Written(start, end, digits, currency, bool(match["sign"]))
 
 
 def _in_ascii(digits: re.Match[str]) -> str:
@@ -118,13 +193,13 @@ def _in_ascii(digits: re.Match[str]) -> str:
 def _cents(text: str, end: int) -> re.Match[str] | None:
     """Those that are set apart from the units. In "$5, 10 left" there are none."""
     spaced = _SPACED_CENTS.match(text, end)
-    if spaced and (text[spaced.end() : spaced.end() + 1] in "\n" or currencies.AFTER.match(text, spaced.end())):
+    if spaced and (text[spaced.end() : spaced.end() + 1] in "\n" or _CURRENCY_AFTER.match(text, spaced.end())):
         return spaced
     return _DIVIDED_CENTS.match(text, end) or _EURO_AS_MARK.match(text, end)
 
 
 def _first(text: str) -> list[Written]:
-    return list(islice(figures(text), 50))
+    return list(islice(figures(text), _MOST_FIGURES))
 
 
 def _has_code(text: str, figure: Written) -> bool:
@@ -140,22 +215,26 @@ def _shown(markup: str) -> str:
 
 def _joint(tags: re.Match[str]) -> str:
     """Shops set cents as a superscript. Any other tag between digits could mean anything."""
-    return (
-        "." if "<sup" in tags[0].lower() and re.match(r"[0-9]{2}\b", tags.string[tags.end() : tags.end() + 3]) else "\0"
-    )
+    following = tags.string[tags.end() : tags.end() + 3]
+    if "<sup" in tags[0].lower() and re.match(r"[0-9]{2}\b", following):
+        return "."
+    return "\0"
 
 
 def _decimal_mark(digits: str, currency: str, is_grouped: bool) -> str:
     marks: list[str] = re.findall("[.,]", digits)
     if not marks:
         return "."
-    last, other = marks[-1], "," if marks[-1] == "." else "."
+    last = marks[-1]
+    other = {".": ",", ",": "."}[last]
+    if marks[-2:] == [last, last]:  # a mark that repeats groups thousands
+        return other
     if len(marks) > 1:
-        return other if marks[-2] == last else last
+        return last
     whole, fraction = digits.split(last)
     if len(fraction) != 3 or is_grouped or not 0 < int(whole or 0) < 1000:
         return last
-    if last in currencies.THREE_DECIMALS.get(currencies.code_of(currency), ""):
+    if last in _THREE_DECIMALS.get(currency_code(currency), ""):
         return last
     if last == "," or currency:
         return other

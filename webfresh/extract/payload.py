@@ -23,7 +23,9 @@ class Payload(Struct):
 
     @property
     def data(self) -> bytes:
-        return self.content if isinstance(self.content, bytes) else encode(self.content)
+        if isinstance(self.content, bytes):
+            return self.content
+        return encode(self.content)
 
     @property
     def is_binary(self) -> bool:

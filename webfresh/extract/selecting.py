@@ -8,11 +8,11 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from webfresh.errors import CheckError, NothingMatched
-from webfresh.extract import nearest, selectors
+from webfresh.extract import selectors
 from webfresh.util.text import looks_like_xml
 
 if TYPE_CHECKING:
@@ -25,6 +25,11 @@ _SURELY_VALID = re.compile(r"(?:\*|[a-z][\w-]*)?(?:[.#][a-z_][\w-]*)*", re.I | r
 _PREFIXED = re.compile(r"[^[]*\|")
 _PAGE = re.compile(r"<(?:!doctype|html|head|body)\b", re.I)
 _TABLE_PART = re.compile(r"<(table|t[rdh]|thead|tbody|tfoot|caption|col|colgroup)[\s>]", re.I)
+_XPATH_STEP = re.compile(rf"//?(?:\[(?:{selectors.STRING}|[^]])*+]|[^/[|()]|\(\))++")
+_XPATH_PART = re.compile(rf"\[(?:{selectors.STRING}|[^]])*]|[^[]+")
+_MOST_SUGGESTIONS = 60  # that are tried; each is a search of the page
+_LEAST_LIKENESS = 0.7  # of a name that may be a misspelt one
+_Steps = list[tuple[str, list[str]]]  # of a selector or path; each has what joins it to the one before, and its parts
 
 
 @lru_cache(maxsize=4096)
@@ -96,7 +101,7 @@ def by_css(
         if found:
             return found
         searched.append(tree)
-    raise _NoMatch(selector, lambda: nearest.css(searched[0], selector))
+    raise _NoMatch(selector, lambda: _nearest_css(searched[0], selector))
 
 
 def by_xpath(
@@ -113,7 +118,7 @@ def by_xpath(
         if found:
             return found
         searched.append(tree)
-    raise _NoMatch(path, lambda: nearest.xpath(searched[0], path))
+    raise _NoMatch(path, lambda: _nearest_xpath(searched[0], path))
 
 
 def _trees(
@@ -128,7 +133,8 @@ def _trees(
     if method is None and looks_like_xml(text):
         from webfresh.extract.xpath import Source, as_xml
 
-        if (root := as_xml(text)) is not None:
+        root = as_xml(text)
+        if root is not None:
             yield Source(root, "xml", namespaces)
             yield _source(text, "html", namespaces)
             return
@@ -170,7 +176,9 @@ def _skips_tbody(chain: selectors.Chain) -> bool:
 
 def _has_loose_table_parts(text: str) -> bool:
     """An earlier filter may hand over rows without their table. A browser would drop their tags."""
-    part = None if _PAGE.search(text, 0, 2000) else _TABLE_PART.search(text)
+    if _PAGE.search(text, 0, 2000):
+        return False
+    part = _TABLE_PART.search(text)
     return part is not None and part[1].lower() != "table"
 
 
@@ -189,4 +197,85 @@ class _NoMatch(NothingMatched):
 
     def __str__(self) -> str:
         suggestion = self._suggest()
-        return super().__str__() + (f"; the nearest that does is {suggestion!r}" if suggestion else "")
+        if not suggestion:
+            return super().__str__()
+        return f"{super().__str__()}; the nearest that does is {suggestion!r}"
+
+
+def _nearest_css(tree: selectors.Tree, selector: str) -> str | None:
+    """For a selector that matches nothing, the nearest one that does."""
+
+    def matches(candidate: str) -> bool:
+        try:
+            return bool(selectors.select(tree, selectors.parse(candidate)))
+        except ValueError:
+            return False
+
+    if matches(selector):  # `exclude` took every match
+        return None
+    steps = [(f" {each.combinator} ".replace("   ", " "), list(each.parts)) for each in selectors.parse(selector)[0]]
+    variants = (_respelt(tree, steps), *islice(_looser(steps, " "), _MOST_SUGGESTIONS))
+    candidates = dict.fromkeys(_written(each).lstrip(" >+~") for each in variants)
+    return next(filter(matches, candidates), None)
+
+
+def _nearest_xpath(tree: "Source", path: str) -> str | None:
+    from lxml.etree import XPathError
+
+    def matches(candidate: str) -> bool:
+        try:
+            return bool(tree.xpath(candidate))
+        except XPathError:
+            return False
+
+    written = _XPATH_STEP.findall(path)
+    if "".join(written) != path or matches(path):  # only a plain run of steps is taken apart
+        return None
+    steps: _Steps = []
+    for step in written:
+        test = step.lstrip("/")
+        steps.append((step.removesuffix(test), _XPATH_PART.findall(test)))
+    named = (each for each in _looser(steps, "//") if not any(parts[0].startswith("[") for _, parts in each))
+    candidates = dict.fromkeys(map(_written, islice(named, _MOST_SUGGESTIONS)))
+    return next(filter(matches, candidates), None)
+
+
+def _written(steps: _Steps) -> str:
+    return "".join(joint + "".join(parts) for joint, parts in steps)
+
+
+def _looser(steps: _Steps, anywhere: str) -> Iterator[_Steps]:
+    """First with one thing less, then with less and less of its start, and last with less of its end."""
+    if len(steps) > 1:
+        yield [steps[0], *((anywhere, parts) for _, parts in steps[1:])]
+    for at, (joint, parts) in reversed(list(enumerate(steps))):
+        if len(parts) == 1:
+            continue
+        for drop in reversed(range(len(parts))):
+            yield [*steps[:at], (joint, parts[:drop] + parts[drop + 1 :]), *steps[at + 1 :]]
+    for at in range(1, len(steps) - 1):
+        yield [*steps[:at], (anywhere, steps[at + 1][1]), *steps[at + 2 :]]
+    for start in range(1, len(steps)):
+        if any(part[0] in ".#" or part.startswith("[@") for _, parts in steps[start:] for part in parts):
+            yield [(anywhere, steps[start][1]), *steps[start + 1 :]]  # bare names would match anywhere
+    for end in reversed(range(1, len(steps))):
+        yield steps[:end]
+
+
+def _respelt(tree: selectors.Tree, steps: _Steps) -> _Steps:
+    """With each class or id that the page lacks replaced by the most similar one that it has."""
+    import difflib
+
+    known = {
+        mark + name
+        for mark, attribute in ((".", "class"), ("#", "id"))
+        for node in tree.find(f"[{attribute}]")
+        for name in tree.attribute(node, attribute).split()
+    }
+
+    def respell(part: str) -> str:
+        if part[0] not in ".#" or selectors.unescape(part) in known:
+            return part
+        return next(iter(difflib.get_close_matches(part, known, 1, _LEAST_LIKENESS)), part)
+
+    return [(joint, list(map(respell, parts))) for joint, parts in steps]

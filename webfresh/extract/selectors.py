@@ -19,6 +19,7 @@ _TOKEN = re.compile(
     re.S,
 )
 _COMBINATORS = (" ", ">", "+", "~")
+_LOGIC = {":is(": "is", ":where(": "is", ":matches(": "is", ":not(": "not", ":has(": "has"}
 _NTH = re.compile(r":nth-(last-)?(child|of-type)\(")
 _EDGE = re.compile(r":(first|last|only)-(child|of-type)")
 
@@ -51,6 +52,13 @@ class Position(NamedTuple):
     from_end: bool
     of_type: bool
     among: "Selectors" = ()
+
+    def takes(self, place: int) -> bool:
+        """Whether `an+b` is this place for some n of 0 or more."""
+        offset = place - self.b
+        if not self.a:
+            return offset == 0
+        return offset % self.a == 0 and offset // self.a >= 0
 
 
 class Contains(NamedTuple):
@@ -85,8 +93,10 @@ def simple_parts(selectors: Selectors) -> Iterator[str]:
     for compound in (compound for chain in selectors for compound in chain):
         yield compound.simple
         for test in compound.tests:
-            if not isinstance(test, Contains):
-                yield from simple_parts(test.selectors if isinstance(test, Logic) else test.among)
+            if isinstance(test, Logic):
+                yield from simple_parts(test.selectors)
+            elif isinstance(test, Position):
+                yield from simple_parts(test.among)
 
 
 def _tokens(selector: str) -> Iterator[str]:
@@ -94,35 +104,60 @@ def _tokens(selector: str) -> Iterator[str]:
     for token in _TOKEN.findall(bare.strip()):
         if token in ("[", '"', "'"):
             raise ValueError(f"a {token} is not closed")
-        yield token if "\\" in token else token.strip() or " "
+        if "\\" in token:  # an escape may end in a space
+            yield token
+        else:
+            yield token.strip() or " "
 
 
 def _list(tokens: deque[str], *, relative: bool = False) -> Selectors:
-    chains: list[Chain] = []
-    while not chains or (tokens and tokens[0] == "," and tokens.popleft()):
-        chain = [_compound(tokens, tokens.popleft() if relative and tokens and tokens[0] in _COMBINATORS else " ")]
-        while tokens and tokens[0] in _COMBINATORS:
-            chain.append(_compound(tokens, tokens.popleft()))
-        chains.append(tuple(chain))
+    """Selectors between commas. A relative one, as in `:has(> a)`, may start with a combinator."""
+    chains = [_chain(tokens, relative)]
+    while tokens and tokens[0] == ",":
+        tokens.popleft()
+        chains.append(_chain(tokens, relative))
     return tuple(chains)
 
 
+def _chain(tokens: deque[str], relative: bool) -> Chain:
+    chain = []
+    if not (relative and tokens and tokens[0] in _COMBINATORS):
+        chain.append(_compound(tokens, " "))
+    while tokens and tokens[0] in _COMBINATORS:
+        chain.append(_compound(tokens, tokens.popleft()))
+    return tuple(chain)
+
+
 def _compound(tokens: deque[str], combinator: str) -> Compound:
-    simple, parts = "", []
+    simple = ""
+    parts = []
     tests: list[Test] = []
     while tokens and tokens[0] not in (*_COMBINATORS, ",", ")"):
         token = tokens.popleft()
-        inner = _enclosed(tokens) if token.endswith("(") and "\\" not in token else None
-        parts.append(token if inner is None else f"{token}{''.join(inner)})")
-        if found := _tests(token.lower(), inner or []):
+        inner = []
+        written = token
+        if _opens(token):
+            inner = _enclosed(tokens)
+            written += f"{''.join(inner)})"
+        parts.append(written)
+        found = _tests(token.lower(), inner)
+        if found:
             tests += found
         elif tests and token[0] not in ".#[:":
             raise ValueError(f"{token!r} is out of place")
+        elif token.lower() == ":scope":
+            simple += ":root"
         else:
-            simple += ":root" if token.lower() == ":scope" else parts[-1]
+            simple += written
+    if not parts and tokens:
+        raise ValueError(f"something is missing before {tokens[0]!r}")
     if not parts:
-        raise ValueError(f"something is missing {f'before {tokens[0]!r}' if tokens else 'at its end'}")
+        raise ValueError("something is missing at its end")
     return Compound(combinator, simple or "*", tuple(tests), tuple(parts))
+
+
+def _opens(token: str) -> bool:
+    return token.endswith("(") and "\\" not in token
 
 
 def _enclosed(tokens: deque[str]) -> list[str]:
@@ -130,7 +165,10 @@ def _enclosed(tokens: deque[str]) -> list[str]:
     depth = 1
     while tokens:
         token = tokens.popleft()
-        depth += (token.endswith("(") and "\\" not in token) - (token == ")")
+        if _opens(token):
+            depth += 1
+        elif token == ")":
+            depth -= 1
         if not depth:
             return inner
         inner.append(token)
@@ -138,20 +176,27 @@ def _enclosed(tokens: deque[str]) -> list[str]:
 
 
 def _tests(name: str, inner: list[str]) -> list[Test]:
-    if name in (":is(", ":where(", ":matches(", ":not(", ":has("):
-        return [
-            Logic(name[1:-1] if name in (":not(", ":has(") else "is", _list(deque(inner), relative=name == ":has("))
-        ]
+    """What a pseudo-class asks for. Empty for one that is left to the tree's library, and for any other part."""
+    if name in _LOGIC:
+        return [Logic(_LOGIC[name], _list(deque(inner), relative=name == ":has("))]
     if name == ":contains(":
         if len(inner) != 1:
             raise ValueError(":contains() takes one text, in quotes")
-        return [Contains(unescape(inner[0][1:-1] if inner[0][0] in "\"'" else inner[0]))]
-    if edge := _EDGE.fullmatch(name):
+        text = inner[0]
+        if text[0] in "\"'":
+            text = text[1:-1]
+        return [Contains(unescape(text))]
+    edge = _EDGE.fullmatch(name)
+    if edge:
         ends = {"first": [False], "last": [True], "only": [False, True]}[edge[1]]
         return [Position(0, 1, from_end, edge[2] == "of-type") for from_end in ends]
-    if nth := _NTH.fullmatch(name):
+    nth = _NTH.fullmatch(name)
+    if nth:
         series, *among = re.split(r"(?i) of\b", "".join(inner), maxsplit=1)
-        return [Position(*_series(series), bool(nth[1]), nth[2] == "of-type", parse(among[0]) if among else ())]
+        position = Position(*_series(series), from_end=bool(nth[1]), of_type=nth[2] == "of-type")
+        if among:
+            position = position._replace(among=parse(among[0]))
+        return [position]
     return []
 
 
@@ -160,7 +205,8 @@ def _series(text: str) -> tuple[int, int]:
     series = {"odd": "2n+1", "even": "2n"}.get(series, series)
     if re.fullmatch(r"[+-]?[0-9]+", series):
         return 0, int(series)
-    if match := re.fullmatch(r"([+-]?)([0-9]*)n([+-][0-9]+)?", series):
+    match = re.fullmatch(r"([+-]?)([0-9]*)n([+-][0-9]+)?", series)
+    if match:
         return int(match[1] + (match[2] or "1")), int(match[3] or 0)
     raise ValueError(f"{text!r} is not a position such as 2, odd or 3n+1")
 
@@ -171,16 +217,19 @@ def unescape(text: str) -> str:
 
 def select(tree: Tree, selectors: Selectors) -> list[Node]:
     """Each match once, in document order."""
-    matches = [found for chain in selectors if (found := _follow(tree, chain))]
-    if len(matches) < 2:
-        return matches[0] if matches else []
+    matches = list(filter(None, (_follow(tree, chain) for chain in selectors)))
+    if not matches:
+        return []
+    if len(matches) == 1:
+        return matches[0]
     every = set().union(*matches)
     return [node for node in tree.find("*") if node in every]
 
 
 def outside(tree: Tree, nodes: list[Node], others: list[Node]) -> list[Node]:
     """The nodes that are neither among the others nor inside one."""
-    is_inside = _leads_to(excluded := set(others), tree.parent, True)
+    excluded = set(others)
+    is_inside = _leads_to(excluded, tree.parent, repeat=True)
     return [node for node in nodes if node not in excluded and not is_inside(node)]
 
 
@@ -189,18 +238,24 @@ def _follow(tree: Tree, chain: Chain) -> list[Node]:
     query = ""
     for compound in chain:
         # The library is quick at `>`, and leaves fewer elements to look at here.
-        query = f"{query} > {compound.simple}" if compound.combinator == ">" else compound.simple
+        if compound.combinator == ">":
+            query = f"{query} > {compound.simple}"
+        else:
+            query = compound.simple
         candidates = tree.find(query)
         if found is not None:
             candidates = list(filter(_leads_to(set(found), *_walk(tree, compound.combinator)), candidates))
-        if not (found := _passing(tree, candidates, compound.tests)):
+        found = _passing(tree, candidates, compound.tests)
+        if not found:
             break
     return found or []
 
 
 def _walk(tree: Tree, combinator: str) -> tuple[Callable[[Node], Node | None], bool]:
     """The step from a combinator's right side to its left, and whether it may be repeated."""
-    return tree.parent if combinator in " >" else tree.previous, combinator in " ~"
+    if combinator in " >":
+        return tree.parent, combinator == " "
+    return tree.previous, combinator == "~"
 
 
 def _leads_to(goals: set[Node], step: Callable[[Node], Node | None], repeat: bool) -> Callable[[Node], bool]:
@@ -210,8 +265,11 @@ def _leads_to(goals: set[Node], step: Callable[[Node], Node | None], repeat: boo
 
     def leads(node: Node) -> bool:
         path = []
-        while (result := known.get(node := step(node))) is None:
+        node = step(node)
+        while node not in known:
             path.append(node)
+            node = step(node)
+        result = known[node]
         for each in path:
             known[each] = result
         return result
@@ -227,10 +285,12 @@ def _anchors(tree: Tree, chain: Chain) -> set[Node]:
         step, repeat = _walk(tree, compound.combinator)
         reached = set()
         for node in _passing(tree, candidates, compound.tests):
-            while (node := step(node)) is not None and node not in reached:
+            node = step(node)
+            while node is not None and node not in reached:
                 reached.add(node)
                 if not repeat:
                     break
+                node = step(node)
     return reached or set()
 
 
@@ -243,23 +303,37 @@ def _passing(tree: Tree, nodes: list[Node], tests: Iterable[Test]) -> list[Node]
         elif isinstance(test, Position):
             nodes = _at(tree, nodes, test)
         else:
-            match = _anchors if test.name == "has" else _follow
-            holding: set[Node] = set().union(*(match(tree, chain) for chain in test.selectors))
-            nodes = [node for node in nodes if (node in holding) != (test.name == "not")]
+            nodes = _meeting(tree, nodes, test)
     return nodes
 
 
+def _meeting(tree: Tree, nodes: list[Node], logic: Logic) -> list[Node]:
+    holding: set[Node] = set()
+    for chain in logic.selectors:
+        if logic.name == "has":
+            holding.update(_anchors(tree, chain))
+        else:
+            holding.update(_follow(tree, chain))
+    if logic.name == "not":
+        return [node for node in nodes if node not in holding]
+    return [node for node in nodes if node in holding]
+
+
 def _at(tree: Tree, nodes: list[Node], position: Position) -> list[Node]:
-    a, b, from_end, of_type, among = position
-    counted = set(select(tree, among)) if among else None
+    counted = set(select(tree, position.among))
     fitting = set()
     for parent, node in {tree.parent(node): node for node in nodes}.items():
-        siblings = [node] if parent is None else list(tree.children(parent))
+        siblings = [node]
+        if parent is not None:
+            siblings = list(tree.children(parent))
+        if position.among:
+            siblings = [each for each in siblings if each in counted]
+        if position.from_end:
+            siblings.reverse()
         places: Counter[str] = Counter()
-        for sibling in reversed(siblings) if from_end else siblings:
-            if counted is None or sibling in counted:
-                places[kind := sibling.tag if of_type else ""] += 1
-                offset = places[kind] - b
-                if offset == 0 or (a and offset % a == 0 and offset // a > 0):
-                    fitting.add(sibling)
+        for sibling in siblings:
+            kind = sibling.tag if position.of_type else ""
+            places[kind] += 1
+            if position.takes(places[kind]):
+                fitting.add(sibling)
     return [node for node in nodes if node in fitting]

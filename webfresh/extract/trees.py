@@ -18,29 +18,38 @@ _END = re.compile(rb"</(?:html|body|HTML|BODY)\s*>")
 def parse(text: str, method: Method, *, keep_blanks: bool = True, recover: bool = False) -> Element:
     # The text is decoded already, so whatever encoding it declares no longer holds.
     if method == "html":
-        html = etree.HTMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)
-        root = etree.fromstring(_left_open(encode(text)), html) if text.strip() else None
-        if root is None:
-            raise NothingMatched("the page is empty")
-        if html.error_log.filter_from_fatals():
-            raise CheckError(f"the page cannot be parsed: {html.error_log.filter_from_fatals()[0].message}")
-        return root
-    xml = etree.XMLParser(
+        return _parse_html(text)
+    parser = etree.XMLParser(
         encoding="utf-8", resolve_entities="internal", remove_blank_text=not keep_blanks, recover=recover
     )
     try:
-        root = etree.fromstring(encode(text.lstrip()), xml)
+        root = etree.fromstring(encode(text.lstrip()), parser)
     except etree.XMLSyntaxError as error:
         raise CheckError(f"this is not well-formed XML: {error.msg}") from None
-    if any(each.type_name == "ERR_RESOURCE_LIMIT" for each in xml.error_log):  # recovery stops there
+    if any(each.type_name == "ERR_RESOURCE_LIMIT" for each in parser.error_log):  # recovery stops there
         raise CheckError("the XML is nested over 256 deep, or has a text over 10 MB; a selector needs method: html")
+    return root
+
+
+def _parse_html(text: str) -> Element:
+    if not text.strip():
+        raise NothingMatched("the page is empty")
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)
+    root: Element = etree.fromstring(_left_open(encode(text)), parser)
+    if root is None:
+        raise NothingMatched("the page is empty")
+    fatal = parser.error_log.filter_from_fatals()
+    if fatal:
+        raise CheckError(f"the page cannot be parsed: {fatal[0].message}")
     return root
 
 
 def _left_open(page: bytes) -> bytes:
     """libxml2 drops what follows </html>, which a browser shows."""
     end = _END.search(page)
-    return _END.sub(b"", page) if end and _END.sub(b"", page[end.start() :]).strip() else page
+    if end and _END.sub(b"", page[end.start() :]).strip():
+        return _END.sub(b"", page)
+    return page
 
 
 def show(element: Element, method: Method) -> str:

@@ -21,8 +21,11 @@ class Source:
     """A tree that takes both XPath and, through `selectors`, CSS."""
 
     def __init__(self, root: Element, method: Method, namespaces: dict[str, str] | None = None) -> None:
-        self.root, self._method = root, method
-        self._namespaces = _drop_default_namespace(root) if method == "xml" and namespaces is None else namespaces
+        self.root = root
+        self._method = method
+        if method == "xml" and namespaces is None:
+            namespaces = _drop_default_namespace(root)
+        self._namespaces = namespaces
 
     def xpath(self, path: str) -> Element:
         return self.root.xpath(path, namespaces=self._namespaces)
@@ -62,25 +65,36 @@ class Source:
             found = _without(found, unwanted)
             for node in unwanted:
                 _remove(node)
-        return [str(node) if isinstance(node, str) else trees.show(node, self._method) for node in found]
+        return list(map(self._shown, found))
+
+    def _shown(self, node: Element) -> str:
+        if isinstance(node, str):
+            return str(node)
+        return trees.show(node, self._method)
 
     def search(self, path: str, exclude: str | None) -> list[str]:
         # Both are found before anything is removed, so that positions in `path` count the whole page.
-        found, unwanted = self.xpath(path), self.xpath(exclude) if exclude else []
+        found = self.xpath(path)
+        unwanted = []
+        if exclude:
+            unwanted = self.xpath(exclude)
         if isinstance(found, list):
             return self.show(found, unwanted)
         if unwanted:
             self.show([], unwanted)
             found = self.xpath(path)
-        return [_scalar(found)] if found != "" else []
+        if found == "":
+            return []
+        return [_scalar(found)]
 
 
 @lru_cache(maxsize=4096)
 def css_to_xpath(simple: str, method: Method) -> str:
     import cssselect
 
+    translator = {"html": cssselect.HTMLTranslator, "xml": cssselect.GenericTranslator}[method]()
     try:
-        return (cssselect.HTMLTranslator() if method == "html" else cssselect.GenericTranslator()).css_to_xpath(simple)
+        return translator.css_to_xpath(simple)
     except cssselect.SelectorError as error:
         raise selectors.Unsupported(f"{simple!r} is not understood: {error}") from None
 
@@ -114,17 +128,15 @@ def from_browser_tree(top: LexborNode) -> Element:
             if child.is_element_node:
                 last = etree.SubElement(element, re.sub(r"[^\w:.-]", "_", child.tag or "").lower())
                 pending.append((child, last))
-            elif text := _NOT_IN_XML.sub("", child.text_content or ""):
-                if last is None:
-                    element.text = (element.text or "") + text
-                else:
-                    last.tail = (last.tail or "") + text
+            else:
+                _append_text(element, last, _NOT_IN_XML.sub("", child.text_content or ""))
     return root
 
 
 def as_xml(text: str) -> Element | None:
     """A whole document is repaired, since as HTML it would lose its links and CDATA. Several matches are not one."""
-    if _WHOLE_XML.match(text) and (start := _FIRST_TAG.search(text)):
+    start = _FIRST_TAG.search(text)
+    if start and _WHOLE_XML.match(text):
         return repair.parse(text, start)[0]
     try:
         return trees.parse(text, "xml")
@@ -133,9 +145,12 @@ def as_xml(text: str) -> Element | None:
 
 
 def _scalar(value: str | float | bool) -> str:
-    return (
-        f"{value:.15g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
-    )
+    """As XPath's string() writes it."""
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
 
 
 def _drop_default_namespace(root: Element) -> dict[str, str]:
@@ -151,14 +166,18 @@ def _drop_default_namespace(root: Element) -> dict[str, str]:
 
 def _place(node: Element) -> object:
     """What tells one node from another, for text and attributes too."""
-    return (node.getparent(), node.attrname, node.is_tail) if hasattr(node, "is_tail") else node
+    if hasattr(node, "is_tail"):
+        return node.getparent(), node.attrname, node.is_tail
+    return node
 
 
 def _without(found: list[Element], unwanted: list[Element]) -> list[Element]:
     gone = {_place(node) for node in unwanted}
 
     def is_gone(node: Element) -> bool:
-        holder = node.getparent() if hasattr(node, "is_tail") else node
+        holder = node
+        if hasattr(node, "is_tail"):  # a text or an attribute
+            holder = node.getparent()
         if getattr(node, "is_tail", False):
             holder = holder.getparent()
         return _place(node) in gone or holder in gone or not gone.isdisjoint(holder.iterancestors())
@@ -168,12 +187,14 @@ def _without(found: list[Element], unwanted: list[Element]) -> list[Element]:
 
 def _empty(element: Element) -> None:
     """libxml2 puts what follows an <embed> or a <source> inside it. Move that back out."""
-    tail, element.tail, element.text = element.tail or "", element.text, None
-    children = list(element)
-    for child in reversed(children):
+    tail = element.tail
+    element.tail = element.text
+    element.text = None
+    inside = list(element)
+    for child in reversed(inside):
         element.addnext(child)
-    last = children[-1] if children else element
-    last.tail = (last.tail or "") + tail
+    last = [element, *inside][-1]
+    last.tail = (last.tail or "") + (tail or "")
 
 
 def _remove(node: Element) -> None:
@@ -182,11 +203,20 @@ def _remove(node: Element) -> None:
         return
     if getattr(node, "is_attribute", False):
         parent.attrib.pop(node.attrname, None)
+    elif getattr(node, "is_tail", False):
+        parent.tail = None
     elif isinstance(node, str):
-        setattr(parent, "tail" if getattr(node, "is_tail", False) else "text", None)
+        parent.text = None
     else:
-        if (previous := node.getprevious()) is None:
-            parent.text = (parent.text or "") + (node.tail or "")
-        else:
-            previous.tail = (previous.tail or "") + (node.tail or "")
+        _append_text(parent, node.getprevious(), node.tail)
         parent.remove(node)
+
+
+def _append_text(parent: Element, after: Element | None, text: str | None) -> None:
+    """Put text after one of the parent's children, or before them all."""
+    if not text:
+        return
+    if after is None:
+        parent.text = (parent.text or "") + text
+    else:
+        after.tail = (after.tail or "") + text

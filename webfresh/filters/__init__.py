@@ -44,10 +44,8 @@ _MODULES = {
     "content": "content",
     "lines": "keep_lines_containing delete_lines_containing grep grepi between strip striplines sort reverse"
     " remove_repeated remove_duplicate_lines re_sub re_findall",
-    "data": "format_json jsontoyaml jq",
-    "tables": "csv2text",
-    "binary": "sha1sum sha256sum hexdump base64 ascii85",
-    "formats": "pdf2text pypdf ocr ical2text",
+    "data": "format_json jsontoyaml jq csv2text",
+    "formats": "pdf2text pypdf ocr ical2text sha1sum sha256sum hexdump base64 ascii85",
     "price": "number price",
     "shell": "shellpipe execute",
     "feed": "feed",

@@ -1,9 +1,11 @@
-"""Filters that read PDF, images and calendars. What they need is installed separately."""
+"""Filters on bytes: PDF, images and calendars, whose readers are installed separately; and digests and encodings."""
 
+import hashlib
 import io
 import logging
 import re
 import shutil
+from base64 import a85encode, b64encode
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -15,34 +17,42 @@ from webfresh.model.values import Duration, Secret
 from webfresh.util import extras, process
 from webfresh.util.text import decode
 
+_IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*", b"BM", b"RIFF")
+_UNPRINTABLE_BYTE = re.compile(rb"[^ -~]")
+
 
 def pypdf(data: bytes, password: Secret | None = None, *, extraction_mode: Literal["plain", "layout"] = "plain") -> str:
     from pypdf import PdfReader
 
-    if not (logger := logging.getLogger("pypdf")).handlers:
+    logger = logging.getLogger("pypdf")
+    if not logger.handlers:
         logger.addHandler(logging.NullHandler())  # it remarks on most real files
     if b"%PDF" not in data[:1024]:
         raise CheckError("this is not a PDF file")
-    pages = PdfReader(io.BytesIO(data), password=password).pages
-    return "\n".join(
-        page.extract_text(extraction_mode=extraction_mode) if "/Contents" in page else "" for page in pages
-    )
+    texts = []
+    for page in PdfReader(io.BytesIO(data), password=password).pages:
+        if "/Contents" in page:
+            texts.append(page.extract_text(extraction_mode=extraction_mode))
+        else:
+            texts.append("")
+    return "\n".join(texts)
 
 
 def pdf2text(data: bytes, password: Secret | None = None, *, physical: bool = True, raw: bool = False) -> str:
-    return pypdf(data, password, extraction_mode="layout" if physical and not raw else "plain")
+    if physical and not raw:
+        return pypdf(data, password, extraction_mode="layout")
+    return pypdf(data, password)
 
 
 def ocr(data: bytes, language: str | None = None, *, timeout: Duration = 10) -> str:
     if not shutil.which("tesseract"):
         raise CheckError("tesseract is not installed; run: apt install tesseract-ocr, or brew install tesseract")
     # Given anything but an image, tesseract takes it for a list of files and URLs to read.
-    if (
-        not data.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*", b"BM", b"RIFF"))
-        or b"\0" not in data[:64]
-    ):
+    if not data.startswith(_IMAGE_SIGNATURES) or b"\0" not in data[:64]:
         raise CheckError("this is not a PNG, JPEG, GIF, TIFF, BMP or WebP image")
-    command = ["tesseract", "stdin", "stdout", *(["-l", language] if language else [])]
+    command = ["tesseract", "stdin", "stdout"]
+    if language:
+        command += ["-l", language]
     one_thread = {"OMP_THREAD_LIMIT": "1"}  # its threads spin, and crawl when jobs run side by side
     return decode(process.run(command, stdin=data, timeout=timeout, env=one_thread).output()).strip()
 
@@ -65,26 +75,54 @@ def _event_line(event: Any) -> str:
     times = [_when(event[key]) for key in ("DTSTART", "DTEND") if key in event]
     if "DURATION" in event:
         times.append(f"for {event['DURATION'].dt}")
-    details = ["cancelled"] * (str(event.get("STATUS")).upper() == "CANCELLED")
+    details = []
+    if str(event.get("STATUS")).upper() == "CANCELLED":
+        details.append("cancelled")
     details += (f"at {' '.join(place.split())}" for place in _each(event, "LOCATION") if place.strip())
     details += (f"repeats {rule.to_ical().decode()}" for rule in _each(event, "RRULE"))
     for key, label in (("RDATE", "also"), ("EXDATE", "except")):
-        if dates := sorted(_when(date) for line in _each(event, key) for date in line.dts):
+        dates = sorted(_when(date) for line in _each(event, key) for date in line.dts)
+        if dates:
             details.append(f"{label} {', '.join(dates)}")
     line = f"{' -- '.join(dict.fromkeys(times)) or 'no date'}: {event.get('SUMMARY', '')}"
-    return f"{line} ({'; '.join(details)})" if details else line
+    if details:
+        line += f" ({'; '.join(details)})"
+    return line
 
 
 def _each(event: Any, key: str) -> list[Any]:
     """A property that an event may have once, or on several lines."""
     value = event.get(key, [])
-    return value if isinstance(value, list) else [value]
+    if isinstance(value, list):
+        return value
+    return [value]
 
 
 def _when(moment: Any) -> str:
     if isinstance(moment.dt, tuple):  # a period: its start, and its end or length
         return f"{moment.dt[0]:%Y-%m-%d %H:%M} -- {moment.dt[1]}"
     return f"{moment.dt:%Y-%m-%d %H:%M}"
+
+
+def sha1sum(data: bytes) -> str:
+    return hashlib.sha1(data, usedforsecurity=False).hexdigest()
+
+
+def sha256sum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def hexdump(data: bytes) -> str:
+    rows = (data[start : start + 16] for start in range(0, len(data), 16))
+    return "\n".join(f"{row.hex(' '):47}  {_UNPRINTABLE_BYTE.sub(b'.', row).decode()}" for row in rows)
+
+
+def base64(data: bytes) -> str:
+    return b64encode(data).decode()
+
+
+def ascii85(data: bytes) -> str:
+    return a85encode(data).decode()
 
 
 def _needs(extra: str) -> Callable[..., None]:

@@ -1,18 +1,16 @@
 """`html2text`: HTML as Markdown in the shape that webchanges gives it, or as bare text."""
 
-import html
 import re
 from collections.abc import Iterator
 from typing import Literal
 
 from webfresh.errors import CheckError
-from webfresh.extract import fragments
-from webfresh.extract.addresses import with_plain_addresses
+from webfresh.extract import page_source
 from webfresh.extract.payload import Payload
 from webfresh.filters import Markdown
 from webfresh.model.values import Count
+from webfresh.util.text import strip_tags
 
-_TAG = re.compile(r"<[^<>]*>")
 _PLAIN_EMPHASIS = re.compile(r"<(i|em)(?:\s[^<>]*)?>(\s*+)([^<]++)</\1>", re.I)
 _INTERNAL_LINK = re.compile(r"""href=(?:"#[^"<>]*"|'#[^'<>]*')""")
 _OPEN_LINK = re.compile(r"""<[aA]\s(?:[^>"']|"[^"]*"|'[^']*')*+""")
@@ -21,6 +19,8 @@ _UNSEEN = re.compile(
     r"<(?:(?P<code>script|style)(?=[\s>])[^<>]*+(?<!/)>[^<]*+(?:<(?!/(?i:(?P=code)))[^<]*+)*+"
     r"|(?P<title>title)\b[^<>]*+>[^<]*+</title>|(?P<svg>svg)\b|/svg>|!--(?s:.*?)(?:-->|\Z))"
 )
+_SHOWN_TEXTS = "//text()[not(parent::script or parent::style or ancestor::template[not(@shadowrootmode)])]"
+_BULLET = re.compile(r"^( *)\*")
 _LIST_ITEM = re.compile(r" *(?:\*|[0-9]+\.) ")
 
 
@@ -43,11 +43,11 @@ def html2text(
     separator: str = "",
     strip: bool = False,
 ) -> Markdown:
-    source = with_plain_addresses(payload.text)
+    source = page_source.with_plain_addresses(payload.text)
     if method in ("strip_tags", "re"):
         text = "\n".join(line.rstrip() for line in strip_tags(source).splitlines() if line.strip())
     elif method == "bs4":
-        text = _text_nodes(source, parser in ("xml", "lxml-xml"), separator, strip)
+        text = separator.join(_text_nodes(source, parser, strip))
     elif method == "lynx":
         from webfresh.filters.shell import pipe
 
@@ -55,6 +55,11 @@ def html2text(
     else:
         import html_to_markdown
 
+        unwrapped = ["svg", "mark", "ins"]  # an svg would go with the images, and take its text along
+        if ignore_links:
+            unwrapped.append("a")
+        if ignore_emphasis:
+            unwrapped += ["b", "strong", "i", "em"]
         options = html_to_markdown.ConversionOptions(
             base_url=payload.url or None,
             bullets="*",
@@ -68,36 +73,37 @@ def html2text(
             link_style="inline" if inline_links else "reference",
             wrap=body_width > 0,
             wrap_width=body_width or 80,
-            # An svg would go with the images, and take its text along.
-            strip_tags=["svg", "mark", "ins"] + ["a"] * ignore_links + ["b", "strong", "i", "em"] * ignore_emphasis,
+            strip_tags=unwrapped,
         )
         converted = html_to_markdown.convert(
-            _prepare(fragments.as_page(source, payload), not ignore_emphasis, skip_internal_links), options
+            _prepare(page_source.as_page(source, payload), not ignore_emphasis, skip_internal_links), options
         )
         if any(each.kind == html_to_markdown.WarningKind.DEPTH_LIMIT_EXCEEDED for each in converted.warnings):
             raise CheckError("the page's tags are nested more than 1,024 deep; `html2text: re` can read it")
         text = "\n".join(_reshape(converted.content or "", single_line_break, ul_item_mark, pad_tables, ignore_tables))
-    fragments.require_text(text, source, payload)
+    page_source.require_text(text, source, payload)
     return text
 
 
-def strip_tags(markup: str) -> str:
-    return html.unescape(_TAG.sub("", markup))
-
-
-def _text_nodes(source: str, is_xml: bool, separator: str, strip: bool) -> str:
+def _text_nodes(source: str, parser: str, strip: bool) -> list[str]:
     from webfresh.extract import trees
 
-    root = trees.parse(source, "xml" if is_xml else "html")
-    nodes = root.xpath("//text()[not(parent::script or parent::style or ancestor::template[not(@shadowrootmode)])]")
-    return separator.join(filter(None, map(str.strip, nodes)) if strip else nodes)
+    method: trees.Method = "html"
+    if parser in ("xml", "lxml-xml"):
+        method = "xml"
+    texts: list[str] = trees.parse(source, method).xpath(_SHOWN_TEXTS)
+    if strip:
+        return [text.strip() for text in texts if text.strip()]
+    return texts
 
 
 def _prepare(source: str, underscores: bool, skip_internal_links: bool) -> str:
     source = _without_unseen(source)
     if skip_internal_links:
         source = _INTERNAL_LINK.sub(_unless_text, source)
-    return _PLAIN_EMPHASIS.sub(_underscore, source) if underscores else source
+    if underscores:
+        source = _PLAIN_EMPHASIS.sub(_underscore, source)
+    return source
 
 
 def _without_unseen(source: str) -> str:
@@ -108,9 +114,9 @@ def _without_unseen(source: str) -> str:
         nonlocal in_svg
         if match["code"]:
             return f"<{match['code']}>"
-        if match["title"]:
-            return match[0] if in_svg else ""
-        if not match[0].startswith("<!"):
+        if match["title"] and not in_svg:
+            return ""
+        if not match["title"] and not match[0].startswith("<!"):
             in_svg = bool(match["svg"])
         return match[0]
 
@@ -120,7 +126,9 @@ def _without_unseen(source: str) -> str:
 def _unless_text(match: re.Match[str]) -> str:
     """Drops an attribute, but not the same characters in a sample of code."""
     tag = match.string.rfind("<", max(match.start() - _LONGEST_TAG, 0), match.start())
-    return "" if tag >= 0 and _OPEN_LINK.fullmatch(match.string, tag, match.start()) else match[0]
+    if tag >= 0 and _OPEN_LINK.fullmatch(match.string, tag, match.start()):
+        return ""
+    return match[0]
 
 
 def _underscore(match: re.Match[str]) -> str:
@@ -129,16 +137,18 @@ def _underscore(match: re.Match[str]) -> str:
 
 
 def _reshape(markdown: str, single_breaks: bool, bullet: str, padded: bool, bare_tables: bool) -> Iterator[str]:
+    """The library's Markdown, line by line, as the html2text package writes it."""
+    between_cells = " " if bare_tables else "| "
     for line in markdown.rstrip().split("\n"):
         line = line.rstrip()
         if line.startswith("| ") and line.endswith(" |") and not padded:
             cells = [cell.strip() for cell in line[1:-1].split(" | ")]
             if any(cell.strip(":-") for cell in cells) or "---" not in line:
-                yield (" " if bare_tables else "| ").join(cells).rstrip()
+                yield between_cells.join(cells).rstrip()
             elif not bare_tables:
                 yield "|".join(["---"] * len(cells))
         elif _LIST_ITEM.match(line):
-            yield "  " + (line.replace("*", bullet, 1) if line.lstrip()[0] == "*" else line)
+            yield "  " + _BULLET.sub(rf"\1{bullet}", line)
         elif line == "---":
             yield "* * *"
         elif line or not single_breaks:

@@ -26,23 +26,34 @@ def grepi(content: str, re: Regex) -> str:
 
 
 def _test(text: str | None, pattern: str | None) -> Callable[[str], object]:
-    return regex.compile(regex.escape(text or "") if pattern is None else pattern).search
+    if pattern is None:
+        pattern = regex.escape(text or "")
+    return regex.compile(pattern).search
 
 
 def between(text: str, *, start: Regex | None = None, end: Regex | None = None) -> str:
     lines = text.split("\n")
-    first = 0
-    if start is not None and not (first := next((n for n, x in enumerate(lines, 1) if regex.search(start, x)), 0)):
-        raise NothingMatched(f"no line matches {start!r}")
-    last = next((n for n in range(first, len(lines)) if end is not None and regex.search(end, lines[n])), None)
-    return "\n".join(lines[first:last]).rstrip()
+    if start is not None:
+        first = _first_match(lines, start)
+        if first is None:
+            raise NothingMatched(f"no line matches {start!r}")
+        lines = lines[first + 1 :]
+    if end is not None:
+        lines = lines[: _first_match(lines, end)]
+    return "\n".join(lines).rstrip()
+
+
+def _first_match(lines: list[str], pattern: str) -> int | None:
+    return next((at for at, line in enumerate(lines) if regex.search(pattern, line)), None)
 
 
 def strip(
     text: str, chars: str | None = None, *, side: Literal["left", "right"] | None = None, splitlines: bool = False
 ) -> str:
     cut = {"left": str.lstrip, "right": str.rstrip, None: str.strip}[side]
-    return "\n".join(cut(line, chars) for line in text.splitlines()) if splitlines else cut(text, chars)
+    if splitlines:
+        return "\n".join(cut(line, chars) for line in text.splitlines())
+    return cut(text, chars)
 
 
 def striplines(text: str) -> str:
@@ -62,7 +73,9 @@ def remove_repeated(text: str, separator: str = "\n", *, ignore_case: bool = Fal
     kept = []
     seen: set[str] = set()
     for item in _items(text, separator):
-        key = item.strip().casefold() if ignore_case else item
+        key = item
+        if ignore_case:
+            key = item.strip().casefold()
         if key not in seen:
             kept.append(item)
         if adjacent:
@@ -78,7 +91,9 @@ def remove_duplicate_lines(text: str, separator: str = "\n") -> str:
 def _items(text: str, separator: str) -> list[str]:
     if not separator:
         return list(text)
-    return (text.removesuffix("\n") if separator == "\n" else text).split(separator)
+    if separator == "\n":
+        text = text.removesuffix("\n")
+    return text.split(separator)
 
 
 def re_sub(text: str, pattern: Regex, *, repl: str = "") -> str:
@@ -86,7 +101,10 @@ def re_sub(text: str, pattern: Regex, *, repl: str = "") -> str:
 
 
 def re_findall(text: str, pattern: Regex, *, repl: str | None = None) -> str:
-    return "\n".join(match[0] if repl is None else match.expand(repl) for match in regex.finditer(pattern, text))
+    matches = regex.finditer(pattern, text)
+    if repl is None:
+        return "\n".join(match[0] for match in matches)
+    return "\n".join(match.expand(repl) for match in matches)
 
 
 def _check_test(text: str | None = None, re: str | None = None) -> None:
@@ -106,7 +124,6 @@ def _check_template(pattern: str, repl: str = "") -> None:
         raise ValueError(f"`repl` is not valid: {error}") from None
 
 
-# Rules across options, which the job reader applies once each option is valid.
 CHECKS = {
     keep_lines_containing: _check_test,
     delete_lines_containing: _check_test,

@@ -11,14 +11,22 @@ from webfresh.extract.payload import Payload
 from webfresh.extract.trees import Element
 from webfresh.model.values import Count
 
+_WIDEST_INDENT = 16
+
 
 def absolute_links(payload: Payload) -> str:
-    return trees.show(_with_absolute_links(payload), "html")
+    root = trees.parse(payload.text, "html")
+    _resolve_links(root, payload.url)
+    return trees.show(root, "html")
 
 
 def beautify(payload: Payload, indent: str = "1", *, absolute_links: bool = True) -> str:
-    root = _with_absolute_links(payload) if absolute_links else trees.parse(payload.text, "html")
-    return "\n".join(_outline(root, " " * min(int(indent), 16) if indent.isdecimal() else indent))
+    root = trees.parse(payload.text, "html")
+    if absolute_links:
+        _resolve_links(root, payload.url)
+    if indent.isdecimal():
+        indent = " " * min(int(indent), _WIDEST_INDENT)
+    return "\n".join(_outline(root, indent))
 
 
 def format_xml(text: str) -> str:
@@ -27,16 +35,14 @@ def format_xml(text: str) -> str:
 
 def pretty_xml(text: str, indentation: Count = 2) -> str:
     root = trees.parse(text, "xml", keep_blanks=False)
-    etree.indent(root, " " * min(indentation, 16))
+    etree.indent(root, " " * min(indentation, _WIDEST_INDENT))
     return trees.show(root, "xml") + "\n"
 
 
-def _with_absolute_links(payload: Payload) -> Element:
-    root = trees.parse(payload.text, "html")
-    base = _join(payload.url, root.xpath("string(//base/@href)"))
+def _resolve_links(root: Element, url: str) -> None:
+    base = _join(url, root.xpath("string(//base/@href)"))
     for link in root.xpath("//@href | //@src | //@action | //object/@data | //@poster"):
         link.getparent().set(link.attrname, _join(base, link))
-    return root
 
 
 def _join(base: str, link: str) -> str:
@@ -55,13 +61,18 @@ def _outline(root: Element, indent: str) -> Iterator[str]:
             yield f"{indent * depth}<!--{node.text or ''}-->"
         elif event == "start":
             attributes = "".join(f' {name}="{html.escape(value)}"' for name, value in sorted(node.items()))
-            yield f"{indent * depth}<{node.tag}{attributes}{'/' if node.tag in trees.VOID else ''}>"
+            if node.tag in trees.VOID:
+                attributes += "/"
+            yield f"{indent * depth}<{node.tag}{attributes}>"
             depth += 1
             text = node.text
         else:
             depth -= 1
             if node.tag not in trees.VOID:
                 yield f"{indent * depth}</{node.tag}>"
-        if text and text.strip():
-            is_code = event == "start" and node.tag in ("script", "style")
-            yield indent * depth + (text.strip() if is_code else html.escape(text.strip(), False))
+        if not text or text.isspace():
+            continue
+        is_code = event == "start" and node.tag in ("script", "style")
+        if not is_code:
+            text = html.escape(text, quote=False)
+        yield indent * depth + text.strip()

@@ -12,16 +12,23 @@ from webfresh.util.text import decode, encode
 
 
 def shellpipe(payload: Payload, command: ShellLine, *, escape_characters: bool = False) -> str:
-    return pipe(payload, _unescaped(command) if escape_characters else command)
+    if escape_characters:
+        command = _unescaped(command)
+    return pipe(payload, command)
 
 
 def execute(payload: Payload, command: Program, *, escape_characters: bool = False) -> str:
-    return pipe(payload, [_unescaped(word) if escape_characters else word for word in words(command)])
+    arguments = words(command)
+    if escape_characters:
+        arguments = list(map(_unescaped, arguments))
+    return pipe(payload, arguments)
 
 
 def pipe(payload: Payload, command: str | Sequence[str]) -> str:
     job = payload.job
-    stdin = payload.data if payload.is_binary else encode(payload.text)
+    stdin = payload.data
+    if not payload.is_binary:
+        stdin = encode(payload.text)  # in UTF-8, whatever it came in
     finished = process.run(command, stdin=stdin, env=environment(job), timeout=job.timeout, max_size=job.max_size)
     return decode(finished.output())
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from webfresh.errors import CheckError
-from webfresh.extract import currencies, numbers
+from webfresh.extract import numbers
 from webfresh.extract.prices import vocabulary
 from webfresh.extract.prices.markup import Node, term
 from webfresh.extract.prices.offers import IN_STOCK, OUT_OF_STOCK, Offer, leading
@@ -173,12 +173,12 @@ def _literal(node: Node) -> Any:
 
 def _currency(node: Node) -> str:
     written = _text(node.get("pricecurrency") or node.get("currency"))
-    return currencies.code_of(written) if re.fullmatch("[^0-9]{1,5}", written) else ""
+    return numbers.currency_code(written) if re.fullmatch("[^0-9]{1,5}", written) else ""
 
 
 def _amount(value: Any, currency: str = "") -> Decimal | None:
     written = _text(value)
-    if currency in currencies.NO_DECIMALS and isinstance(value, str) and re.fullmatch(r"[0-9]{1,3}\.[0-9]{3}", written):
+    if currency in numbers.NO_DECIMALS and isinstance(value, str) and re.fullmatch(r"[0-9]{1,3}\.[0-9]{3}", written):
         written = written.replace(".", "")
     try:
         # schema.org asks for a bare figure with a full stop; anything else is read as a page shows it.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from webfresh.errors import CheckError
-from webfresh.extract import currencies, numbers
+from webfresh.extract import numbers
 from webfresh.extract.prices import vocabulary
 from webfresh.extract.prices.excerpt import FAR, Excerpt
 from webfresh.extract.prices.offers import OUT_OF_STOCK, Offer
@@ -83,7 +83,7 @@ def _read(excerpt: Excerpt) -> Shown:
     is_tiered = len(alike) == 3 and alike[0] > alike[1] > alike[2]  # the later ones are for bulk
     best = first if is_tiered else min(pair, key=lambda each: each.amount)
     former |= {each.amount for each in likely if each.amount > best.amount and _FORMER.search(each.place)}
-    offer = Offer(best.amount, currencies.code_of(best.figure.currency), stock.near(best.figure.start))
+    offer = Offer(best.amount, numbers.currency_code(best.figure.currency), stock.near(best.figure.start))
     current = frozenset(each.amount for each in candidates) - former
     return Shown(offer, current, frozenset(former), stock.has_button, first.score)
 
