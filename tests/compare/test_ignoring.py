@@ -83,7 +83,59 @@ def test_a_word_that_one_line_gains_is_ignored_in_that_line_alone():
 
 def test_a_rule_reads_well():
     rule = rule_for(job(), PAGE.format("Visitors: 41"), PAGE.format("Visitors: 42"))
-    assert rule == ({"ignore_text": ["(?<=^Visitors: )[0-9]+(?:[.,][0-9]+)*$"]}, 'the figure in "Visitors: …"')
+    assert rule.description == 'the figure in "Visitors: …"'
+    assert rule.keys["ignore_text"][0].startswith(r"^Visitors: (?P<ignore>\d+")
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "Visitors\n{count}\n${price}",
+        "{count}\nVisitors\n${price}",
+        "Price\n${price}\n{count}\nVisitors",
+        "| Visitors | {count} |\n| Price | {price} |",
+        "| Kettle | {price} | {count} |\n| Toaster | 30 | 77 |",
+        "| Visitors | Price |\n| --- | --- |\n| {count} | {price} |",
+        "Room 12: {count} visitors\nRoom 13: {price} visitors",
+        "Visitors {count}, price {price}",
+    ],
+)
+@pytest.mark.parametrize("keys", [{}, {"ignore_whitespace": True}], ids=str)
+def test_a_counter_is_hidden_in_every_spelling_and_its_neighbour_is_not(page, keys):
+    steps = [
+        (998, 20),
+        (999, 20),
+        ("1,002", 20),
+        ("12 998", 20),
+        ("13\u202f004", 20),
+        ("1.1k", 20),
+        ("1.1k", 25),
+        ("2M", 25),
+    ]
+    versions = [page.format(count=count, price=price) for count, price in steps]
+    assert hidden_by(job(**keys), rule_for(job(**keys), *versions[:2]), versions) == [1, 2, 3, 4, 5, 7]
+
+
+def test_a_column_of_counters_takes_one_rule():
+    def page(views, price=5):
+        rows = (f"| Part {'x' * at} | {price} | {views + at} |" for at in range(30))
+        return "\n".join(["| Name | Price | Views |", "| --- | --- | --- |", *rows])
+
+    versions = [page(100), page(200), page(5000), page(5000, price=6)]
+    rule = rule_for(job(), *versions[:2])
+    assert (rule.description, hidden_by(job(), rule, versions)) == ('the figures in the column "Views"', [1, 2])
+
+
+def test_no_block_takes_in_a_figure_that_stayed():
+    old, new = (PAGE.format(f"$20\n{name}\n$20") for name in ("Cats", "Mice\n- - -\nRats"))
+    with pytest.raises(NoRule):
+        rule_for(job(), old, new)
+
+
+def test_a_rule_is_not_added_twice():
+    old, new = PAGE.format("Visitors: 41"), PAGE.format("Visitors: 42")
+    with pytest.raises(NoRule, match="already"):
+        rule_for(job(**rule_for(job(), old, new).keys), old, new)
 
 
 def test_one_pattern_serves_many_lines():

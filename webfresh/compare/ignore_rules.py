@@ -23,12 +23,18 @@ class NoRule(WebfreshError):
 
 
 class Rule(NamedTuple):
+    """Job keys that keep one kind of change quiet."""
+
     keys: dict[str, list[str] | bool]  # a list goes after what the job has under that key
     description: str  # completes "Ignore ..."
 
     def added_to(self, how: Comparison) -> Comparison:
-        values = {key: (*getattr(how, key), *new) if isinstance(new, list) else new for key, new in self.keys.items()}
-        return replace(how, **values)
+        for key, value in self.keys.items():
+            if isinstance(value, list):
+                how = replace(how, **{key: tuple(dict.fromkeys([*getattr(how, key), *value]))})
+            else:
+                how = replace(how, **{key: value})
+        return how
 
 
 _ORDER = Rule({"ignore_order": True}, "the order of the lines")
@@ -44,6 +50,8 @@ def rule_for(job: Job, old: str, new: str, body: Body | None = None) -> Rule:
         kept = _applied(how, rule, new)
         if as_compared(how, kept) != as_compared(how, _applied(how, rule, old)):
             continue
+        if rule.added_to(how) == how:
+            raise NoRule("the job has the rule for this change already")
         # The job's own rules and the new one may get in each other's way.
         if filtered and as_compared(how, without_noise(rule.added_to(how), filtered)) != as_compared(how, kept):
             continue
@@ -64,14 +72,14 @@ def hidden_by(job: Job, rule: Rule, versions: Sequence[str]) -> list[int]:
 
 
 def _refuse_unfit(job: Job, old: str, new: str) -> None:
-    last = job.comparison.filters[-1].name if job.comparison.filters else ""
+    kind = filters.result_of(job.comparison.filters)
     if old == new:
         raise NoRule("the two versions are the same")
     if job.watches_looks:
         raise NoRule("this job watches a picture; leave a part of a screenshot out with mask")
-    if last in ("feed", "items"):
+    if kind == "entries":
         raise NoRule("this job reports entries; choose among them with alert_if")
-    if last in ("number", "price") or (job.alerts.alert_if and job.alerts.alert_if.numeric):
+    if kind in ("figure", "price") or (job.alerts.alert_if and job.alerts.alert_if.numeric):
         raise NoRule("this job watches one figure; say which changes matter with alert_if")
     if BY_HASH.fullmatch(old) or BY_HASH.fullmatch(new):
         raise NoRule("this job's content is compared as a whole, so no part of it can be ignored")
@@ -87,7 +95,9 @@ def _filtered(job: Job, body: Body | None, new: str) -> str | None:
     except CheckError:
         return None
     text = job.secrets.redact(content.text)
-    return text if without_noise(how, text) == new else None
+    if without_noise(how, text) != new:
+        return None
+    return text
 
 
 def _applied(how: Comparison, rule: Rule, stored: str) -> str:
@@ -96,7 +106,8 @@ def _applied(how: Comparison, rule: Rule, stored: str) -> str:
 
 
 def _differ_can_read(job: Job, text: str) -> bool:
-    if (differ := job.comparison.differ) and differ.name == "deepdiff":
+    differ = job.comparison.differ
+    if differ and differ.name == "deepdiff":
         try:
             differ.function(text, text, job, **differ.options)
         except CheckError:
@@ -131,6 +142,7 @@ def _are_figures(patterns: list[Pattern]) -> bool:
 def _rule(patterns: list[Pattern]) -> Rule:
     keys: dict[str, list[str] | bool] = {}
     for key in ("ignore_lines", "ignore_text"):
-        if regexes := [each.regex for each in patterns if each.key == key]:
+        regexes = [each.regex for each in patterns if each.key == key]
+        if regexes:
             keys[key] = regexes
     return Rule(keys, "; ".join(each.description for each in patterns))

@@ -139,5 +139,15 @@ def as_compared(how: Comparison, text: str) -> str:
 
 def without_ignored_text(how: Comparison, text: str) -> str:
     for pattern in how.ignore_text:
-        text = re.sub(pattern, "", text, flags=re.M)
+        text = re.sub(pattern, _kept, text, flags=re.M)
     return text
+
+
+def _kept(match: re.Match[str]) -> str:
+    """A pattern with a group named `ignore` drops only that."""
+    if "ignore" not in match.re.groupindex:
+        return ""
+    start, end = match.span("ignore")
+    if start < 0:
+        return match[0]
+    return match.string[match.start() : start] + match.string[end : match.end()]
