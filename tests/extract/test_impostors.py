@@ -47,8 +47,10 @@ def test_a_challenge_is_recognised(page):
         "<h1>Tickets</h1><form><select><option>Friday</select><div class=h-captcha></div></form>",
         "<h1>Tickets</h1><form><button class=g-recaptcha>Buy</button></form>",
         "<p>Sold out<div class=g-recaptcha data-size=invisible></div>",
+        "<h1>Book</h1><form><select><option>Friday</select><input type=checkbox> Confirm that you are human</form>",
+        "<h1>Book</h1><form><input type=date><input name=sum> Confirm that you are human</form>",
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_an_ordinary_page_is_not(page):
     assert verdict(page) == ""
@@ -79,8 +81,11 @@ def test_a_redirect_to_a_sign_in_form_is_recognised(url, page):
         ("https://a.test/new", f"<header><h1>Log in</h1>{LOGIN}</header><p>No orders"),
         ("https://a.test/new", f"<div>{LOGIN}</div><h1>Registration is closed</h1>"),
         ("https://a.test/help/login", PROSE),
+        ("https://a.test/news/new-login", "<p>From Monday, one account serves all our piers."),
+        ("https://a.test/news/login", "<h1>One account</h1><p>From Monday, it serves all our piers."),
+        ("https://a.test/news/7", f"<h1>Our new login</h1><p>It starts on Monday.<div>{LOGIN}</div>"),
     ],
-    ids=range(4),
+    ids=range(7),
 )
 def test_another_redirect_is_not(url, page):
     assert verdict(page, url) == ""
@@ -127,8 +132,14 @@ def test_allow_empty_believes_an_error_page_at_once(wf, site):
 
 @pytest.mark.parametrize(
     "page",
-    ["<p>Registration is closed.", "<h1>Ferries</h1><p>Pier 2 is under maintenance.", f"{PROSE}<p>Loading..."],
-    ids=range(3),
+    [
+        "<p>Registration is closed.",
+        "<h1>Ferries</h1><p>Pier 2 is under maintenance.",
+        f"{PROSE}<p>Loading...",
+        "<p>No open incidents. We are looking into Monday's database error.",
+        "<p>The database error is fixed.",
+    ],
+    ids=range(5),
 )
 def test_a_page_that_is_still_the_page_is_a_change(wf, site, page):
     assert statuses(wf, site, [page]) == ["changed"]

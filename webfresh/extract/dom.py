@@ -34,15 +34,17 @@ class Dom:
     def _open(self, element: LexborNode) -> list[LexborNode]:
         """Returns the elements inside that need opening in turn."""
         if element.tag == "noscript":
-            if (markup := element.first_child) is None or not markup.is_text_node:
+            markup = element.first_child
+            if markup is None or not markup.is_text_node:
                 return []
             holder = self._parser.create_node("div")
             holder.inner_html = element.text()
             markup.decompose()
-        elif fragments := element.template_fragments():
-            holder = fragments[0]
         else:
-            return []
+            fragments = element.template_fragments()
+            if not fragments:
+                return []
+            holder = fragments[0]
         inner = holder.css("template")
         for child in list(holder.iter(include_text=True)):
             element.insert_child(child, move=True)
@@ -60,7 +62,9 @@ class Dom:
     @staticmethod
     def parent(node: LexborNode) -> LexborNode | None:
         parent = node.parent
-        return parent if parent is not None and parent.is_element_node else None
+        if parent is None or not parent.is_element_node:
+            return None
+        return parent
 
     @staticmethod
     def previous(node: LexborNode) -> LexborNode | None:
@@ -85,7 +89,8 @@ class Dom:
         """The markup of what is found, less what is unwanted. This alters the tree."""
         if unwanted:
             found = selectors.outside(self, found, unwanted)
-            for node in unwanted if found else ():
+        if found:
+            for node in unwanted:
                 node.decompose(recursive=False)
         return list(map(_markup, found))
 
@@ -94,16 +99,20 @@ def _markup(element: LexborNode) -> str:
     markup = element.html or ""
     if "><" in markup and _break_lines(element):
         markup = element.html or ""
-    return _NBSP_OR_CODE.sub(lambda match: match[1] or "\xa0", markup) if "&nbsp;" in markup else markup
+    if "&nbsp;" in markup:
+        return _NBSP_OR_CODE.sub(lambda match: match[1] or "\xa0", markup)
+    return markup
 
 
 def _break_lines(top: LexborNode) -> bool:
     """Put a line break between a block's tags and the tags next to them. Returns whether there was any."""
     before, after = [], []
     for node in top.traverse():
-        if (tag := node.tag) not in _BLOCKS:
+        tag = node.tag
+        if tag not in _BLOCKS:
             continue
-        first, last, following = node.first_child, node.last_child, node.next
+        first, last = node.first_child, node.last_child
+        following = node.next
         if first is not None and last is not None and first.mem_id != last.mem_id and tag not in ("p", "pre"):
             if not first.is_text_node:
                 before.append(first)

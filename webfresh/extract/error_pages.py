@@ -8,7 +8,7 @@ from webfresh.util.text import decode
 from webfresh.util.urls import host_of, without_login_and_query
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser
+    from webfresh.extract.page import Page
 
 CHALLENGE = (
     "the site sent a bot challenge or firewall page instead of the page;"
@@ -18,6 +18,8 @@ SIGN_IN = "the site redirected to a sign-in form; renew the job's cookies or log
 
 _MOST_BLOCKS = 40  # links, paragraphs, list items and rows
 _MOST_TEXT = 2000  # characters
+_FEW_WORDS = 500  # characters beside a captcha, or on a sign-in page with no password field
+_FEW_LINKS = 3
 _ENDS = 16_384  # bytes searched at each end of a body
 _BLOCK = re.compile(rb"<(?:[aApP]|li|LI|tr|TR)[\s>]")
 _HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|!--|html|head|body|script|meta|title)", re.I)
@@ -54,13 +56,23 @@ _TITLES = (
 _CAPTCHAS = ("g-recaptcha", "h-captcha", "cf-turnstile")  # the classes of these widgets
 _HINTS = tuple(hint.encode() for hint in (*_MARKUP, *_GATE_SCRIPTS, *_SENTENCES, *_TITLES, *_CAPTCHAS))
 _FIELDS = "select, input:not([type=hidden], [type=submit], [type=button])"
+# A form with a captcha asks for more than the captcha, and a note about challenges is marked as an article.
+_OWN_BUSINESS = (
+    "article, select, textarea:not([name*=captcha]),"
+    " input:is([type=email], [type=password], [type=tel], [type=date], [type=time], [type=number], [type=radio])"
+)
 
 _SIGN_IN_WORDS = (
     r"log[ _-]?[io]n|sign[ _-]?[io]n|anmeld(?:en|ung)|einloggen|connexion|se connecter|iniciar[ _-]sesi[oó]n|accedi"
     r"|inloggen|logga[ _-]in|zaloguj|entrar|вход|войти"
 )
-_SIGN_IN_URL = rf"(?i)[/._-](?:\w*login|{_SIGN_IN_WORDS}|sso|saml2?|oauth2?|auth(?:orize|enticate)?)(?:[/.;]|$)"
-_STAND_IN = (
+_WHOSE = r"(?:(?:wp|user|member|customer|account|admin|please|bitte)[ _-])?"
+# A whole segment or label, since a story may be at /news/new-login.
+_SIGN_IN_URL = (
+    rf"(?i)[/.]{_WHOSE}(?:[a-z]*login|{_SIGN_IN_WORDS}|sso|saml2?|oauth2?|auth(?:orize|enticate)?)(?:[/.;?]|$)"
+)
+_SIGN_IN_TITLE = rf"(?i)(?:^|[|:·–—-] ){_WHOSE}(?:{_SIGN_IN_WORDS})\b"
+_ERROR = (
     r"(?i)\b(?:(?:application|server|internal|fatal|parse|database|unexpected) error|error (?:establishing|occurred)"
     r"|something went wrong|(?:page|404) not found|service (?:temporarily )?unavailable|bad gateway|please wait"
     r"|page (?:you[^.]{1,30} )?(?:(?:could ?n[o'’]t|can ?not|can['’]t) be found|does ?n[o'’]t exist)"
@@ -70,27 +82,54 @@ _STAND_IN = (
     r"|seite nicht gefunden|fehler ist aufgetreten|wird geladen|page introuvable|pas trouvé la page"
     r"|erreur (?:est survenue|s'est produite)|chargement en|página no encontrada|cargando)\b"
 )
+_IS_OVER = (
+    r"(?i)\b(?:(?:is|are|was|were|been|now) (?:fixed|resolved|over|finished|completed?)\b|(?:ist|wurde) behoben"
+    r"|(?:est|été) (?:résolu|corrigé|terminé)|(?:está|ha sido|fue) (?:resuelt|solucionad))"
+)
 _MOST_STAND_IN = 1000  # characters
-_AROUND = "header, nav, aside, footer, dialog, [role=banner], [role=dialog]"
+_LEAST_SHRINKAGE = 8  # how many times longer the usual text is
+_LEAST_SENTENCE = 3  # words; a site's name or an apology may come before what is wrong
 
 
 def recognise(data: bytes, content_type: str, url: str, requested_url: str) -> str:
     """What stands in place of the page, and what to try. Empty for an ordinary body."""
     if not (_HTML_START.match(data) or ("html" in content_type.lower() and b"<" in data[:1024])):
         return ""
-    if _may_be_challenge(data) and _is_challenge(_parse(data, content_type)):
+    if _may_be_challenge(data) and _is_challenge(decode(data, content_type)):
         return CHALLENGE
-    if url and _place(url) != _place(requested_url) and _is_sign_in(data, content_type, url):
+    if url and _place(url) != _place(requested_url) and _is_sign_in(decode(data, content_type), url):
         return SIGN_IN
     return ""
 
 
+def is_same_page(html: str, earlier: str) -> bool:
+    """Whether a page has the title and the heading that it had. One that only asks for a captcha has its own."""
+    pages = [_parse(html), _parse(earlier)]
+    headings = [_words(page, "h1") for page in pages]
+    return bool(headings[0]) and headings[0] == headings[1] and pages[0].title == pages[1].title
+
+
 def is_stand_in(text: str, usual: str) -> bool:
     """Whether a page's text has given way to a few words on an error. A page that has become short keeps its title."""
-    if len(text) > _MOST_STAND_IN or len(usual) < max(8 * len(text), _MOST_STAND_IN):
+    if len(text) > _MOST_STAND_IN or len(usual) < max(_LEAST_SHRINKAGE * len(text), _MOST_STAND_IN):
         return False
-    title = next((line for line in usual.split("\n") if line.startswith("#")), "")
-    return title not in filter(None, text.split("\n")) and bool(re.search(_STAND_IN, text))
+    lines = text.split("\n")
+    title = next((line for line in usual.split("\n") if line.startswith("#")), None)
+    if title in lines or re.search(_IS_OVER, text):
+        return False
+    headings = [line for line in lines if line.startswith("#")]
+    return any(re.search(_ERROR, words) for words in headings + _opening(lines))
+
+
+def _opening(lines: list[str]) -> list[str]:
+    """The text up to the end of its first sentence. An error page says at once what is wrong."""
+    opening = []
+    for line in lines:
+        for phrase in re.split(r"(?<=[.!]) ", line):
+            opening.append(phrase)
+            if phrase.endswith(".") and len(phrase.split()) >= _LEAST_SENTENCE and "sorry" not in phrase.lower():
+                return opening
+    return opening
 
 
 def _may_be_challenge(data: bytes) -> bool:
@@ -100,38 +139,43 @@ def _may_be_challenge(data: bytes) -> bool:
     return any(hint in ends for hint in _HINTS)
 
 
-def _is_challenge(page: "LexborHTMLParser") -> bool:
-    markup, title = (page.html or "").lower(), _text(page, "title")
-    text = _visible_text(page)
+def _is_challenge(html: str) -> bool:
+    page = _parse(html)
+    text = _words(page, "body")
     if len(text) > _MOST_TEXT:
         return False
-    if any(mark in markup and mark not in text for mark in _MARKUP + (() if text else _GATE_SCRIPTS)):
+    markup = html.lower()
+    if any(mark in markup and mark not in text for mark in _MARKUP):
         return True
-    # A form with a captcha asks for more than the captcha, and a note about challenges is marked as an article.
-    if page.css_first("textarea:not([name*=captcha]), [type=email], [type=password], article") or (
-        len(page.css("input[type=text], input:not([type])")) > 1
-    ):
+    if not text and any(mark in markup for mark in _GATE_SCRIPTS):
+        return True
+    if page.find(_OWN_BUSINESS) or len(page.find("input[type=text], input:not([type])")) > 1:
         return False
+    title = page.title.lower().replace("’", "'")
     if re.split(r" [|:–-] ", title)[0] in _TITLES or any(each in f"{title} {text}" for each in _SENTENCES):
         return True
     # In any language: a captcha and a few words. An invisible one is bound to a button, which does something else.
-    has_captcha = page.css_first(", ".join(f"div.{name}:not([data-size=invisible])" for name in _CAPTCHAS))
-    return bool(has_captcha) and len(text) < _MOST_TEXT / 4 and len(page.css("a")) < 4 and not page.css_first(_FIELDS)
+    captchas = page.find(", ".join(f"div.{name}:not([data-size=invisible])" for name in _CAPTCHAS))
+    return bool(captchas) and len(text) < _FEW_WORDS and len(page.find("a")) <= _FEW_LINKS and not page.find(_FIELDS)
 
 
-def _is_sign_in(data: bytes, content_type: str, url: str) -> bool:
+def _is_sign_in(html: str, url: str) -> bool:
+    from webfresh.extract.page import landmark
+
     is_named = bool(re.search(_SIGN_IN_URL, url))
-    if not is_named and b"password" not in data:
+    if not is_named and "password" not in html:
         return False
-    page = _parse(data, content_type)
-    for part in reversed(page.css(_AROUND)):
-        part.decompose()
-    if not page.css_first("input[type=password]"):  # it may ask for the name first, or be built by a script
-        return is_named and len(_visible_text(page)) < _MOST_TEXT / 4
-    if is_named or re.search(rf"\b(?:{_SIGN_IN_WORDS})\b", _text(page, "title, h1")):
+    page = _parse(html)
+    for node in page.body.css("body *"):
+        if landmark(node.tag or "", node.attributes):  # any page may have a sign-in form in its header
+            node.decompose(recursive=False)
+    if not page.find("input[type=password]"):  # it may ask for the name first, or be built by a script
+        is_story = page.find("h1, h2") and page.find("p") and not page.find("input, button")
+        return is_named and len(_words(page, "body")) < _FEW_WORDS and not is_story
+    if is_named or any(re.search(_SIGN_IN_TITLE, title) for title in (page.title, _words(page, "h1"))):
         return True
-    page.strip_tags(["form", "a"])
-    return not _visible_text(page)
+    page.body.strip_tags(["form", "a"])
+    return not _words(page, "body")
 
 
 def _place(url: str) -> tuple[str, str]:
@@ -140,17 +184,12 @@ def _place(url: str) -> tuple[str, str]:
     return host_of(url).removeprefix("www."), "".join(path).rstrip("/")
 
 
-def _parse(data: bytes, content_type: str) -> "LexborHTMLParser":
-    from selectolax.lexbor import LexborHTMLParser
+def _parse(html: str) -> "Page":
+    from webfresh.extract.page import Page
 
-    return LexborHTMLParser(decode(data, content_type))
-
-
-def _visible_text(page: "LexborHTMLParser") -> str:
-    page.strip_tags(["script", "style"])
-    return _text(page, "body")
+    return Page(html)
 
 
-def _text(page: "LexborHTMLParser", selector: str) -> str:
-    words = " ".join(node.text(separator=" ") for node in page.css(selector)).split()
+def _words(page: "Page", selector: str) -> str:
+    words = " ".join(node.text(separator=" ") for node in page.find(selector)).split()
     return " ".join(words).lower().replace("’", "'")

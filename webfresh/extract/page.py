@@ -121,10 +121,7 @@ class Page(Dom):
     @cached_property
     def base(self) -> str:
         """The address that links are relative to."""
-        base = self.root.css_first("base[href]")
-        if base is None:
-            return self.url
-        return absolute(self.url, self.attribute(base, "href")) or self.url
+        return base_of(self, self.url)
 
     @cached_property
     def meta(self) -> dict[str, str]:
@@ -151,6 +148,13 @@ class Page(Dom):
         if mains and _wraps_site(mains[0], self.body):
             del mains[0]
         return mains
+
+
+def base_of(dom: Dom, url: str) -> str:
+    base = dom.root.css_first("base[href]")
+    if base is None:
+        return url
+    return absolute(url, dom.attribute(base, "href")) or url
 
 
 def absolute(base: str, href: str) -> str:

@@ -12,6 +12,7 @@ from selectolax.lexbor import LexborNode
 
 from webfresh.errors import NothingMatched
 from webfresh.extract.dom import Dom
+from webfresh.extract.page import ancestors, is_hidden, is_under, landmark, lineage
 
 _NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-qa", "data-cy", "name", "role")
 _LANDMARKS = ("html", "body", "main", "article", "h1")  # these mean something without a class
@@ -20,6 +21,10 @@ _INLINE = re.compile(
     "a|abbr|b|bdi|big|cite|code|data|del|em|font|i|ins|kbd|label|mark|q|s|small|span|strong|sub|sup|time|u"
 )
 _NEIGHBOURS = 8  # how far back a label may be
+_MOST_LEVELS = 30  # up to an ancestor with a name
+_MOST_CLASSES = 20
+_LONGEST_LABEL = 100  # characters
+_OPENING = 80  # characters of a paragraph that it is known by
 _LINE = 200  # characters: a block that is longer says much more than the inline element that was asked for
 
 _NAME = re.compile(r"[A-Za-z][\w-]{1,59}", re.A)
@@ -41,30 +46,44 @@ _PASSING = re.compile(
 
 def selector_for(dom: Dom, element: LexborNode) -> str:
     """It matches that element and no other, in the `css` filter. It may use `:contains`, which browsers lack."""
-    path, node = "", element
-    while (selector := _by_name(dom, node) or _by_label(dom, node, element)) is None:
-        if (parent := dom.parent(node)) is None:
+    path = ""
+    node = element
+    while True:
+        selector = _by_name(dom, node) or _by_label(dom, node, element)
+        if selector:
+            return selector + path
+        parent = dom.parent(node)
+        if parent is None:
             return f":root{path}"
         path = f" > {_among_siblings(dom, node, parent)}{path}"
         node = parent
-    return selector + path
 
 
 def selector_containing(html: str, text: str) -> str:
     """For the smallest block that shows the text, whatever its case and spacing. The main content goes first."""
-    dom, wanted = Dom(html), _bare(text)
+    dom = Dom(html)  # not a Page, since positions must be those that the `css` filter finds
+    wanted = _bare(text)
     for code in dom.select("script, style"):
         if code.first_child is not None:
             code.first_child.decompose()
-    holders = list(_innermost(dom, dom.select("body") if wanted else [], wanted))
-    if not holders:
+    holders = list(_innermost(dom, dom.select("body"), wanted))
+    if not (wanted and holders):
         raise NothingMatched(f"the page does not show {text!r}; if a script adds it, use a browser")
-    aside = set(dom.select(":is(nav, footer, aside, template, noscript, [hidden], [aria-hidden=true], body > header)"))
-    inner = block = min(holders, key=lambda node: not aside.isdisjoint([node, *_ancestors(dom, node)]))
-    while _INLINE.fullmatch(block.tag or "") and (parent := dom.parent(block)) is not None:
-        block = parent
-    is_too_much = block.tag == "body" or (block.tag not in ("p", "li") and len(_bare(block.text())) > _LINE)
-    return selector_for(dom, inner if is_too_much else block)
+    inner = min(holders, key=lambda node: any(map(_is_out_of_the_way, lineage(node))))
+    block = next(node for node in lineage(inner) if not _INLINE.fullmatch(node.tag or ""))
+    if block.tag == "body" or (block.tag not in ("p", "li") and len(_bare(block.text())) > _LINE):
+        return selector_for(dom, inner)
+    return selector_for(dom, block)
+
+
+def _is_out_of_the_way(node: LexborNode) -> bool:
+    """Whether an element is not shown, or is the site's. An article has a header too."""
+    tag = node.tag or ""
+    if tag in ("template", "noscript") or is_hidden(node) or node.attrs.get("aria-hidden") == "true":
+        return True
+    if tag == "header":
+        return node.parent is not None and node.parent.tag == "body"
+    return landmark(tag, node.attributes) is not None
 
 
 def _bare(text: str) -> str:
@@ -75,15 +94,11 @@ def _innermost(dom: Dom, tops: list[LexborNode], wanted: str) -> Iterator[Lexbor
     pending = [node for node in tops if wanted in _bare(node.text())]
     while pending:
         node = pending.pop()
-        if inner := [child for child in dom.children(node) if wanted in _bare(child.text())]:
+        inner = [child for child in dom.children(node) if wanted in _bare(child.text())]
+        if inner:
             pending += reversed(inner)
         else:
             yield node
-
-
-def _ancestors(dom: Dom, node: LexborNode) -> Iterator[LexborNode]:
-    while (parent := dom.parent(node)) is not None:
-        yield (node := parent)
 
 
 def _is_only(dom: Dom, selector: str, node: LexborNode) -> bool:
@@ -101,16 +116,18 @@ def _is_lasting(name: str) -> bool:
 def _names(dom: Dom, node: LexborNode) -> Iterator[str]:
     """The compound selectors that describe an element, the most lasting first."""
     tag = _tag(node)
-    if _is_lasting(name := dom.attribute(node, "id")):
-        yield f"#{name}"
+    if _is_lasting(node.id or ""):
+        yield f"#{node.id}"
     for attribute in _NAMING_ATTRIBUTES:
-        if _is_lasting(value := dom.attribute(node, attribute)):
+        value = dom.attribute(node, attribute)
+        if _is_lasting(value):
             yield f'{tag}[{attribute}="{value}"]'
     if tag in _LANDMARKS:
         yield tag
     classes = []
-    for name in dom.attribute(node, "class").split()[:20]:
-        if module := _CSS_MODULE.fullmatch(name):  # only its end is generated
+    for name in dom.attribute(node, "class").split()[:_MOST_CLASSES]:
+        module = _CSS_MODULE.fullmatch(name)
+        if module:  # only its end is generated
             classes.append(f'[class*="{module[1]}"]')
         elif _is_lasting(name) and not _PASSING.search(name):
             classes.append(f".{name}")
@@ -125,24 +142,31 @@ def _own_name(dom: Dom, node: LexborNode) -> str | None:
 
 def _by_name(dom: Dom, node: LexborNode) -> str | None:
     """By its own name, or as the only one of its kind inside the nearest ancestor that has one."""
-    if name := _own_name(dom, node):
+    name = _own_name(dom, node)
+    if name:
         return name
-    scope = next(filter(None, (_own_name(dom, each) for each in islice(_ancestors(dom, node), 30))), None)
-    kinds = [*_names(dom, node), *([] if node.tag in ("div", "span") else [_tag(node)])] if scope else []
+    scope = next(filter(None, (_own_name(dom, each) for each in islice(ancestors(node), _MOST_LEVELS))), "html")
+    kinds = list(_names(dom, node))
+    if node.tag not in ("div", "span"):
+        kinds.append(_tag(node))
     return next((f"{scope} {kind}" for kind in kinds if _is_only(dom, f"{scope} {kind}", node)), None)
 
 
 def _by_label(dom: Dom, node: LexborNode, picked: LexborNode) -> str | None:
     """By the heading that it starts with, or by a heading, a label or a paragraph shortly before it."""
     first = next(dom.children(node), None)
-    if first is not None and not {first}.intersection([picked, *_ancestors(dom, picked)]):
+    if first is not None and not is_under(picked, {first.mem_id}):
         label = _label(dom, first)
-        if label and _is_only(dom, selector := f"{_tag(node)}:has(> {label})", node):
+        selector = f"{_tag(node)}:has(> {label})"
+        if label and _is_only(dom, selector, node):
             return selector
     before = list(islice(_preceding(dom, node), _NEIGHBOURS))
     # The fewer elements lie between, the less can be put there: the paragraph before beats a distant heading.
     for distance, anchor in ((1, _label), (2, _label), (1, _opening), *((x, _label) for x in range(3, _NEIGHBOURS))):
-        if distance <= len(before) and (start := anchor(dom, before[distance - 1])):
+        if distance > len(before):
+            continue
+        start = anchor(dom, before[distance - 1])
+        if start:
             selector = " + ".join([start, *map(_tag, reversed(before[: distance - 1])), _tag(node)])
             if _is_only(dom, selector, node):
                 return selector
@@ -150,25 +174,33 @@ def _by_label(dom: Dom, node: LexborNode, picked: LexborNode) -> str | None:
 
 
 def _preceding(dom: Dom, node: LexborNode) -> Iterator[LexborNode]:
-    while (sibling := dom.previous(node)) is not None:
-        yield (node := sibling)
+    sibling = dom.previous(node)
+    while sibling is not None:
+        yield sibling
+        sibling = dom.previous(sibling)
 
 
 def _opening(_: Dom, node: LexborNode) -> str | None:
     """A paragraph of prose, by its first words."""
     text = node.text().strip()
-    return _with_words(node, text[:80].rpartition(" ")[0]) if node.tag in ("p", "li") and len(text) > 80 else None
+    if node.tag not in ("p", "li") or len(text) <= _OPENING:
+        return None
+    return _with_words(node, text[:_OPENING].rpartition(" ")[0])
 
 
 def _label(dom: Dom, node: LexborNode) -> str | None:
     """A heading, or what serves as one, by its name or its words."""
-    text, first = node.text().strip(), next(dom.children(node), None)
-    if len(text) > 100:
+    text = node.text().strip()
+    if len(text) > _LONGEST_LABEL:
         return None
-    whole = first if first is not None and first.text().strip() == text else None
-    if whole is not None and whole.tag in _LABELS and (inner := _label(dom, whole)):
-        return f"{_tag(node)}:has(> {inner})"
-    is_bold = whole is not None and whole.tag in ("b", "strong")
+    is_bold = False
+    first = next(dom.children(node), None)
+    if first is not None and first.text().strip() == text:
+        is_bold = first.tag in ("b", "strong")
+        if first.tag in _LABELS:
+            inner = _label(dom, first)
+            if inner:
+                return f"{_tag(node)}:has(> {inner})"
     is_row_label = node.tag == "td" and dom.previous(node) is None
     if node.tag in _LABELS or is_bold or is_row_label:
         return _own_name(dom, node) or _with_words(node, text)
@@ -178,7 +210,9 @@ def _label(dom: Dom, node: LexborNode) -> str | None:
 def _with_words(node: LexborNode, text: str) -> str | None:
     """Figures are left out: sections get renumbered."""
     words = max(re.findall(r"[^\W\d_]+(?:[ '’&,-]{1,3}[^\W\d_]+){0,5}", text), key=len, default="")
-    return f'{_tag(node)}:contains("{words}")' if len(words) > 1 else None
+    if len(words) < 2:
+        return None
+    return f'{_tag(node)}:contains("{words}")'
 
 
 def _among_siblings(dom: Dom, node: LexborNode, parent: LexborNode) -> str:

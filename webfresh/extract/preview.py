@@ -1,15 +1,15 @@
 """A copy of a page to click on. It is written anew from an allowlist, so nothing in it can run, or load anything."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
-from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborNode
 
 from webfresh.errors import CheckError
-from webfresh.extract.document import Document
 from webfresh.extract.dom import Dom
+from webfresh.extract.page import absolute, base_of
+from webfresh.extract.payload import Payload
 from webfresh.extract.picking import selector_for
 from webfresh.model.job import Job
 from webfresh.model.responses import Body
@@ -29,37 +29,38 @@ _NUMBER = "data-webfresh"
 
 def style_sheets(job: Job, body: Body) -> list[str]:
     dom = _dom(job, body)
-    base = _base(dom, body)
-    return [url for node in dom.select("link") if (url := _sheet(node, base))]
+    base = base_of(dom, body.url)
+    return list(filter(None, (_sheet(node, base) for node in dom.select("link"))))
 
 
 def preview(job: Job, body: Body, sheets: Mapping[str, str]) -> str:
     """`sheets` holds the text of those style sheets that could be had. Each element has its number."""
     dom = _dom(job, body)
-    numbers = {node.mem_id: number for number, node in enumerate(dom.select("*"))}
-    base = _base(dom, body)
+    numbers = _numbers(dom)
     parts = [f"<!doctype html><html{_attributes(dom.root, 0)}><meta charset=utf-8>"]
-    for node in dom.select("link, style:not(noscript *, template *)"):
-        if css := node.text() if node.tag == "style" else sheets.get(_sheet(node, base)):
-            media, rules = escape(dom.attribute(node, "media")), css.replace("</", "<\\/")
-            parts.append(f'<style media="{media}">{rules}</style>')
+    parts += _styles(dom, base_of(dom, body.url), sheets)
     pending: list[LexborNode | str] = [*reversed(dom.select(":root > body"))]
     while pending:
-        if isinstance(each := pending.pop(), str):
-            parts.append(each)
-        elif each.is_text_node:
-            parts.append(escape(each.text()))
-        elif each.is_element_node and not _DROPPED.fullmatch(tag := each.tag or ""):
-            name = tag if _KEPT.fullmatch(tag) else "div" if tag in ("form", "center") else "span"
-            parts.append(f"<{name}{_attributes(each, numbers[each.mem_id])}{' open' * (name == 'details')}>")
-            parts.append(escape(dom.attribute(each, "alt")) if tag == "img" else "")
-            pending += ["" if name in ("br", "hr") else f"</{name}>", *reversed(list(each.iter(include_text=True)))]
+        node = pending.pop()
+        if isinstance(node, str):  # an end tag
+            parts.append(node)
+        elif node.is_text_node:
+            parts.append(escape(node.text()))
+        elif node.is_element_node and not _DROPPED.fullmatch(node.tag or ""):
+            tag = _harmless(node.tag or "")
+            parts.append(f"<{tag}{_attributes(node, numbers[node.mem_id])}>")
+            if node.tag == "img":
+                parts.append(escape(dom.attribute(node, "alt")))
+            if tag not in ("br", "hr"):
+                pending.append(f"</{tag}>")
+            pending += reversed(list(node.iter(include_text=True)))
     return "".join(parts)
 
 
 def selector_at(job: Job, body: Body, number: int) -> str:
     dom = _dom(job, body)
-    if not 0 <= number < len(elements := dom.select("*")):
+    elements = dom.select("*")
+    if not 0 <= number < len(elements):
         raise CheckError("the page has no such element")
     return selector_for(dom, elements[number])
 
@@ -67,29 +68,44 @@ def selector_at(job: Job, body: Body, number: int) -> str:
 def numbers_of(job: Job, body: Body, selectors: Sequence[str]) -> list[list[int]]:
     """The elements that each selector finds."""
     dom = _dom(job, body)
-    numbers = {node.mem_id: number for number, node in enumerate(dom.select("*"))}
+    numbers = _numbers(dom)
     return [[numbers[node.mem_id] for node in dom.select(selector)] for selector in selectors]
 
 
 def _dom(job: Job, body: Body) -> Dom:
-    return Dom(Document(body.data or b"", job, body.content_type, body.url).text)
+    return Dom(Payload(body.data or b"", job, body.content_type, body.url).text)
 
 
-def _base(dom: Dom, body: Body) -> str:
-    return next((_target(node, body.url) for node in dom.select("base[href]")), body.url)
+def _numbers(dom: Dom) -> dict[int, int]:
+    return {node.mem_id: number for number, node in enumerate(dom.select("*"))}
+
+
+def _styles(dom: Dom, base: str, sheets: Mapping[str, str]) -> Iterator[str]:
+    for node in dom.select("link, style:not(noscript *, template *)"):
+        css = node.text() or sheets.get(_sheet(node, base))
+        if css:
+            media = escape(dom.attribute(node, "media"))
+            rules = css.replace("</", "<\\/")
+            yield f'<style media="{media}">{rules}</style>'
 
 
 def _sheet(node: LexborNode, base: str) -> str:
-    return _target(node, base) if Dom.attribute(node, "rel").lower().split() == ["stylesheet"] else ""
-
-
-def _target(node: LexborNode, base: str) -> str:
-    try:
-        return urljoin(base, Dom.attribute(node, "href").strip())
-    except ValueError:
+    if Dom.attribute(node, "rel").lower().split() != ["stylesheet"]:
         return ""
+    return absolute(base, Dom.attribute(node, "href"))
+
+
+def _harmless(tag: str) -> str:
+    if _KEPT.fullmatch(tag):
+        return tag
+    if tag in ("form", "center"):
+        return "div"
+    return "span"
 
 
 def _attributes(node: LexborNode, number: int) -> str:
     kept = {name: value or "" for name, value in node.attributes.items() if _ATTRIBUTE.fullmatch(name)}
-    return "".join(f' {name}="{escape(value)}"' for name, value in (kept | {_NUMBER: str(number)}).items())
+    kept[_NUMBER] = str(number)
+    if node.tag == "details":
+        kept["open"] = ""
+    return "".join(f' {name}="{escape(value)}"' for name, value in kept.items())

@@ -71,15 +71,22 @@ def without_relative_times(text: str) -> str:
     words = spaced.encode(errors="replace").translate(_WORDS_ONLY)
     found = _HINTS.intersection(words.split())
     if found & _ALONE_HINTS or "前" in text or "전" in text:
-        text = "\n".join(line if line[:1] == "|" else _ALONE.sub(MARK, line) for line in text.split("\n"))
+        text = "\n".join(map(_without_lone_times, text.split("\n")))
     hints = [b" %b " % word for word in found.difference(_ALONE_HINTS, _PHRASES)]
     hints += [phrase for word in found for phrase in _PHRASES.get(word, ()) if phrase in words]
     if not hints:
         return text
-    lines, searched = text.split("\n"), words.replace(b"\n", b" \n ").split(b"\n")
+    lines = text.split("\n")
+    searched = words.replace(b"\n", b" \n ").split(b"\n")
     for number in {number for hint in hints for number, line in enumerate(searched) if hint in line}:
         lines[number] = _pattern().sub(_replacement, lines[number])
     return "\n".join(lines)
+
+
+def _without_lone_times(line: str) -> str:
+    if line.startswith("|"):  # a table's cell may give a deadline
+        return line
+    return _ALONE.sub(MARK, line)
 
 
 def has_only_aged(old: str, new: str) -> bool:
@@ -113,4 +120,6 @@ def _replacement(match: re.Match[str]) -> str:
     phrase = f"{_BREAK.split(before)[-1]} {_BREAK.split(after)[0]}"
     is_short = len(re.findall(r"\w\S*", phrase)) <= _SHORT
     is_recent = re.search(rf"(?<![^\W0-9])(?:{_HOURS})\b", match[0], re.I)
-    return MARK if (is_short or is_recent) and not _LIMIT.search(before) else match[0]
+    if (is_short or is_recent) and not _LIMIT.search(before):
+        return MARK
+    return match[0]
