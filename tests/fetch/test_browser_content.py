@@ -171,7 +171,7 @@ def test_a_screenshots_inputs_include_its_looks(render, site):
     )
     site.put("/font", "none"), site.put("/image", png("red"))
     url = site.put("/a.html", "<link rel=stylesheet href=a.css><div>text<img src=image></div>")
-    info, body = render(url, screenshot="div")
+    info, body, _ = render(url, screenshot="div")
     assert [each.url.rpartition("/")[2] for each in info.page.inputs] == ["a.css", "font", "image"]
     image = images.read(job(url, screenshot="div"), body.data)
     assert (image.width, image.height) == (90, 40)

@@ -9,6 +9,7 @@ import pytest
 
 from tests.fetch.test_http_standards import text_of
 from webfresh.errors import CheckError
+from webfresh.fetch.browser import interception
 from webfresh.fetch.http import cookie_file
 
 FILE = """\
@@ -136,8 +137,8 @@ def test_a_body_that_waits_on_disk_is_redacted_too(site, monkeypatch):
 
 
 def test_a_browsers_cookies_go_the_same_way(file):
-    given = cookie_file.for_browser("cookies.txt", "http://www.bank.test/")
+    given = interception.load_cookies("cookies.txt", "http://www.bank.test/")
     held = [given[0] | {"value": "a-renewed-session"}, given[0] | {"domain": "tracker.test"}]
-    secrets = cookie_file.from_browser("cookies.txt", "http://www.bank.test/", given, held)
+    secrets = interception.save_cookies("cookies.txt", "http://www.bank.test/", given, held)
     assert file.read_text() == FILE.replace("bank\t1", "bank\ta-renewed-session")
     assert secrets.redact("a-renewed-session") == "${cookie bank}"

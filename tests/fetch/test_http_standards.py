@@ -18,7 +18,7 @@ import webfresh
 from tests.conftest import need
 from webfresh.errors import CheckError
 from webfresh.fetch.http import compression
-from webfresh.fetch.http.headers import content_type
+from webfresh.fetch.http.response import content_type
 
 TEXT = b"".join(b"line %d\n" % number for number in range(3000))
 

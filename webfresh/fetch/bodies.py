@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from webfresh import mirror
 from webfresh.errors import CheckError
 from webfresh.model.responses import LARGE, Body, Spool, Staged, Staging
+from webfresh.util.redaction import Secrets
 from webfresh.util.text import digest, human_size
 
 CHUNK = 1 << 18
@@ -22,20 +23,23 @@ _HELD = 16_000_000
 def collect(
     chunks: Iterable[bytes], limit: int, staging: Staging | None, content_type: str = "", url: str = ""
 ) -> Body:
-    held, pieces = io.BytesIO(), limited(chunks, limit)
+    most_held = _HELD_FOR_MIRROR if staging else _HELD
+    pieces = limited(chunks, limit)
+    held = io.BytesIO()
     for piece in pieces:
         held.write(piece)
-        if held.tell() > (_HELD_FOR_MIRROR if staging else _HELD):
-            whole = itertools.chain([held.getvalue()], pieces)
-            return replace(_staged(whole, staging) if staging else _spooled(whole), content_type=content_type, url=url)
+        if held.tell() > most_held:
+            body = _on_disk(itertools.chain([held.getvalue()], pieces), staging)
+            return replace(body, content_type=content_type, url=url)
     data = held.getvalue()
     return Body(data, digest(data), len(data), content_type, url)
 
 
 def limited(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
-    left = limit
+    size = 0
     for chunk in chunks:
-        if (left := left - len(chunk)) < 0:
+        size += len(chunk)
+        if size > limit:
             raise too_large(limit)
         yield chunk
 
@@ -44,7 +48,23 @@ def too_large(limit: int) -> CheckError:
     return CheckError(f"the body is larger than max_size ({human_size(limit)})")
 
 
-def _spooled(pieces: Iterable[bytes]) -> Body:
+def redacted(body: Body, secrets: Secrets, staging: Staging | None = None) -> Body:
+    """The body as it is compared and stored. A mirror still gets the server's own bytes."""
+    body = replace(body, url=secrets.redact(body.url), secrets=secrets.pairs)
+    if not secrets.pairs:
+        return body
+    served = body.loaded().data or b""
+    data = secrets.redact_bytes(served)
+    if data == served:
+        return body
+    if staging and not body.staged:
+        body = replace(body, staged=_staged([served], staging).staged)
+    return replace(body, data=data, digest=digest(data), size=len(data), spool=None)
+
+
+def _on_disk(pieces: Iterable[bytes], staging: Staging | None) -> Body:
+    if staging:
+        return _staged(pieces, staging)
     import tempfile
 
     try:

@@ -21,6 +21,8 @@ _FENCE = re.compile(r"\s*(?:<think>.*?</think>)?\s*(?:```(?:json)?(.*)```|(.*?))
 
 
 class Question(Struct, frozen=True):
+    """What a model is asked about one diff."""
+
     model: Model
     diff: str
     about: str = ""
@@ -75,13 +77,16 @@ def ask(transport: Transport, question: Question) -> Reply:
 def _post(transport: Transport, model: Model, body: dict[str, Any]) -> bytes:
     address, mark, query = model.url.partition("?")
     url = f"{address.rstrip('/').removesuffix('/chat/completions')}/chat/completions{mark}{query}"
-    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {model.key}"} if model.key else {})
+    headers = {"Content-Type": "application/json"}
+    if model.key:
+        headers["Authorization"] = f"Bearer {model.key}"
     request = Request(
         headers=headers, data=json.dumps(body), timeout=model.timeout, max_size=1_000_000, no_redirects=True
     )
     response = Fetch(transport, url, request).run()
     assert isinstance(response, Response) and response.body
-    if (status := response.info.http_status or 0) >= 300:
+    status = response.info.http_status or 0
+    if status >= 300:
         raise CheckError(f"HTTP {status}, a redirect", "http", http_status=status)
     return response.body.data or b""
 
@@ -99,11 +104,15 @@ def _read(data: bytes, question: Question) -> Reply:
         reply = msgspec.json.decode(match[1] or match[2] or "", type=Reply)
     except msgspec.DecodeError:
         reply = Reply()
-    if reply.relevant is None if question.about else not reply.summary:
+    is_answered = bool(reply.summary)
+    if question.about:
+        is_answered = reply.relevant is not None
+    if not is_answered:
         raise CheckError("its reply is not in the form that was asked for")
 
     def shown(text: str, limit: int) -> str:
-        key = question.model.key
-        return one_line(storable(text.replace(key, "***") if key else text), limit)
+        if question.model.key:
+            text = text.replace(question.model.key, "***")
+        return one_line(storable(text), limit)
 
     return Reply(reply.relevant, shown(reply.reason, 300), shown(reply.summary, 600))

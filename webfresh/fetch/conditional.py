@@ -17,6 +17,7 @@ WEEK = 7 * DAY
 _CONFIRM_AFTER = 60
 _CODING = re.compile(r"[-:]+(?:gzip|br|zstd|deflate|df)$")  # what Apache, Jetty, Caddy and others add as they compress
 _MAX_AGE = re.compile(r'(?:^|[\s,])max-age\s*=\s*"?([0-9]{1,12})', re.I)
+_DIGITS = re.compile(r"\s*[0-9]+\s*", re.ASCII)
 _SENDABLE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")
 
 
@@ -26,7 +27,9 @@ def request_headers(validators: Validators | None, method: str, url: str, now: f
         return {}
     if 0 < validators.expires <= now:
         return {}
-    headers = {"If-None-Match": validators.etag} if validators.etag else {}
+    headers = {}
+    if validators.etag:
+        headers["If-None-Match"] = validators.etag
     if validators.date_is_safe:
         headers["If-Modified-Since"] = validators.last_modified
     return headers
@@ -36,13 +39,14 @@ def received(
     url: str, headers: Mapping[str, str], now: float, confirmed: Validators | None = None
 ) -> Validators | None:
     """The validators of a response. A 304 keeps those of `confirmed` that it does not replace."""
-    etag, modified = (
-        value if _SENDABLE.fullmatch(value) else ""
-        for value in (headers.get("etag", "").strip(), headers.get("last-modified", "").strip())
-    )
-    scope = confirmed.scope if confirmed else _scope(url)
-    confirm_at = (confirmed and confirmed.confirm_at) or _next_confirmation(scope, now)
-    if confirmed:
+    etag = _sendable(headers.get("etag", ""))
+    modified = _sendable(headers.get("last-modified", ""))
+    if confirmed is None:
+        scope = _scope(url)
+        confirm_at = _next_confirmation(scope, now)
+    else:
+        scope = confirmed.scope
+        confirm_at = confirmed.confirm_at or _next_confirmation(scope, now)
         etag = etag or confirmed.etag
         if not modified or (modified == confirmed.last_modified and (confirmed.date_is_safe or confirmed.expires)):
             return replace(confirmed, etag=etag, confirm_at=confirm_at)
@@ -52,8 +56,10 @@ def received(
     stamp = _seconds(modified)
     is_safe = stamp is not None and stamp < _date(headers, now)
     # nginx makes its ETag of that same date and the size, so it can hide such an edit too.
-    shares_doubt = stamp is not None and not is_safe and f'"{int(stamp):x}-' in etag
-    return Validators(scope, etag, modified, is_safe, now + _CONFIRM_AFTER if shares_doubt else 0, confirm_at)
+    expires = 0.0
+    if stamp is not None and not is_safe and f'"{int(stamp):x}-' in etag:
+        expires = now + _CONFIRM_AFTER
+    return Validators(scope, etag, modified, is_safe, expires, confirm_at)
 
 
 def is_contradicted(sent: Validators, headers: Mapping[str, str]) -> bool:
@@ -81,10 +87,11 @@ def fresh_for(headers: Mapping[str, str], now: float) -> float:
     control = headers.get("cache-control", "").lower()
     if "no-cache" in control or "no-store" in control:
         return 0
-    if match := _MAX_AGE.search(control):
-        lifetime = float(match[1])
-    elif expires := _seconds(headers.get("expires", "")):
-        lifetime = expires - _date(headers, now)
+    max_age = _MAX_AGE.search(control)
+    if max_age:
+        lifetime = float(max_age[1])
+    elif "expires" in headers:
+        lifetime = (_seconds(headers["expires"]) or 0) - _date(headers, now)
     else:
         return 0
     return min(max(lifetime - (_whole(headers.get("age", "")) or 0), 0), DAY)
@@ -94,10 +101,17 @@ def retry_after(headers: Mapping[str, str], now: float) -> float | None:
     value = headers.get("retry-after", "")
     seconds = _whole(value)
     if seconds is None:
-        if (moment := _seconds(value)) is None:
+        moment = _seconds(value)
+        if moment is None:
             return None
         seconds = moment - _date(headers, now)  # on the server's clock, which may differ from ours
     return min(max(seconds, 0), DAY)
+
+
+def _sendable(value: str) -> str:
+    if _SENDABLE.fullmatch(value.strip()):
+        return value.strip()
+    return ""
 
 
 def _opaque(etag: str) -> str:
@@ -119,7 +133,9 @@ def _date(headers: Mapping[str, str], now: float) -> float:
 
 
 def _whole(text: str) -> float | None:
-    return float(text) if re.fullmatch(r"\s*[0-9]+\s*", text, re.ASCII) else None
+    if _DIGITS.fullmatch(text):
+        return float(text)
+    return None
 
 
 @lru_cache(maxsize=256)
@@ -128,6 +144,8 @@ def _seconds(date: str) -> float | None:
 
     try:
         parts = parsedate_tz(date)
-        return float(mktime_tz((*parts[:9], parts[9] or 0))) if parts else None
+        if parts is None:
+            return None
+        return float(mktime_tz((*parts[:9], parts[9] or 0)))
     except (ValueError, OverflowError, IndexError):
         return None

@@ -21,9 +21,10 @@ def read_file(job: Job, staging: Staging | None) -> Body:
     from urllib.request import url2pathname
 
     parts = urlsplit(job.url)
-    # file://notes.txt is no valid URL, but it is what people write for a relative path.
-    path = url2pathname(parts.path if parts.netloc in ("", "localhost") else parts.netloc + parts.path)
-    path = os.path.join(os.path.dirname(job.source), os.path.expanduser(path))
+    written = parts.path
+    if parts.netloc not in ("", "localhost"):  # file://notes.txt is no valid URL, but people write it
+        written = parts.netloc + parts.path
+    path = os.path.join(os.path.dirname(job.source), os.path.expanduser(url2pathname(written)))
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             raise CheckError("this is not a regular file")  # a pipe or a device might never end
@@ -39,7 +40,8 @@ def run_command(job: Job, staging: Staging | None) -> Body:
     finished = process.run(
         job.command, timeout=job.timeout, max_size=job.max_size, merge_stderr=mode == "stdout", env=environment(job)
     )
-    output, said = finished.output(), one_line(job.secrets.redact(decode(finished.stderr)))
+    output = finished.output()
+    said = one_line(job.secrets.redact(decode(finished.stderr)))
     if said and mode == "fail":
         raise CheckError(f"the command wrote to stderr: {said}")
     if said and mode == "urlwatch":

@@ -45,7 +45,7 @@ class Deadline:
         self.seconds = seconds
         self.abort: Callable[[], object] | None = None
         self._aborted = False
-        self._end = time.monotonic() + seconds - spent if seconds else math.inf
+        self._end = time.monotonic() + (seconds or math.inf) - spent
         self._stop: threading.Event | None = getattr(_local, "stop", None)
 
     def __enter__(self) -> "Deadline":
@@ -67,9 +67,12 @@ class Deadline:
         return time.monotonic() >= self._end or (self._stop is not None and self._stop.is_set())
 
     def remaining(self) -> float | None:
+        """Seconds, or None if there is no limit. Raises once it is over."""
         if self.over:
             raise self.error()
-        return None if self._end == math.inf else max(self._end - time.monotonic(), 0.001)
+        if not self.seconds:
+            return None
+        return max(self._end - time.monotonic(), 0.001)
 
     def error(self) -> CheckError:
         return CheckError(f"timed out after {self.seconds:g} s", "timeout")
@@ -86,12 +89,14 @@ class Deadline:
 
         self.abort = lambda: outcomes.put(TimeoutError())
         _detach(perform)
-        if isinstance(outcome := outcomes.get(), Exception):
+        outcome = outcomes.get()
+        if isinstance(outcome, Exception):
             raise outcome
         return outcome
 
     def enforce(self) -> None:
-        if (abort := self.abort) and self.over:
+        abort = self.abort  # its own thread may clear it at any moment
+        if abort and self.over:
             self._aborted = True
             self.abort = None
             with contextlib.suppress(OSError):

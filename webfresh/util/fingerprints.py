@@ -14,15 +14,24 @@ def fingerprint_of(*values: object) -> str:
 
 
 def _set_fields(struct: msgspec.Struct) -> dict[str, Any]:
-    return {name: value for name, default in _defaults(type(struct)) if (value := getattr(struct, name)) != default}
+    """Those that differ from their defaults."""
+    fields = {}
+    for name, default in _defaults(type(struct)):
+        value = getattr(struct, name)
+        if value != default:
+            fields[name] = value
+    return fields
 
 
 @cache
 def _defaults(kind: type[msgspec.Struct]) -> list[tuple[str, Any]]:
-    return [
-        (field.name, field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory())
-        for field in msgspec.structs.fields(kind)
-    ]
+    defaults = []
+    for field in msgspec.structs.fields(kind):
+        if field.default_factory is msgspec.NODEFAULT:
+            defaults.append((field.name, field.default))
+        else:
+            defaults.append((field.name, field.default_factory()))
+    return defaults
 
 
 _encode = json.JSONEncoder(sort_keys=True, default=_set_fields, check_circular=False).encode

@@ -49,15 +49,14 @@ def read_all(text: str) -> list[Any]:
 
 def write(values: list[Any], *, indent: int | None = None, sort_keys: bool = False) -> str:
     """Each value starts a line. What JSON has no type for, such as a date from YAML, is written as a string."""
-    marks: list[str] = []
+    # The encoder cannot be given a number as text, so it gets a string whose quotes are marked for removal.
+    mark = os.urandom(12).hex()
 
     def other(value: object) -> str:
-        if not isinstance(value, Decimal):
-            return str(value)
-        # The encoder cannot be given a number as text, so it gets a string whose quotes are marked for removal.
-        marks[:] = marks or [os.urandom(12).hex()]
-        return f"{marks[0]}{value}{marks[0]}"
+        if isinstance(value, Decimal):
+            return f"{mark}{value}{mark}"
+        return str(value)
 
     encoder = json.JSONEncoder(ensure_ascii=False, indent=indent, sort_keys=sort_keys, skipkeys=True, default=other)
     text = "\n".join(map(encoder.encode, values))
-    return text.replace(f'"{marks[0]}', "").replace(f'{marks[0]}"', "") if marks else text
+    return text.replace(f'"{mark}', "").replace(f'{mark}"', "")

@@ -13,8 +13,12 @@ from webfresh.errors import CheckError
 from webfresh.util.deadline import Deadline
 from webfresh.util.text import decode, human_size, read_at_most
 
+_LAST_ERRORS = 65536  # bytes of stderr that are kept
+
 
 class Finished(NamedTuple):
+    """A command that has ended by itself."""
+
     status: int
     stdout: bytes
     stderr: bytes
@@ -23,7 +27,10 @@ class Finished(NamedTuple):
         if self.status not in accept:
             # Whole lines: a secret that is cut in two could not be hidden later.
             said = " ".join(decode(self.stderr).strip().split("\n")[-3:])
-            raise CheckError(f"the command exited with status {self.status}" + (said and f": {said}"))
+            message = f"the command exited with status {self.status}"
+            if said:
+                message += f": {said}"
+            raise CheckError(message)
         return self.stdout
 
 
@@ -48,13 +55,13 @@ def run(
                 stdin=source,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT if merge_stderr else errors,
-                env={**os.environ, **env} if env else None,
+                env={**os.environ, **(env or {})},
                 start_new_session=True,
             )
         except OSError as error:
             raise CheckError(f"cannot run {error.filename or 'the command'}: {error.strerror}") from None
         stdout = _collect(child, deadline, max_size)
-        errors.seek(max(0, errors.seek(0, os.SEEK_END) - 65536))
+        errors.seek(max(0, errors.seek(0, os.SEEK_END) - _LAST_ERRORS))
         return Finished(child.returncode, stdout, errors.read())
 
 

@@ -37,10 +37,12 @@ class Secrets(Struct, frozen=True):
                 pairs.setdefault(value, f"${{{name}}}")
                 for number, form in enumerate(_echoes(value), 1):
                     pairs.setdefault(form, f"${{{name}:{number}}}")
-        return cls(tuple(sorted(pairs.items(), key=lambda pair: -len(pair[0]))), exist) if exist else _NONE
+        if not exist:
+            return _NONE
+        return cls(tuple(sorted(pairs.items(), key=lambda pair: -len(pair[0]))), exist)
 
     def names(self) -> list[str]:
-        return sorted({placeholder[2:-1].partition(":")[0] for _, placeholder in self.pairs}) if self.pairs else []
+        return sorted({placeholder[2:-1].partition(":")[0] for _, placeholder in self.pairs})
 
     def redact(self, text: str) -> str:
         for value, placeholder in self.pairs + self.passing:
@@ -53,10 +55,14 @@ class Secrets(Struct, frozen=True):
         return text
 
     def redact_bytes(self, data: bytes) -> bytes:
-        return _raw(self.redact(data.decode("utf-8", "surrogateescape"))) if self.pairs else data
+        if not self.pairs:
+            return data
+        return _raw(self.redact(data.decode("utf-8", "surrogateescape")))
 
     def expand_bytes(self, data: bytes) -> bytes:
-        return _raw(self.expand(data.decode("utf-8", "surrogateescape"))) if self.pairs else data
+        if not self.pairs:
+            return data
+        return _raw(self.expand(data.decode("utf-8", "surrogateescape")))
 
 
 _NONE = Secrets()
@@ -94,8 +100,10 @@ def _raw(text: str) -> bytes:
 def in_url(url: str) -> list[tuple[str, str]]:
     """The password and the tokens that stand in a URL, as (name, value)."""
     found = []
-    if "@" in url and (match := _USERINFO.search(url)):
-        found.append(("password", unquote(match[2][1:] if match[2] else match[1])))
+    login = _USERINFO.search(url)
+    if login:
+        password = (login[2] or login[1]).removeprefix(":")  # a name that stands alone is a token
+        found.append(("password", unquote(password)))
     if "=" in url:
         found += [(name, unquote(value)) for name, value in _PARAMETER.findall(url) if _is_token(name, value)]
     return found
@@ -106,8 +114,15 @@ def safe_url(url: str) -> str:
     if "@" in url:
         url = _USERINFO.sub("", url, count=1)
     if "=" in url:
-        url = _PARAMETER.sub(lambda match: f"{match[1]}=***" if _is_token(*match.groups()) else match[0], url)
+        url = _PARAMETER.sub(_masked, url)
     return url
+
+
+def _masked(parameter: re.Match[str]) -> str:
+    name, value = parameter.groups()
+    if _is_token(name, value):
+        return f"{name}=***"
+    return parameter[0]
 
 
 def _is_token(name: str, value: str) -> bool:

@@ -14,6 +14,7 @@ else:
 
 # C0 and C1 controls, line separators, bidirectional overrides, and what UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_MOST_STRAYS = 8  # bytes that are not UTF-8, in a body that still counts as UTF-8
 _TAG = re.compile(r"<[^<>]*>")
 _PACKING: dict[int, int] = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
 
@@ -32,29 +33,33 @@ def decode(data: bytes, content_type: str = "", encoding: str | None = None) -> 
     """The text of a body, with `\\n` for line ends."""
     text = None
     if not encoding:
-        from w3lib.encoding import (
-            html_body_declared_encoding,
-            html_to_unicode,
-            http_content_type_encoding,
-            read_bom,
-            to_unicode,
-        )
-
-        if content_type.endswith("json"):
-            content_type += "; charset=utf-8"  # RFC 8259; a <meta> inside a string says nothing
-        declared = read_bom(data)[0] or http_content_type_encoding(content_type) or html_body_declared_encoding(data)
-        text = to_unicode(data, encoding := declared or "utf-8")  # knows more of GBK and EUC-JP than Python does
-        # The library would guess at the first stray byte, and so read a whole page anew.
-        if (
-            not declared
-            and (strays := text.count("\ufffd")) > 8
-            and 2 * strays > len(text) - len(text.encode("ascii", "ignore"))
-        ):
-            encoding, text = html_to_unicode(None, data)
+        encoding, text = _detect(data, content_type)
     if text is None or "\ufffd" in text:
         text = storable(data.decode(encoding, "webfresh.stray"))
-    text = text.removeprefix("\ufeff")
-    return text.replace("\r\n", "\n") if "\r" in text else text
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    return text.removeprefix("\ufeff")
+
+
+def _detect(data: bytes, content_type: str) -> tuple[str, str]:
+    """The encoding, and the text by it."""
+    from w3lib import encoding
+
+    if content_type.endswith("json"):
+        content_type += "; charset=utf-8"  # RFC 8259; a <meta> inside a string says nothing
+    declared = (
+        encoding.read_bom(data)[0]
+        or encoding.http_content_type_encoding(content_type)
+        or encoding.html_body_declared_encoding(data)
+    )
+    if declared:
+        return declared, encoding.to_unicode(data, declared)  # knows more of GBK and EUC-JP than Python does
+    text = encoding.to_unicode(data, "utf-8")
+    # The library would guess at the first stray byte, and so read a whole page anew.
+    strays = text.count("\ufffd")
+    if strays > _MOST_STRAYS and 2 * strays > len(text) - len(text.encode("ascii", "ignore")):
+        return encoding.html_to_unicode(None, data)
+    return "utf-8", text
 
 
 def encode(text: str) -> bytes:
@@ -63,7 +68,9 @@ def encode(text: str) -> bytes:
 
 def storable(text: str) -> str:
     """With halves of surrogate pairs spelt out. JSON can hold them, and UTF-8 cannot."""
-    return text if text.isascii() else encode(text).decode()
+    if text.isascii():
+        return text
+    return encode(text).decode()
 
 
 def looks_like_xml(text: str) -> bool:
@@ -95,11 +102,15 @@ def printable(text: str) -> str:
 
 def one_line(text: str, limit: int = 300) -> str:
     line = printable(" ".join(text.split()))
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    if len(line) <= limit:
+        return line
+    return line[: limit - 1] + "…"
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
 
 
 def human_size(count: float) -> str:

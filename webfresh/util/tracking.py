@@ -44,35 +44,42 @@ def without_tracking(url: str) -> str:
         return url
     address, hash_sign, fragment = url.partition("#")
     path, question_mark, query = address.partition("?")
-    if destination := _destination(query):
+    destination = _destination(query)
+    if destination:
         return without_tracking(destination)
     return _PATH_SESSION.sub("", path) + _kept(question_mark, query) + _kept(hash_sign, fragment)
 
 
 def _destination(query: str) -> str:
-    match = _DESTINATION.search(query) if len(query) < _LONGEST else None
+    if len(query) >= _LONGEST:
+        return ""
+    match = _DESTINATION.search(query)
     if not match or not any(_is_random(each.partition("=")[2]) for each in query.replace(match[0], "").split("&")):
         return ""
-    if match[1]:
-        return unquote(match[1])
-    return urlsafe_b64decode(match[2] + "==").decode(errors="replace") if len(match[2]) % 4 != 1 else ""
+    plain, encoded = match.groups()
+    if plain:
+        return unquote(plain)
+    if len(encoded) % 4 == 1:  # no Base64 has that length
+        return ""
+    return urlsafe_b64decode(encoded + "==").decode(errors="replace")
 
 
 def _kept(mark: str, parameters: str) -> str:
     kept = [each for each in parameters.split("&") if not _is_tracking(each)]
-    return mark + "&".join(kept) if kept else ""
+    if not kept:
+        return ""
+    return mark + "&".join(kept)
 
 
 def _is_tracking(parameter: str) -> bool:
     name, equals, value = parameter.partition("=")
-    return bool(
-        equals
-        and (
-            _ALWAYS.fullmatch(name)
-            or (_IF_RANDOM.fullmatch(name) and _is_random(value))
-            or (_IF_TIME.fullmatch(name) and _TIME.fullmatch(value))
-        )
-    )
+    if not equals:
+        return False
+    if _ALWAYS.fullmatch(name):
+        return True
+    if _IF_RANDOM.fullmatch(name) and _is_random(value):
+        return True
+    return bool(_IF_TIME.fullmatch(name) and _TIME.fullmatch(value))
 
 
 def _is_random(value: str) -> bool:

@@ -16,7 +16,14 @@ def is_web(url: str) -> bool:
 def host_of(url: str) -> str:
     """The host, with its port unless that is the usual one. Empty if there is none."""
     match = _AUTHORITY.match(url)
-    return match[2].lower().removesuffix(_DEFAULT_PORTS.get(match[1].lower(), "")) if match else ""
+    if not match:
+        return ""
+    return match[2].lower().removesuffix(_DEFAULT_PORTS.get(match[1].lower(), ""))
+
+
+def is_ip_address(hostname: str) -> bool:
+    """No domain has a colon, or ends in a number."""
+    return ":" in hostname or hostname.rpartition(".")[2].isdecimal()
 
 
 def origin_of(url: str) -> str:
@@ -30,14 +37,18 @@ def is_same_site(home: str, url: str) -> bool:
 
 def without_login_and_query(url: str) -> str:
     match = _AUTHORITY.match(url)
-    return f"{match[1]}://{match[2]}{match[3]}" if match else url
+    if not match:
+        return url
+    return f"{match[1]}://{match[2]}{match[3]}"
 
 
 def login_of(url: str) -> tuple[str, str] | None:
     if "@" not in url:
         return None
     parts = urlsplit(url)
-    return (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+    if not parts.username:
+        return None
+    return unquote(parts.username), unquote(parts.password or "")
 
 
 def basic_auth(login: tuple[str, str]) -> str:
@@ -46,4 +57,6 @@ def basic_auth(login: tuple[str, str]) -> str:
 
 def without_login(url: str) -> str:
     match = _AUTHORITY.match(url)
-    return f"{match[1]}://{url[match.start(2) :]}" if match else url
+    if not match:
+        return url
+    return f"{match[1]}://{url[match.start(2) :]}"

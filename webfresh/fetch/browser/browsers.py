@@ -30,6 +30,8 @@ _CLOSING = 10
 
 
 class Browsers:
+    """Starts browsers as jobs need them, gives each job a page, and replaces what crashes."""
+
     def __init__(self, *, headless: bool) -> None:
         self._headless = headless
         self._driver: Driver | None = None
@@ -67,19 +69,17 @@ class Browsers:
 
     async def _prepare(self, wanted: Browser) -> None:
         with self._in_use() as driver:
-            await (driver.playwright() if wanted.user_data_dir else self._browser(driver, wanted))
+            await driver.playwright()
+            if not wanted.user_data_dir:
+                await self._browser(driver, wanted)
 
     async def _render(self, job: Job, hints: RenderHints, screenshot: str | None) -> Rendering:
         end = 0.0
-        use: clock.Use = "none"
 
         async def render(page: Page) -> Rendering:
-            nonlocal end, use
+            nonlocal end
             end = end or time.monotonic() + (job.timeout or math.inf)
-            renderer = Renderer(job, page, hints, end)
-            rendering = await renderer.render(screenshot)
-            use = renderer.clock_use
-            return rendering
+            return await Renderer(job, page, hints, end).render(screenshot)
 
         try:
             rendering = await self._attempt(job, render)
@@ -87,28 +87,40 @@ class Browsers:
             if end and not job.request.idempotent:
                 raise
             rendering = await self._attempt(job, render)
-        if use == "none":
+        if rendering.clock_use == "depends":
+            return rendering.barred(clock.OBSTACLE)
+        if rendering.clock_use == "reads" and not hints.is_first:  # at first there is no short cut to protect
+            return await self._check_clock(job, hints, rendering, end)
+        return rendering
+
+    async def _check_clock(self, job: Job, hints: RenderHints, rendering: Rendering, end: float) -> Rendering:
+        """Close the short cut if the page comes out otherwise at the end of the day."""
+        record = rendering.info.page
+        if not (record and record.copy):
             return rendering
-        assert rendering.info.page
-        # Without a copy, or at a first rendering, there is no short cut yet to protect.
-        if use == "reads" and rendering.info.page.copy and not hints.is_first:
-            hints = replace(hints, document=rendering.info.page.document, copy=rendering.info.page.copy)
-            try:
-                late = await self._attempt(job, lambda page: Renderer(job, page, hints, end, is_late=True).render(None))
-            except CheckError:
-                return rendering.barred("it reads the clock, and failed with the clock set ahead")
-            use = "reads" if clock.is_same(rendering.body, late.body) else "depends"
-        return rendering.barred(clock.OBSTACLE) if use == "depends" else rendering
+        hints = replace(hints, document=record.document, copy=record.copy)
+        try:
+            late = await self._attempt(job, lambda page: Renderer(job, page, hints, end, is_late=True).render(None))
+        except CheckError:
+            return rendering.barred("it reads the clock, and failed with the clock set ahead")
+        if clock.is_same(rendering.body, late.body):
+            return rendering
+        return rendering.barred(clock.OBSTACLE)
 
     async def _attempt(self, job: Job, render: Callable[[Page], Awaitable[Rendering]]) -> Rendering:
         assert job.browser
-        opened = self._remote_page if job.browser.connect_over_cdp and not job.browser.user_data_dir else self._page
+        opened = self._page
+        if job.browser.user_data_dir:
+            opened = self._profile_page
+        elif job.browser.connect_over_cdp:
+            opened = self._remote_page
         try:
             with self._in_use() as driver:
                 async with opened(driver, job) as page:
                     return await driver.watch(render(page))
         except (Error, OSError) as error:
-            raise Crash(f"the browser failed: {str(error).partition(chr(10))[0] or 'no response'}") from None
+            first_line = str(error).partition("\n")[0]
+            raise Crash(f"the browser failed: {first_line or 'no response'}") from None
 
     @contextlib.contextmanager
     def _in_use(self) -> Iterator[Driver]:
@@ -117,7 +129,8 @@ class Browsers:
         if self._driver and not self._driver.is_alive:
             self._retire()
         driver = self._driver = self._driver or Driver(self._loop)
-        self._users.add(user := asyncio.current_task())
+        user = asyncio.current_task()
+        self._users.add(user)
         try:
             yield driver
         finally:
@@ -128,7 +141,8 @@ class Browsers:
     def _retire(self) -> None:
         if self._driver:
             self._close_later(self._driver.close())
-        self._driver, self._browsers = None, {}
+        self._driver = None
+        self._browsers = {}
 
     def _close_later(self, closing: Coroutine[Any, Any, None]) -> None:
         task = self._loop.create_task(closing)
@@ -137,25 +151,30 @@ class Browsers:
 
     @contextlib.asynccontextmanager
     async def _page(self, driver: Driver, job: Job) -> AsyncIterator[Page]:
-        """A page in a context of its own, or in the job's stored profile."""
-        wanted, options = job.browser, context_options(job)
-        assert wanted
-        profile = wanted.user_data_dir
-        async with self._profiles[profile] if profile else contextlib.nullcontext():  # one browser may hold it
-            if profile:
-                launcher = partial((await _kind(driver, wanted)).launch_persistent_context, profile, **options)
-                context = await driver.starting(launch.start(launcher, wanted, headless=self._headless))
-            else:
-                context = await driver.promptly((await self._browser(driver, wanted)).new_context(**options))
-            heartbeat = asyncio.create_task(_heartbeat(driver, context))
-            try:
+        """A page in a context of its own."""
+        assert job.browser
+        browser = await self._browser(driver, job.browser)
+        context = await driver.promptly(browser.new_context(**context_options(job)))
+        try:
+            with _heartbeat(driver, context):
                 yield await driver.promptly(context.new_page())
+        finally:  # the next page need not wait
+            self._close_later(_quietly(driver.promptly(context.close())))
+
+    @contextlib.asynccontextmanager
+    async def _profile_page(self, driver: Driver, job: Job) -> AsyncIterator[Page]:
+        """A page in the job's stored profile, which only one browser may hold."""
+        wanted = job.browser
+        assert wanted and wanted.user_data_dir
+        async with self._profiles[wanted.user_data_dir]:
+            kind = await _kind(driver, wanted)
+            launcher = partial(kind.launch_persistent_context, wanted.user_data_dir, **context_options(job))
+            context = await driver.starting(launch.start(launcher, wanted, headless=self._headless))
+            try:
+                with _heartbeat(driver, context):
+                    yield await driver.promptly(context.new_page())
             finally:
-                heartbeat.cancel()
-                if profile:
-                    await _quietly(driver.promptly(context.close()))
-                else:  # the next page need not wait
-                    self._close_later(_quietly(driver.promptly(context.close())))
+                await _quietly(driver.promptly(context.close()))
 
     @contextlib.asynccontextmanager
     async def _remote_page(self, driver: Driver, job: Job) -> AsyncIterator[Page]:
@@ -196,7 +215,8 @@ class Browsers:
             raise
 
     async def _shut_down(self) -> None:
-        if users := [user for user in self._users if user and user.cancel()]:
+        users = [user for user in self._users if user and user.cancel()]
+        if users:
             await asyncio.wait(users, timeout=2)  # in which a profile is saved
         self._retire()
         await asyncio.gather(*self._closing)
@@ -210,14 +230,27 @@ def _key(wanted: Browser) -> object:
 
 
 async def _kind(driver: Driver, wanted: Browser) -> Any:
-    return getattr(await driver.playwright(), "chromium" if wanted.is_chromium else wanted.browser)
+    """Playwright's `BrowserType`."""
+    playwright = await driver.playwright()
+    if wanted.is_chromium:
+        return playwright.chromium
+    return playwright[wanted.browser]
 
 
-async def _heartbeat(driver: Driver, context: BrowserContext) -> None:
+@contextlib.contextmanager
+def _heartbeat(driver: Driver, context: BrowserContext) -> Iterator[None]:
     """Tells a frozen browser from a slow page: cookies are kept by the browser itself."""
-    while True:
-        await asyncio.sleep(_HEARTBEAT)
-        await driver.promptly(context.cookies("http://heartbeat.invalid"))
+
+    async def beat() -> None:
+        while True:
+            await asyncio.sleep(_HEARTBEAT)
+            await driver.promptly(context.cookies("http://heartbeat.invalid"))
+
+    beating = asyncio.create_task(beat())
+    try:
+        yield
+    finally:
+        beating.cancel()
 
 
 async def _quietly(closing: Awaitable[None]) -> None:

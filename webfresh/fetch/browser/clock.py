@@ -30,6 +30,7 @@ def script(*, is_late: bool) -> str:
 
 
 async def use_by(frames: Iterable[Frame], responses: Iterable[Response], body: Body) -> Use:
+    """What a rendered page has done with the clock."""
     asked = (frame.evaluate("window[Symbol.for('webfresh.clock')]") for frame in frames)
     uses = [use for use in await asyncio.gather(*asked, return_exceptions=True) if isinstance(use, dict)]
     if not any(use["isRead"] for use in uses):
@@ -37,10 +38,13 @@ async def use_by(frames: Iterable[Frame], responses: Iterable[Response], body: B
     if any(use["tellsTime"] or use["hasDeadline"] for use in uses):
         return "depends"
     # A comparison of plain numbers leaves no trace, but the numbers must have come from somewhere.
-    now, midnight = time.time(), uses[0]["midnight"] / 1000
+    now = time.time()
+    midnight = uses[0]["midnight"] / 1000
     sources = [body.data or b"", *await asyncio.gather(*map(_body, responses))]
     moments = (int(digits) for source in sources for digits in _TIMESTAMP.findall(source))
-    return "depends" if any(now < moment < midnight for moment in moments) else "reads"
+    if any(now < moment < midnight for moment in moments):
+        return "depends"
+    return "reads"
 
 
 def is_same(now: Body, late: Body) -> bool:

@@ -14,15 +14,8 @@ from webfresh.util.urls import host_of, without_login
 
 # These describe one transfer, not the document.
 _DROPPED = (
-    "content-encoding",
-    "content-length",
-    "transfer-encoding",
-    "connection",
-    "keep-alive",
-    "date",
-    "age",
-    "set-cookie",
-)
+    "content-encoding", "content-length", "transfer-encoding", "connection", "keep-alive", "date", "age", "set-cookie",
+)  # fmt: skip
 
 
 def copy_of(job: Job, url: str, headers: Mapping[str, str], body: bytes, charset: str | None = None) -> Copy | None:
@@ -36,20 +29,22 @@ def copy_of(job: Job, url: str, headers: Mapping[str, str], body: bytes, charset
         except (UnicodeError, LookupError):
             return None
         kept["content-type"] = f"{kept.get('content-type', 'text/html').partition(';')[0]}; charset={charset}"
-    return Copy(without_login(url), kept, pack(body)) if len(body) <= LARGE else None
+    if len(body) > LARGE:
+        return None
+    return Copy(without_login(url), kept, pack(body))
 
 
-def located(copy: Copy | None, address: str) -> Copy | None:
-    """Note whether the document came from a local address."""
+def located(copy: Copy, address: str) -> Copy | None:
+    """Note whether the document came from a local address. None if it then cannot be rendered from."""
     try:
-        source = ipaddress.ip_address(address.strip("[]"))
+        if ipaddress.ip_address(address.strip("[]")).is_global:
+            return copy
     except ValueError:
         return copy
-    if copy is None or source.is_global:
-        return copy
     # Only a secure context can be given back its access to the local network.
-    is_secure = copy.url.startswith("https:") or re.match(r"localhost\b|127\.|\[::1\]", host_of(copy.url))
-    return replace(copy, is_local=True) if is_secure else None
+    if copy.url.startswith("https:") or re.match(r"localhost\b|127\.|\[::1\]", host_of(copy.url)):
+        return replace(copy, is_local=True)
+    return None
 
 
 def redacted(job: Job, copy: Copy | None) -> Copy | None:
@@ -59,7 +54,9 @@ def redacted(job: Job, copy: Copy | None) -> Copy | None:
     redact = job.secrets.redact
     headers = {name: redact(value) for name, value in copy.headers.items()}
     safe = replace(copy, url=redact(copy.url), headers=headers, body=pack(job.secrets.redact_bytes(unpack(copy.body))))
-    return safe if expanded(job, safe) == copy else None
+    if expanded(job, safe) != copy:
+        return None
+    return safe
 
 
 def expanded(job: Job, copy: Copy) -> Copy:

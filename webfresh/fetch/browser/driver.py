@@ -19,6 +19,7 @@ _STOPPED = 1  # seconds without a response, if a process has been stopped
 _ASLEEP = 3  # if none has used the CPU for that long
 _BUSY = 60  # in any case
 _CLOSING = 3
+_LEAST_CPU = 0.05  # seconds in `_ASLEEP`, below which a browser counts as asleep
 
 if sys.platform == "win32":
     _Loop = asyncio.ProactorEventLoop
@@ -42,6 +43,8 @@ class Loop(_Loop):
 
 
 class Driver:
+    """One Playwright, and a watch on its processes."""
+
     def __init__(self, loop: Loop) -> None:
         self._transport: asyncio.SubprocessTransport | None = None
         self._process: psutil.Process | None = None
@@ -64,7 +67,8 @@ class Driver:
 
     async def watch(self, work: Awaitable[Value], check: Callable[[float], None] = lambda _: None) -> Value:
         """The result of `work`, unless the driver is lost first. `check` is told how long it has taken."""
-        task, seconds = asyncio.ensure_future(work), 0.0
+        task = asyncio.ensure_future(work)
+        seconds = 0.0
         try:
             while self.is_alive and not task.done():
                 check(seconds)
@@ -91,14 +95,14 @@ class Driver:
             self._check_stopped(seconds)
             if seconds and seconds % _ASLEEP == _TICK:
                 used.append(sum(_each(self._family(), lambda process: sum(process.cpu_times()[:2]))))
-                if len(used) > 1 and abs(used[-1] - used[-2]) < 0.05:
+                if len(used) > 1 and abs(used[-1] - used[-2]) < _LEAST_CPU:
                     self._give_up("the browser froze")
 
         return await self.watch(work, check)
 
     async def close(self) -> None:
         """A driver that is asked to stop closes its browsers and removes their temporary folders."""
-        if not self.is_alive or psutil.STATUS_STOPPED in _each(self._family(), psutil.Process.status):
+        if not self.is_alive or self._has_stopped_process():
             self._give_up("the browser crashed")
         with contextlib.suppress(Exception):
             async with asyncio.timeout(_CLOSING):
@@ -119,8 +123,11 @@ class Driver:
 
     def _check_stopped(self, seconds: float) -> None:
         is_due = seconds and seconds % _STOPPED == 0
-        if seconds > _BUSY or (is_due and psutil.STATUS_STOPPED in _each(self._family(), psutil.Process.status)):
+        if seconds > _BUSY or (is_due and self._has_stopped_process()):
             self._give_up("the browser froze")
+
+    def _has_stopped_process(self) -> bool:
+        return psutil.STATUS_STOPPED in _each(self._family(), psutil.Process.status)
 
     def _give_up(self, why: str) -> None:
         """Kill the browsers at once, since their successors may need their profiles."""
@@ -131,15 +138,20 @@ class Driver:
     def _family(self) -> set[psutil.Process]:
         """Remembered from call to call, since an orphan can no longer be found through its parent."""
         known = {each for each in (self._process, *self._descendants) if each and each.is_running()}
-        tops = _each(known, lambda each: each if each.parent() not in known else None)
-        found = _each({each for each in tops if each}, lambda each: each.children(recursive=True))
-        self._descendants = known.union(*found, _in_groups_of(self._descendants))
+
+        def below(process: psutil.Process) -> list[psutil.Process]:
+            if process.parent() in known:  # they are found from further up
+                return []
+            return process.children(recursive=True)
+
+        self._descendants = known.union(*_each(known, below), _in_groups_of(self._descendants))
         return self._descendants
 
 
 def _in_groups_of(leaders: set[psutil.Process]) -> set[psutil.Process]:
     """Playwright gives each browser a process group, in which its orphans stay."""
-    groups, members = {each.pid for each in leaders}, set[psutil.Process]()
+    groups = {each.pid for each in leaders}
+    members: set[psutil.Process] = set()
     if sys.platform != "win32":
         for pid in psutil.pids():
             with contextlib.suppress(OSError, psutil.Error):

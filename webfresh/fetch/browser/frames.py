@@ -19,6 +19,8 @@ PATIENCE = 3  # for a frame in another process, which can freeze by itself
 
 
 class Embedded(NamedTuple):
+    """A frame that holds content, with its element in the page around it."""
+
     frame: Frame
     element: ElementHandle
     runs_scripts: bool
@@ -26,8 +28,11 @@ class Embedded(NamedTuple):
 
 
 class Frames:
+    """The frames of one page."""
+
     def __init__(self, page: Page, traffic: Traffic) -> None:
-        self._page, self._traffic = page, traffic
+        self._page = page
+        self._traffic = traffic
         self._found: list[Embedded] = []
         self.unread: set[Frame] = set()
 
@@ -49,9 +54,11 @@ class Frames:
         while True:
             before = set(self._page.frames)
             self._found = await self._within(self._page.main_frame, runs_scripts=True)
+            if not self._found:
+                return True
             quiet = await asyncio.gather(*(self._is_quiet(each, end) for each in _flat(self._found)))
-            is_loading = any(request.frame in self.shown for request in self._traffic.pending if self._found)
-            if not self._found or (all(quiet) and not is_loading and before == set(self._page.frames)):
+            is_loading = any(request.frame in self.shown for request in self._traffic.pending)
+            if all(quiet) and not is_loading and before == set(self._page.frames):
                 return True
             if time.monotonic() >= end:
                 return False
@@ -64,7 +71,8 @@ class Frames:
         async def inspect(frame: Frame) -> Embedded | None:
             async with self._tolerating(frame):
                 element = await frame.frame_element()
-                if kind := await element.evaluate(_KIND, _is_empty(frame)):
+                kind = await element.evaluate(_KIND, frame.url in ("", "about:blank"))
+                if kind:
                     runs = runs_scripts and kind == "scripts"
                     return Embedded(frame, element, runs, await self._within(frame, runs_scripts=runs))
             return None
@@ -100,11 +108,8 @@ class Frames:
     @contextlib.asynccontextmanager
     async def _tolerating(self, frame: Frame) -> AsyncIterator[None]:
         """A frame may go away or freeze at any time, and the page is read without it."""
-        depth, parent = 0, frame
-        while parent.parent_frame:
-            depth, parent = depth + 1, parent.parent_frame
         try:
-            async with asyncio.timeout(PATIENCE * (1 + 1 / depth)):  # the innermost gives up first
+            async with asyncio.timeout(PATIENCE * (1 + 1 / _depth(frame))):  # the innermost gives up first
                 yield
         except TimeoutError:
             self.unread.add(frame)
@@ -112,8 +117,10 @@ class Frames:
             pass
 
 
-def _is_empty(frame: Frame) -> bool:
-    return frame.url in ("", "about:blank")
+def _depth(frame: Frame) -> int:
+    if frame.parent_frame is None:
+        return 0
+    return 1 + _depth(frame.parent_frame)
 
 
 def _flat(found: list[Embedded]) -> Iterator[Embedded]:

@@ -29,6 +29,7 @@ _FULL = (
     r"%LocalAppData%\Google\Chrome\Application\chrome.exe",
     r"%ProgramFiles(x86)%\Microsoft\Edge\Application\msedge.exe",
 )  # fmt: skip
+_NO_SANDBOX = ("no usable sandbox", "sandboxing failed", "suid sandbox", "move to new namespace")
 _NOWHERE = "https://127.0.0.1:1/"  # Chromium refuses this port
 # A full Chromium calls on Google's services even with its background networking off.
 _SWITCHES = (
@@ -56,7 +57,8 @@ _LISTS = {
 
 
 def on_this_system(*, headless: bool = True) -> str | None:
-    names = (*_SHELLS, *_FULL) if headless else _FULL
+    """The path of an installed Chromium, the fastest kind first."""
+    names = _SHELLS + _FULL if headless else _FULL
     return next(filter(None, (shutil.which(os.path.expandvars(name)) for name in names)), None)
 
 
@@ -64,13 +66,16 @@ def options_for(wanted: Browser, *, headless: bool) -> dict[str, Any]:
     options: dict[str, Any] = {
         "headless": headless,
         "timeout": 45_000,
-        "args": _with_our_own(wanted.switches) if wanted.is_chromium else list(wanted.switches),
+        "args": list(wanted.switches),
         # webfresh closes the browser itself, after it has kept what is finished.
         **dict.fromkeys(("handle_sigint", "handle_sigterm", "handle_sighup"), False),
     }
-    if ignored := wanted.ignore_default_args:
-        options["ignore_default_args"] = ignored if ignored is True else list(ignored)
+    if wanted.ignore_default_args is True:
+        options["ignore_default_args"] = True
+    elif wanted.ignore_default_args:
+        options["ignore_default_args"] = list(wanted.ignore_default_args)
     if wanted.is_chromium:
+        options["args"] = _with_our_own(wanted.switches)
         is_root = sys.platform != "win32" and os.geteuid() == 0
         options["chromium_sandbox"] = not is_root and "--no-sandbox" not in wanted.switches
         if wanted.browser != "chromium":
@@ -89,20 +94,25 @@ def _with_our_own(switches: tuple[str, ...]) -> list[str]:
 async def start(launcher: Callable[..., Awaitable[Started]], wanted: Browser, *, headless: bool) -> Started:
     """Try WEBFRESH_BROWSER_PATH, else Playwright's own browser, else one of the system's."""
     options = options_for(wanted, headless=headless)
-    is_usual = wanted.browser == "chromium"
-    if is_usual and (chosen := os.environ.get("WEBFRESH_BROWSER_PATH")):
-        if not (path := shutil.which(chosen)):
-            raise CheckError(f"no browser is at WEBFRESH_BROWSER_PATH ({chosen}); fix it, or try --install-browser")
-        options["executable_path"] = path
-    try:
+    paths: list[str | None] = [None]  # Playwright's own
+    if wanted.browser == "chromium":
+        paths = _chromium_paths(headless)
+    while True:
         try:
-            return await launcher(**options)
+            return await launcher(**options, executable_path=paths.pop(0))
         except Error as error:
-            if not (is_usual and _is_missing(error) and (path := on_this_system(headless=headless))):
-                raise
-            return await launcher(**options | {"executable_path": path})
-    except Error as error:
-        raise CheckError(_why_not(error, wanted.browser)) from None
+            if not (paths and _is_missing(error)):
+                raise CheckError(_why_not(error, wanted.browser)) from None
+
+
+def _chromium_paths(headless: bool) -> list[str | None]:
+    chosen = os.environ.get("WEBFRESH_BROWSER_PATH")
+    if not chosen:
+        return [None, on_this_system(headless=headless)]
+    path = shutil.which(chosen)
+    if not path:
+        raise CheckError(f"no browser is at WEBFRESH_BROWSER_PATH ({chosen}); fix it, or try --install-browser")
+    return [path]
 
 
 def _is_missing(error: Error) -> bool:
@@ -111,15 +121,11 @@ def _is_missing(error: Error) -> bool:
 
 def _why_not(error: Error, name: str) -> str:
     said = error.message.lower()
+    if _is_missing(error) and name == "chromium":
+        return f"no browser was found; {INSTALL_HINT}"
     if _is_missing(error):
-        return (
-            f"no browser was found; {INSTALL_HINT}"
-            if name == "chromium"
-            else f"{name} was not found; run `webfresh --install-browser {name}`"
-        )
-    if any(
-        sign in said for sign in ("no usable sandbox", "sandboxing failed", "suid sandbox", "move to new namespace")
-    ):
+        return f"{name} was not found; run `webfresh --install-browser {name}`"
+    if any(sign in said for sign in _NO_SANDBOX):
         return _SANDBOX_HINT
     if "xserver" in said or "x server" in said:
         return "the browser cannot open a window, as there is no display"

@@ -11,26 +11,30 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 from playwright.async_api import Error, Page, Response
 
-from webfresh.errors import Cause, CheckError
+from webfresh.errors import CheckError
 from webfresh.fetch import bodies, conditional
 from webfresh.fetch.browser import clock, settle, steps
-from webfresh.fetch.browser.cookies import CookieFile
 from webfresh.fetch.browser.driver import Crash
 from webfresh.fetch.browser.frames import Frames
-from webfresh.fetch.browser.interception import Interceptor
+from webfresh.fetch.browser.interception import CookieFile, Interceptor
 from webfresh.fetch.browser.recording import Recorder
 from webfresh.fetch.browser.traffic import Traffic
 from webfresh.fetch.http.errors import http_error
 from webfresh.model.browser import RenderHints
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, ResponseInfo
-from webfresh.util.text import digest, encode
+from webfresh.util.text import encode
 from webfresh.util.urls import without_login, without_login_and_query
+
+_SHARE_FOR_WAITING = 0.8  # of the time that is left; the rest is for reading the page
 
 
 class Rendering(NamedTuple):
+    """What came of a page."""
+
     info: ResponseInfo  # its page is not yet dated or judged
     body: Body
+    clock_use: clock.Use = "none"  # found out only if nothing else bars the short cut
 
     def barred(self, obstacle: str) -> "Rendering":
         """The same, but with the short cut closed."""
@@ -40,38 +44,36 @@ class Rendering(NamedTuple):
 
 
 class Renderer:
+    """Takes one tab from blank to read, by the time `end` of the monotonic clock."""
+
     def __init__(self, job: Job, tab: Page, hints: RenderHints, end: float, *, is_late: bool = False) -> None:
         """`is_late` sets the page's clock to the end of the day."""
         assert job.browser
-        self._job, self._wanted, self._tab, self._hints = job, job.browser, tab, hints
+        self._job = job
+        self._wanted = job.browser
+        self._tab = tab
+        self._hints = hints
+        self._end = end
+        self._is_late = is_late
         self._stage = "loading the page"
-        self._end, self._is_late = end, is_late
-        self._cookies = CookieFile(job, tab) if job.request.cookie_file else None
-        self.clock_use: clock.Use = "none"  # found out only if nothing else bars the short cut
+        self._cookies = None
+        if job.request.cookie_file:
+            self._cookies = CookieFile(job, tab)
 
     async def render(self, screenshot: str | None) -> Rendering:
+        """`screenshot` is a file in which to show what the browser saw."""
         if self._cookies is None:
             return await self._within_deadline(screenshot)
         try:
-            info, body = await self._within_deadline(screenshot)
+            info, body, _ = await self._within_deadline(screenshot)
         except CheckError as error:
             error.args = ((await self._cookies.save()).redact(str(error)),)
             raise
         secrets = await self._cookies.save()
-        data = body.data or b""
-        data = data if self._wanted.screenshot else secrets.redact_bytes(data)
         info = replace(info, moved_to=secrets.redact(info.moved_to), doubt=secrets.redact(info.doubt))
-        return Rendering(
-            info,
-            replace(
-                body,
-                data=data,
-                digest=digest(data),
-                size=len(data),
-                url=secrets.redact(body.url),
-                secrets=secrets.pairs,
-            ),
-        )
+        if self._wanted.screenshot:  # whose bytes are no text
+            return Rendering(info, replace(body, url=secrets.redact(body.url), secrets=secrets.pairs))
+        return Rendering(info, bodies.redacted(body, secrets))
 
     async def _within_deadline(self, screenshot: str | None) -> Rendering:
         try:
@@ -87,47 +89,53 @@ class Renderer:
                     await self._tab.screenshot(path=screenshot, full_page=True, timeout=10_000)
 
     async def _render(self) -> Rendering:
-        job, wanted, tab = self._job, self._wanted, self._tab
-        tab.set_default_timeout(0)
-        interceptor = Interceptor(job, tab, self._hints.copy)
-        await asyncio.gather(
-            interceptor.install(), tab.add_init_script(clock.script(is_late=self._is_late) + settle.SCRIPT)
-        )
-        if self._cookies:  # after the job's own cookies, which are not to be saved
-            await self._cookies.load()
-        if wanted.init_script:
-            await tab.add_init_script(wanted.init_script)
+        interceptor = await self._prepare()
         await self._initialise()
-        traffic = Traffic(job, tab)
+        traffic = Traffic(self._job, self._tab)
         interceptor.is_next_the_document = True
         document = await self._open()
-        recorder = Recorder(job, tab, traffic, self._hints)
+        recorder = Recorder(self._job, self._tab, traffic, self._hints)
         saving = asyncio.create_task(recorder.save(document))
         try:
-            if wanted.steps:  # which may leave the page
+            if self._wanted.steps:  # which may leave the page
                 await saving
             calm = await self._act_and_wait(traffic)
             self._check(traffic)
             self._stage = "waiting for its frames"
-            frames = Frames(tab, traffic)
-            if not (wanted.evaluate or await frames.settle(self._time_to_wait())):
+            frames = Frames(self._tab, traffic)
+            if not (self._wanted.evaluate or await frames.settle(self._time_to_wait())):
                 calm = calm._replace(settled=False)
             body = await self._read(traffic, frames)
-            if wanted.screenshot and traffic.pending:
+            if self._wanted.screenshot and traffic.pending:
                 calm = calm._replace(settled=False)
             info = await recorder.info(document, await saving, calm, frames)
-            if info.page and not (
-                info.page.obstacle or wanted.is_interactive or job.request.initialization_url or self._is_late
-            ):
-                self.clock_use = await clock.use_by(
-                    [tab.main_frame, *frames.scripted], traffic.responses.values(), body
-                )
-            return Rendering(info, body)
         finally:
             saving.cancel()
+        if not self._may_be_skipped(info):
+            return Rendering(info, body)
+        use = await clock.use_by([self._tab.main_frame, *frames.scripted], traffic.responses.values(), body)
+        return Rendering(info, body, use)
+
+    def _may_be_skipped(self, info: ResponseInfo) -> bool:
+        """Whether the short cut could stand in for a rendering like this one."""
+        assert info.page
+        needs_session = self._wanted.is_interactive or self._job.request.initialization_url
+        return not (info.page.obstacle or needs_session or self._is_late)
+
+    async def _prepare(self) -> Interceptor:
+        self._tab.set_default_timeout(0)
+        interceptor = Interceptor(self._job, self._tab, self._hints.copy)
+        script = clock.script(is_late=self._is_late) + settle.SCRIPT
+        await asyncio.gather(interceptor.install(), self._tab.add_init_script(script))
+        if self._cookies:  # after the job's own cookies, which are not to be saved
+            await self._cookies.load()
+        if self._wanted.init_script:
+            await self._tab.add_init_script(self._wanted.init_script)
+        return interceptor
 
     async def _initialise(self) -> None:
-        if url := self._job.request.initialization_url:
+        url = self._job.request.initialization_url
+        if url:
             self._stage = "initialization_url"
             _refuse_errors(await self._tab.goto(without_login(url)))
         if self._wanted.initialization_js:
@@ -140,13 +148,14 @@ class Renderer:
     async def _open(self) -> Response | None:
         self._stage = "loading the page"
         url, mark, fragment = without_login(self._job.url).partition("#")
-        if copy := self._hints.copy:
-            url = copy.url
-        wait_until: Any = (self._wanted.wait_until or "domcontentloaded").rstrip("02")
-        referer = self._wanted.referer
-        return _refuse_errors(
-            await self._tab.goto(url if "#" in url else url + mark + fragment, wait_until=wait_until, referer=referer)
-        )
+        if self._hints.copy:
+            url = self._hints.copy.url
+        if "#" not in url:
+            url += mark + fragment
+        wait_until: Any = (self._wanted.wait_until or "domcontentloaded").rstrip("02")  # Puppeteer's networkidle0 and 2
+        document = await self._tab.goto(url, wait_until=wait_until, referer=self._wanted.referer)
+        _refuse_errors(document)
+        return document
 
     async def _act_and_wait(self, traffic: Traffic) -> settle.Calm:
         for number, action in enumerate(self._wanted.steps, 1):
@@ -159,7 +168,8 @@ class Renderer:
                 if not action.optional:
                     raise
         waits = list(steps.waits(self._tab, self._wanted))
-        for self._stage, wait in waits:
+        for name, wait in waits:
+            self._stage = name
             await wait()
         if waits or self._wanted.wait_until:
             return settle.Calm()
@@ -175,7 +185,7 @@ class Renderer:
         return await settle.settle(self._tab, traffic, self._time_to_wait(), self._hints, needs_content=needs_content)
 
     def _time_to_wait(self) -> float:
-        return (self._end - time.monotonic()) * 0.8
+        return (self._end - time.monotonic()) * _SHARE_FOR_WAITING
 
     def _check(self, traffic: Traffic) -> None:
         _refuse_errors(traffic.document)
@@ -188,13 +198,16 @@ class Renderer:
 
             self._stage = "the screenshot"
             wait = partial(settle.loaded, self._tab, traffic, self._time_to_wait())
-            data, kind = await screenshot.take(self._tab, self._wanted, frames.scripted, wait), "image/png"
+            data = await screenshot.take(self._tab, self._wanted, frames.scripted, wait)
+            kind = "image/png"
         elif self._wanted.evaluate:
             self._stage = "evaluate"
-            data, kind = encode(await self._evaluate(self._wanted.evaluate)), "text/plain; charset=utf-8"
+            data = encode(await self._evaluate(self._wanted.evaluate))
+            kind = "text/plain; charset=utf-8"
         else:
             self._stage = "reading the page"
-            data, kind = encode(await frames.read()), "text/html; charset=utf-8"
+            data = encode(await frames.read())
+            kind = "text/html; charset=utf-8"
         return bodies.collect([data], self._job.max_size, None, kind, without_login_and_query(self._tab.url))
 
     async def _evaluate(self, script: str) -> str:
@@ -209,18 +222,24 @@ class Renderer:
         said = re.sub(r"^\w+\.\w+: (Error: )?| at https?://\S+", "", error.message.partition("\n")[0])
         if "has been closed" in said or "crashed" in said:
             return Crash("the browser crashed")
-        if code := re.search(r"net::ERR_(\w+)", said):
-            cause: Cause = (
-                "redirects" if "REDIRECTS" in code[1] else "timeout" if "TIMED_OUT" in code[1] else "connection"
-            )
-            words = code[1].lower().replace("cert_", "certificate ").replace("_", " ")
-            return CheckError(
-                f"{self._stage} failed: {words}", cause, transient=code[1] in ("CONNECTION_RESET", "EMPTY_RESPONSE")
-            )
-        return CheckError(f"{self._stage} failed: {said}", "timeout" if said.startswith("Timeout") else "other")
+        code = re.search(r"net::ERR_(\w+)", said)
+        if code:
+            return _network_error(self._stage, code[1])
+        if said.startswith("Timeout"):
+            return CheckError(f"{self._stage} failed: {said}", "timeout")
+        return CheckError(f"{self._stage} failed: {said}")
 
 
-def _refuse_errors(response: Response | None) -> Response | None:
+def _network_error(stage: str, code: str) -> CheckError:
+    """From one of Chromium's codes, such as CERT_DATE_INVALID."""
+    message = f"{stage} failed: " + code.lower().replace("cert_", "certificate ").replace("_", " ")
+    if "REDIRECTS" in code:
+        return CheckError(message, "redirects")
+    if "TIMED_OUT" in code:
+        return CheckError(message, "timeout")
+    return CheckError(message, "connection", transient=code in ("CONNECTION_RESET", "EMPTY_RESPONSE"))
+
+
+def _refuse_errors(response: Response | None) -> None:
     if response and response.status >= 400:
         raise http_error(response.status, conditional.retry_after(response.headers, time.time()))
-    return response

@@ -27,10 +27,15 @@ _FARTHEST = 80_000  # pixels that are scrolled through
 
 async def take(page: Page, wanted: Browser, frames: list[Frame], settle: Callable[[], Awaitable[object]]) -> bytes:
     """Of the page or the job's element, as PNG. `frames` are those that hold content."""
-    if invalid := await page.evaluate(_INVALID, list(wanted.mask)):
+    invalid = await page.evaluate(_INVALID, list(wanted.mask))
+    if invalid:
         raise CheckError(f"mask: {invalid!r} is not a CSS selector")
-    element = page.locator(wanted.screenshot).filter(visible=True).first if isinstance(wanted.screenshot, str) else None
-    bottom = await _measure(page, element) if not element or await element.count() else _FARTHEST
+    element = None
+    if isinstance(wanted.screenshot, str):
+        element = page.locator(wanted.screenshot).filter(visible=True).first
+    bottom = _FARTHEST  # an element that is not there yet may come with scrolling
+    if not element or await element.count():
+        bottom = await _measure(page, element)
     await _prepare(page, frames, "load", wanted, bottom)
     await settle()
     await _prepare(page, frames, "stop", wanted)
@@ -38,12 +43,17 @@ async def take(page: Page, wanted: Browser, frames: list[Frame], settle: Callabl
         raise CheckError(f"screenshot: nothing visible matches {wanted.screenshot!r}")
     await _measure(page, element)
     options: dict[str, Any] = {"animations": "disabled", "caret": "hide", "scale": "css"}
-    return await (element.screenshot(**options) if element else page.screenshot(full_page=True, **options))
+    if element:
+        return await element.screenshot(**options)
+    return await page.screenshot(full_page=True, **options)
 
 
 async def _measure(page: Page, element: Locator | None) -> int:
     """Refuse what is too large. Returns how far down the page it reaches."""
-    width, height, bottom = await (element.evaluate(_ELEMENT_SIZE) if element else page.evaluate(_PAGE_SIZE))
+    if element:
+        width, height, bottom = await element.evaluate(_ELEMENT_SIZE)
+    else:
+        width, height, bottom = await page.evaluate(_PAGE_SIZE)
     images.check_size(round(width), round(height))
     return int(bottom)
 

@@ -22,6 +22,8 @@ _ASK = "(times) => window[Symbol.for('webfresh')]?.(...times) ?? {quiet: true, b
 
 
 class Calm(NamedTuple):
+    """How a wait ended."""
+
     settled: bool = True
     blank: bool = False
     went_on: bool = False  # after it had looked finished
@@ -52,9 +54,15 @@ async def loaded(page: Page, traffic: Traffic, seconds: float) -> None:
 
 
 class _Wait:
+    """Looks at a page again and again, until it is calm or its time is up."""
+
     def __init__(self, page: Page, traffic: Traffic, seconds: float, hints: RenderHints, needs_content: bool) -> None:
-        self._page, self._traffic, self._hints, self._needs_content = page, traffic, hints, needs_content
-        self._began, self._seconds = time.monotonic(), seconds
+        self._page = page
+        self._traffic = traffic
+        self._hints = hints
+        self._needs_content = needs_content
+        self._seconds = seconds
+        self._began = time.monotonic()
         self.activity: object = None  # differs from look to look if the page has done anything
 
     def left(self, cap: float = math.inf) -> float:
@@ -66,7 +74,8 @@ class _Wait:
     async def until_calm(self) -> Calm:
         """Past the cap, wait on only for a blank page, and for inputs that are likely to matter."""
         while True:
-            if (calm := await self._look()) is None:
+            calm = await self._look()
+            if calm is None:
                 continue
             if calm.blank and self._needs_content and self.left(BLANK_CAP) > 0:
                 await asyncio.sleep(0.1)
@@ -78,7 +87,10 @@ class _Wait:
         traffic = self._traffic
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(traffic.idle.wait(), max(self.left(CAP), 0.05))
-        events, quiet = traffic.events, _QUIET_WITH_STREAM if traffic.stream or self._page.workers else _QUIET
+        events = traffic.events
+        quiet = _QUIET
+        if traffic.stream or self._page.workers:
+            quiet = _QUIET_WITH_STREAM
         # The quiet is counted from the last event, also if that came during the look before this one.
         since = time.monotonic() - max(traffic.last_event, self._began)
         try:
@@ -93,10 +105,14 @@ class _Wait:
         return Calm(state["quiet"] and traffic.idle.is_set() and traffic.events == events, state["blank"])
 
     def _is_awaiting(self) -> bool:
-        traffic, awaited = self._traffic, set(self._hints.awaited)
+        """Whether something that is likely to matter is still in flight."""
+        traffic = self._traffic
+        awaited = set(self._hints.awaited)
         missing = {traffic.name(request) for request in traffic.pending} - traffic.delivered()
         own = {name for name in missing if name.startswith(OWN)}
         if self.left(BLANK_CAP) <= 0:
             return self.left() > 0 and bool(own & awaited)
+        if not awaited:
+            return bool(missing)
         # While something is lacking, what is in flight is more likely that than a long poll.
-        return bool(missing & awaited or (own and self.lacks_something()) if awaited else missing)
+        return bool(missing & awaited or (own and self.lacks_something()))

@@ -38,15 +38,20 @@ async def perform(page: Page, action: Step) -> None:
             await target.fill(action.value, **limit)
         case "select":
             await target.select_option(action.value, **limit)
+        case "press" if action.target:
+            await target.press(action.value, **limit)
         case "press":
-            await (target.press(action.value, **limit) if action.target else page.keyboard.press(action.value))
-        case "scroll" if action.target in ("", "bottom") or action.target.isdecimal():
-            distance = int(action.target) if action.target.isdecimal() else None
-            await page.evaluate("y => window.scrollBy(0, y ?? document.documentElement.scrollHeight)", distance)
+            await page.keyboard.press(action.value)
+        case "scroll" if action.target in ("", "bottom"):
+            await page.evaluate("window.scrollBy(0, document.documentElement.scrollHeight)")
+        case "scroll" if action.target.isdecimal():
+            await page.evaluate("pixels => window.scrollBy(0, pixels)", int(action.target))
         case "scroll":
             await target.scroll_into_view_if_needed(**limit)
+        case "wait" if action.target:
+            await target.wait_for(**limit)
         case "wait":
-            await (target.wait_for(**limit) if action.target else asyncio.sleep(float(action.value)))
+            await asyncio.sleep(float(action.value))
         case "goto":
             url = urljoin(page.url, action.value)
             if not url.startswith(("http://", "https://")):
@@ -58,11 +63,13 @@ async def perform(page: Page, action: Step) -> None:
 
 def waits(page: Page, wanted: Browser) -> Iterator[tuple[str, Callable[[], Awaitable[Any]]]]:
     """Each explicit wait, with its name."""
-    if url := wanted.wait_for_url:
+    url = wanted.wait_for_url
+    if url:
         yield ("wait_for_url", partial(page.wait_for_url, url.url, wait_until=url.wait_until, timeout=url.timeout))
     for each in wanted.wait_for_selector:
         yield f"wait_for_selector {each.selector!r}", partial(_wait_for_selector, page, each)
-    if test := wanted.wait_for_function:
+    test = wanted.wait_for_function
+    if test:
         yield (
             "wait_for_function",
             partial(page.wait_for_function, test.expression, arg=test.arg, polling=test.polling, timeout=test.timeout),
@@ -78,4 +85,6 @@ async def _wait_for_selector(page: Page, wanted: SelectorWait) -> None:
             if await asyncio.wait_for(page.evaluate(_IS_SOON_VISIBLE, wanted.selector), 1):
                 return
     found = page.locator(wanted.selector)
-    await (found if wanted.strict else found.first).wait_for(state=wanted.state, timeout=wanted.timeout)
+    if not wanted.strict:
+        found = found.first
+    await found.wait_for(state=wanted.state, timeout=wanted.timeout)

@@ -16,11 +16,13 @@ from webfresh.util.text import zstd
 
 ACCEPTED = "gzip, br, zstd"
 _PIECE = 1 << 20
+_MOST_LAYERS = 3
+_GZIP_START = b"\x1f\x8b"
 
 
 def decompressed(chunks: Iterable[bytes], content_encoding: str) -> Iterable[bytes]:
     names = [name for name in map(str.strip, content_encoding.lower().split(",")) if name in _DECODERS]
-    if len(names) > 3:
+    if len(names) > _MOST_LAYERS:
         raise CheckError("the body is compressed more than three times over")
     for name in reversed(names):
         chunks = _translated(_DECODERS[name](chunks), name)
@@ -40,9 +42,12 @@ def as_gzip_file(chunks: Iterable[bytes], content_encoding: str) -> Iterator[byt
             yield chunk
 
     start, pieces = _start(decompressed(noted(), content_encoding))
-    is_packed_twice = start == b"\x1f\x8b"
+    is_packed_twice = start == _GZIP_START
     for piece in pieces:  # unpacked in either case, to notice a stream that is cut short
-        yield piece if is_packed_twice else b"".join(read)
+        if is_packed_twice:
+            yield piece
+        else:
+            yield from read
         read.clear()
     if not is_packed_twice:
         yield from read
@@ -50,9 +55,12 @@ def as_gzip_file(chunks: Iterable[bytes], content_encoding: str) -> Iterator[byt
 
 def _start(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
     """The first two bytes, and all of them."""
-    rest, head = iter(chunks), b""
-    while len(head) < 2 and (chunk := next(rest, None)) is not None:
+    rest = iter(chunks)
+    head = b""
+    for chunk in rest:
         head += chunk
+        if len(head) >= 2:
+            break
     return head[:2], itertools.chain([head], rest)
 
 
@@ -63,20 +71,24 @@ def _translated(pieces: Iterator[bytes], name: str) -> Iterator[bytes]:
         raise CheckError(f"the body is not valid {name} data") from None
 
 
-def _members(chunks: Iterable[bytes], start: Callable[[bytes], Any]) -> Iterator[bytes]:
-    """Compressed streams, one after another. `start` gives a decoder for one, or None for padding."""
-    decoder, is_first = None, True
+def _members(chunks: Iterable[bytes], new_decoder: Callable[[], Any], next_starts: bytes | None) -> Iterator[bytes]:
+    """Compressed streams, one after another. What follows one is padding, unless it starts with `next_starts`."""
+    decoder = None
+    is_first = True
     for data in chunks:
         has_more = True
         while data or (decoder and has_more):
-            if decoder is None and (decoder := start(data if not is_first else b"")) is None:
-                break
-            is_first = False
+            if decoder is None:
+                if not is_first and (next_starts is None or not data.startswith(next_starts)):
+                    break
+                decoder = new_decoder()
+                is_first = False
             piece = decoder.decompress(data, _PIECE)
             yield piece
             has_more = len(piece) == _PIECE
             if decoder.eof:
-                data, decoder = decoder.unused_data, None
+                data = decoder.unused_data
+                decoder = None
             else:
                 data = getattr(decoder, "unconsumed_tail", b"")
     if decoder:
@@ -84,26 +96,30 @@ def _members(chunks: Iterable[bytes], start: Callable[[bytes], Any]) -> Iterator
 
 
 def _gzip(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    return _members(chunks, lambda rest: zlib.decompressobj(31) if rest[:1] in (b"", b"\x1f") else None)
+    return _members(chunks, lambda: zlib.decompressobj(16 + zlib.MAX_WBITS), _GZIP_START[:1])
 
 
 def _zstd(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    return _members(chunks, lambda _: zstd.ZstdDecompressor())
+    return _members(chunks, zstd.ZstdDecompressor, b"")
 
 
 def _deflate(chunks: Iterable[bytes]) -> Iterator[bytes]:
     start, chunks = _start(chunks)
     has_wrapper = len(start) == 2 and start[0] & 0x8F == 8 and int.from_bytes(start) % 31 == 0  # RFC 1950
-    yield from _members(chunks, lambda rest: None if rest else zlib.decompressobj(15 if has_wrapper else -15))
+    bits = zlib.MAX_WBITS if has_wrapper else -zlib.MAX_WBITS
+    yield from _members(chunks, lambda: zlib.decompressobj(bits), None)
 
 
 def _brotli(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    decoder, is_empty = brotli.Decompressor(), True
+    decoder = brotli.Decompressor()
+    is_empty = True
     for data in chunks:
         is_empty = False
-        yield (piece := decoder.process(data, output_buffer_limit=_PIECE))
+        piece = decoder.process(data, output_buffer_limit=_PIECE)
+        yield piece
         while not decoder.is_finished() and (piece or not decoder.can_accept_more_data()):
-            yield (piece := decoder.process(b"", output_buffer_limit=_PIECE))
+            piece = decoder.process(b"", output_buffer_limit=_PIECE)
+            yield piece
     if not is_empty and not decoder.is_finished():
         raise cut_short()
 

@@ -8,21 +8,25 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from webfresh.errors import CheckError
 from webfresh.util.redaction import SENSITIVE_NAME, Secrets
 from webfresh.util.text import decode, encode, human_size, read_at_most
+from webfresh.util.urls import is_ip_address
 
 MAX_BYTES = 10_000_000
 MOST_PER_SITE = 180  # as in browsers; past it, only known cookies are renewed
 _HTTP_ONLY = "#HttpOnly_"
 _FLAGS = {"TRUE": True, "FALSE": False}
 _LOCK_WAIT = 10
+_SECRET_LENGTH = 12
 
 
 class Cookie(NamedTuple):
+    """One line of the file."""
+
     domain: str  # without a leading dot
     subdomains: bool
     path: str
@@ -36,43 +40,59 @@ class Cookie(NamedTuple):
     def key(self) -> tuple[object, ...]:
         return self[:4]
 
-    def is_for_site(self, host: str) -> bool:
-        """For this host, its twin with or without `www`, or a host beneath it."""
-        return f".{self.domain}".endswith(f".{host.removeprefix('www.')}") or (
-            self.subdomains and host.endswith(f".{self.domain}")
-        )
+    @property
+    def dotted_domain(self) -> str:
+        """As files and browsers write it."""
+        if self.subdomains:
+            return f".{self.domain}"
+        return self.domain
+
+    def is_for_site(self, url: str) -> bool:
+        """For this URL's host, its twin with or without `www`, or a host beneath it."""
+        host = _host(url)
+        if self.subdomains and host.endswith(f".{self.domain}"):
+            return True
+        return f".{self.domain}".endswith(f".{host.removeprefix('www.')}")
+
+    def has_expired(self, now: float) -> bool:
+        return 0 < self.expires <= now
 
     def line(self) -> str:
-        domain = _HTTP_ONLY * self.http_only + "." * self.subdomains + self.domain
-        fields = (str(self.subdomains).upper(), self.path, str(self.secure).upper(), str(self.expires))
-        return "\t".join((domain, *fields, self.name, self.value))
+        flags = (str(self.subdomains).upper(), self.path, str(self.secure).upper(), str(self.expires))
+        line = "\t".join((self.dotted_domain, *flags, self.name, self.value))
+        if self.http_only:
+            return _HTTP_ONLY + line
+        return line
+
+
+Lines = tuple[tuple[str, Cookie | None], ...]
 
 
 def load(path: str, url: str) -> list[Cookie]:
     """The cookies for the site of this URL that have not expired."""
-    host, now = _host(url), time.time()
-    found = {cookie.key: cookie for _, cookie in _read(path) if cookie and cookie.is_for_site(host)}
-    return [cookie for cookie in found.values() if not 0 < cookie.expires <= now]
+    now = time.time()
+    found = {cookie.key: cookie for _, cookie in _read(path) if cookie and cookie.is_for_site(url)}
+    return [cookie for cookie in found.values() if not cookie.has_expired(now)]
 
 
 def save(path: str, url: str, before: Iterable[Cookie], after: Iterable[Cookie]) -> None:
     """Write what the site of this URL changed. The rest stays, as others may have renewed it meanwhile."""
-    host = _host(url)
-    old, new = ({each.key: each for each in cookies if each.is_for_site(host)} for cookies in (before, after))
+    old = {each.key: each for each in before if each.is_for_site(url)}
+    new = {each.key: each for each in after if each.is_for_site(url)}
     changes = {key: new.get(key) for key in old | new if old.get(key) != new.get(key)}
     if not changes:
         return
     path = os.path.realpath(path)
     try:
         with _locked(path):
-            _replace(path, _merged(_read(path), changes, host))
+            _replace(path, _merged(_read(path), changes, url))
     except OSError as error:  # the page itself has come, and may hold a change
         _warn_once(f"cookie_file: cannot write {path} ({error.strerror}), so the login may not last")
 
 
 def is_secret(name: str, value: str) -> bool:
     """A short one, as in region=eu-west-1, is a preference; to redact it would garble the page's text."""
-    return len(value) >= 12 or bool(SENSITIVE_NAME.search(name))
+    return len(value) >= _SECRET_LENGTH or bool(SENSITIVE_NAME.search(name))
 
 
 def secrets(cookies: Iterable[Cookie]) -> Secrets:
@@ -87,33 +107,7 @@ def secrets(cookies: Iterable[Cookie]) -> Secrets:
     return Secrets(tuple(sorted(pairs.items(), key=lambda pair: -len(pair[0]))))
 
 
-def for_browser(path: str, url: str) -> list[dict[str, Any]]:
-    """For Playwright's `add_cookies`."""
-    return [
-        {
-            "name": each.name, "value": each.value, "domain": "." * each.subdomains + each.domain, "path": each.path,
-            "expires": each.expires or -1, "secure": each.secure, "httpOnly": each.http_only,
-        }
-        for each in load(path, url)
-    ]  # fmt: skip
-
-
-def from_browser(path: str, url: str, given: Iterable[Mapping[str, Any]], held: Iterable[Mapping[str, Any]]) -> Secrets:
-    """Save what differs between two results of Playwright's `cookies`. Returns the secrets of both."""
-    before, after = (
-        [
-            Cookie(
-                each["domain"].lstrip("."), each["domain"].startswith("."), each["path"], each["name"], each["value"],
-                each["secure"], max(int(each["expires"]), 0), each["httpOnly"],
-            )
-            for each in cookies
-        ]
-        for cookies in (given, held)
-    )  # fmt: skip
-    save(path, url, before, after)
-    return secrets(each for each in (*before, *after) if each.is_for_site(_host(url)))
-
-
+@lru_cache(maxsize=64)
 def _host(url: str) -> str:
     host = urlsplit(url).hostname or ""
     if host.isascii():
@@ -121,9 +115,6 @@ def _host(url: str) -> str:
     import idna
 
     return idna.encode(host, uts46=True).decode()
-
-
-Lines = tuple[tuple[str, Cookie | None], ...]
 
 
 def _read(path: str) -> Lines:
@@ -155,30 +146,39 @@ def _cookie(line: str) -> Cookie | None:
     http_only = line.lower().startswith(_HTTP_ONLY.lower())
     if not line or (line.startswith("#") and not http_only):
         return None
-    line = line[len(_HTTP_ONLY) * http_only :]
-    fields = [field.strip() for field in (line.split("\t") if "\t" in line else line.split(None, 6))]
-    domain, subdomains, path, secure, expires, name, value = fields + [""] * (len(fields) == 6)
-    return Cookie(
-        domain.lower().lstrip("."), _FLAGS[subdomains.upper()] or domain.startswith("."), path or "/", name, value,
-        _FLAGS[secure.upper()], max(int(float(expires or 0)), 0), http_only,
-    )  # fmt: skip
+    if http_only:
+        line = line[len(_HTTP_ONLY) :]
+    fields = line.split("\t") if "\t" in line else line.split(None, 6)
+    if len(fields) == 6:  # its value is empty
+        fields.append("")
+    written, flag, path, secure, expires, name, value = (field.strip() for field in fields)
+    domain = written.lower().lstrip(".").strip("[]")
+    subdomains = (_FLAGS[flag.upper()] or written.startswith(".")) and not is_ip_address(domain)
+    expiry = max(int(float(expires or 0)), 0)
+    return Cookie(domain, subdomains, path or "/", name, value, _FLAGS[secure.upper()], expiry, http_only)
 
 
-def _merged(lines: Lines, changes: Mapping[tuple[object, ...], Cookie | None], host: str) -> Iterator[str]:
-    now, count, unwritten = time.time(), 0, dict(changes)
+def _merged(lines: Lines, changes: Mapping[tuple[object, ...], Cookie | None], url: str) -> Iterator[str]:
+    """The file's lines with the changes made. None in `changes` deletes a cookie."""
+    unwritten = dict(changes)
+    room = MOST_PER_SITE
     for line, cookie in lines:
-        if cookie is None or not cookie.is_for_site(host):
+        if cookie is None or not cookie.is_for_site(url):
             yield line
-        elif (kept := unwritten.pop(cookie.key, None) if cookie.key in changes else cookie) and _lasts(kept, now):
-            count += 1
-            yield kept.line()
-    added = [cookie.line() for cookie in unwritten.values() if cookie and _lasts(cookie, now)]
-    yield from added[: max(MOST_PER_SITE - count, 0)]
+            continue
+        if cookie.key in changes:
+            cookie = unwritten.pop(cookie.key, None)
+        if cookie and _is_worth_writing(cookie):
+            room -= 1
+            yield cookie.line()
+    added = [cookie.line() for cookie in unwritten.values() if cookie and _is_worth_writing(cookie)]
+    yield from added[: max(room, 0)]
 
 
-def _lasts(cookie: Cookie, now: float) -> bool:
-    """A tab or a line break from the site would make another line, for any domain."""
-    return not 0 < cookie.expires <= now and f"{cookie.domain}{cookie.path}{cookie.name}{cookie.value}".isprintable()
+def _is_worth_writing(cookie: Cookie) -> bool:
+    # A tab or a line break from the site would make another line, for any domain.
+    is_one_line = f"{cookie.domain}{cookie.path}{cookie.name}{cookie.value}".isprintable()
+    return is_one_line and not cookie.has_expired(time.time())
 
 
 def _replace(path: str, lines: Iterable[str]) -> None:

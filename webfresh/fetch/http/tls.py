@@ -12,6 +12,8 @@ from webfresh.model.request import Request
 
 
 class Trust(NamedTuple):
+    """The keys of a job that shape its TLS context."""
+
     ssl_no_verify: bool = False
     ca_file: str | None = None
     client_cert: str | None = None
@@ -30,6 +32,8 @@ class Trust(NamedTuple):
 
 
 class Contexts:
+    """The context for each `Trust`, built on first use."""
+
     def __init__(self) -> None:
         self._built: dict[Trust, ssl.SSLContext] = {}
         self._lock = threading.Lock()
@@ -41,7 +45,7 @@ class Contexts:
             return self._built[trust]
 
     def prepare(self, trust: Trust) -> None:
-        """Build one in the background: OpenSSL needs no GIL, so this overlaps the import of urllib3."""
+        """Build one in the background: OpenSSL needs no GIL, so this overlaps the import of requests."""
 
         def build() -> None:
             with contextlib.suppress(CheckError):  # the job that needs it will say so
@@ -58,18 +62,22 @@ class _SharedContext(ssl.SSLContext):
 def _build(trust: Trust) -> ssl.SSLContext:
     context = _SharedContext(ssl.PROTOCOL_TLS_CLIENT)  # TLS 1.2 or later, with names and chains verified
     ssl.SSLContext.set_alpn_protocols(context, ["http/1.1"])
-    context.hostname_checks_common_name, context.post_handshake_auth = False, True
+    context.hostname_checks_common_name = False
+    context.post_handshake_auth = True
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     if trust.ignore_dh_key_too_small:
         context.set_ciphers("DEFAULT:@SECLEVEL=1")
-    path = trust.ca_file or _usual_bundle()
+    if trust.ssl_no_verify:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    path = ""
     try:
-        if trust.ssl_no_verify:
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        else:
-            context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path, None)))
-            for folder in () if trust.ca_file else _usual_folders():
-                context.load_verify_locations(capath=folder)
+        if not trust.ssl_no_verify:
+            for path in _authorities(trust):
+                if os.path.isdir(path):
+                    context.load_verify_locations(capath=path)
+                else:
+                    context.load_verify_locations(path)
         if trust.client_cert:
             path = trust.client_cert
             context.load_cert_chain(path, trust.client_key, password="")  # never a prompt
@@ -78,16 +86,12 @@ def _build(trust: Trust) -> ssl.SSLContext:
     return context
 
 
-def _usual_folders() -> list[str]:
-    """As in OpenSSL, these add to its bundle. The bundle of requests or curl stands alone."""
-    is_alone = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
-    return [] if is_alone else list(filter(None, os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)))
-
-
-def _usual_bundle() -> str:
-    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"):
-        if path := os.environ.get(name):
-            return path
+def _authorities(trust: Trust) -> list[str]:
+    """The files and folders to trust. As in OpenSSL, SSL_CERT_DIR adds to its bundle; any other stands alone."""
+    chosen = trust.ca_file or os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+    if chosen:
+        return [chosen]
     import certifi
 
-    return certifi.where()
+    folders = os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)
+    return [os.environ.get("SSL_CERT_FILE") or certifi.where(), *filter(os.path.isdir, folders)]

@@ -1,123 +1,178 @@
-"""Sends one request. Connections are kept alive, and share a trust store that is loaded once.
-
-It goes straight to urllib3's pools. requests, which takes a seventh of a short run to import, is left until there is
-a URL to quote, a proxy or a netrc.
-"""
+"""Sends one request through a requests session. Its redirects and cookies are left to the client."""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[attr-defined]
 
+import requests
 import urllib3
+from requests.adapters import HTTPAdapter
+from requests.cookies import RequestsCookieJar
+from requests.structures import CaseInsensitiveDict
 
 from webfresh.fetch.http import connections
-from webfresh.fetch.http.errors import DROPPED, explain, root_cause
+from webfresh.fetch.http.errors import explain, is_dropped
+from webfresh.fetch.http.response import RawResponse
 from webfresh.fetch.http.tls import Contexts, Trust
 from webfresh.model.request import Request
 from webfresh.util import deadline
-from webfresh.util.urls import PLAIN_ORIGIN, basic_auth, origin_of, without_login
+from webfresh.util.urls import PLAIN_ORIGIN, origin_of, without_login
 
 # What requests would send exactly as it is, and so need not take apart and quote.
 _READY_URL = re.compile(PLAIN_ORIGIN + r"(?:/(?!\.)[\w.~=,-]*)+(?:\?[\w.~=&,-]+)?", re.ASCII)
-_NO_RETRIES = urllib3.Retry(False)
+_KNOWN_ORIGINS = 1024
+_SESSIONS = 64
+_LEAST_CONNECT_TIME = 10
 
 
 class Transport:
-    """`workers` bounds the idle sockets: only the hosts that were used last keep theirs."""
+    """What the requests of a run share: sessions, connections, and what the environment says of each host."""
 
     def __init__(self, contexts: Contexts, workers: int = 1) -> None:
-        self._contexts, self._workers = contexts, workers
+        self._pools = connections.Pools(contexts, workers)
+        self._session = lru_cache(maxsize=_SESSIONS)(self._new_session)
+        # A session would read the environment and netrc again for each request.
         self._has_proxies = bool(getproxies())
         self._has_netrc = "NETRC" in os.environ or any(
-            os.path.exists(os.path.expanduser(f"~/{name}")) for name in (".netrc", "_netrc")
+            os.path.exists(os.path.expanduser(f"~/{name}")) for name in requests.utils.NETRC_FILES
         )
-        self._environment = lru_cache(maxsize=1024)(self._read_environment)
-        self._pool = lru_cache(maxsize=workers + 20)(self._new_pool)  # a pool that is dropped closes its sockets
-        self._proxy = lru_cache(maxsize=16)(self._new_proxy)
+        self._environment_proxy = lru_cache(maxsize=_KNOWN_ORIGINS)(_environment_proxy)
+        self._netrc_login = lru_cache(maxsize=_KNOWN_ORIGINS)(requests.utils.get_netrc_auth)
 
-    def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, options: Request) -> Any:
-        """The response, with its body unread. Call it under a `Deadline`."""
-        headers, reuses = dict(headers), method in ("GET", "HEAD")
-        if not reuses:  # a request that must not be repeated cannot risk a connection that has gone stale
-            headers["Connection"] = "close"
+    def send(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, options: Request
+    ) -> RawResponse:
+        """Call it under a `Deadline`."""
         try:
-            url = url if _READY_URL.fullmatch(url) else _quoted(url)
-            scheme, _, host, path = url.partition("#")[0].split("/", 3)
-            login, proxy = self._environment(origin := f"{scheme}//{host}/")
-            if login:
-                headers.setdefault("Authorization", basic_auth(login))
-            pool = self._pool(origin, options.proxy_for(url) or proxy, Trust.of(options), reuses)
-            target = (origin if pool.proxy and scheme == "http:" else "/") + path
-            while True:
-                try:
-                    return pool.urlopen(
-                        method, target, body, headers, _NO_RETRIES, redirect=False, assert_same_host=False,
-                        timeout=_timeout(), preload_content=False, decode_content=False,
-                    )  # fmt: skip
-                except (OSError, urllib3.exceptions.HTTPError) as error:
-                    # The server closed an idle connection as we used it. Each try uses one up.
-                    if not (connections.take_reuse() and isinstance(root_cause(error), DROPPED)):
-                        raise
+            request = _prepared(method, url, headers, body)
+            proxies = self._proxies(str(request.url), options)
+            session = self._session(Trust.of(options))
+            response = session.send(request, allow_redirects=False, stream=True, proxies=proxies, timeout=_timeouts())
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             raise explain(error) from None
+        return RawResponse(response)
 
     def netrc_login(self, url: str) -> tuple[str, str] | None:
-        return self._environment(origin_of(url) + "/")[0]
+        if not self._has_netrc:
+            return None
+        try:
+            return self._netrc_login(origin_of(_quoted(url)))
+        except ValueError as error:
+            raise explain(error) from None
 
     def close(self) -> None:
-        self._pool.cache_clear()
-        self._proxy.cache_clear()
+        self._pools.close()
 
-    def _read_environment(self, origin: str) -> tuple[tuple[str, str] | None, str | None]:
-        """The login from netrc, and the proxy to use."""
-        if not (self._has_proxies or self._has_netrc):
-            return None, None
-        from requests import utils
+    def _proxies(self, url: str, options: Request) -> dict[str, str]:
+        proxy = options.proxy_for(url)
+        if not proxy and self._has_proxies:
+            proxy = self._environment_proxy(origin_of(url))
+        if not proxy:
+            return {}
+        return {url.partition(":")[0]: proxy}
 
-        proxies = utils.get_environ_proxies(origin) if self._has_proxies and not _is_direct(origin) else None
-        login = utils.get_netrc_auth(origin) if self._has_netrc else None
-        return login, utils.select_proxy(origin, proxies) if proxies else None
+    def _new_session(self, trust: Trust) -> requests.Session:
+        session = _Session()
+        adapter = _Adapter(self._pools, trust)
+        session.mount("http://", adapter)
+        session.mount("https://", adapter)
+        return session
 
-    def _new_pool(self, origin: str, proxy: str | None, trust: Trust, reuses: bool) -> Any:
-        options: dict[str, Any] = {"maxsize": self._workers}
-        if origin.startswith("https:"):
-            context = self._contexts[trust]
-            options |= {"ssl_context": context, "cert_reqs": context.verify_mode}
-        parts = urlsplit(origin)
-        manager = self._proxy(proxy, reuses) if proxy else urllib3.PoolManager()
-        pool: Any = manager.connection_from_host(parts.hostname, parts.port, parts.scheme, options)
-        pool.ConnectionCls = connections.watched(type(pool).ConnectionCls)
-        return pool
 
-    def _new_proxy(self, proxy: str, reuses: bool) -> Any:
-        from requests import adapters, utils
+class _Session(requests.Session):
+    """A session that many jobs can share, since it remembers nothing of any."""
 
-        proxy = utils.prepend_scheme_if_needed(proxy, "http")
-        secure = {"proxy_ssl_context": self._contexts[Trust()]} if proxy.startswith("https:") else {}
-        return adapters.HTTPAdapter().proxy_manager_for(proxy, **secure)
+    def __init__(self) -> None:
+        super().__init__()
+        self.trust_env = False
+        self.cookies = _NoCookies()
+
+    def resolve_redirects(self, *args: Any, **options: Any) -> Any:
+        """Even if told not to follow a redirect, requests would read all its body, however large."""
+        nothing: Iterator[requests.Response] = iter(())
+        return nothing
+
+
+class _NoCookies(RequestsCookieJar):
+    def extract_cookies(self, response: Any, request: Any) -> None:
+        pass
+
+
+class _Adapter(HTTPAdapter):
+    """Sends over our pools, with one trust store."""
+
+    def __init__(self, pools: connections.Pools, trust: Trust) -> None:
+        super().__init__()
+        self._pools = pools
+        self._trust = trust
+
+    def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> requests.Response:
+        if request.method not in connections.REPEATABLE:
+            request.headers["Connection"] = "close"
+        while True:
+            try:
+                return super().send(request, *args, **options)
+            except requests.ConnectionError as error:
+                # The server closed an idle connection as we used it. Each try uses one up.
+                if not (connections.take_reuse() and is_dropped(error)):
+                    raise
+
+    def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
+        scheme, _, host, _ = request.url.split("/", 3)
+        proxy = proxies.get(scheme.removesuffix(":"))
+        return self._pools.get(f"{scheme}//{host}", proxy, self._trust, request.method in connections.REPEATABLE)
+
+    def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
+        """The pool's context does that. requests would have the trust store loaded again for each connection."""
+
+    def request_url(self, request: Any, proxies: Any) -> str:
+        if proxies:
+            return super().request_url(request, proxies)
+        return target_of(request.url)
+
+
+def target_of(url: str) -> str:
+    """The path and query of a prepared URL. Some versions of requests would drop one of two leading slashes."""
+    return "/" + url.partition("#")[0].split("/", 3)[3]
+
+
+def _prepared(method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> requests.PreparedRequest:
+    """Headers are checked when the job file is read, and `prepare` would double the cost of a request."""
+    request = requests.PreparedRequest()
+    request.method = method
+    request.url = _quoted(url)
+    request.headers = CaseInsensitiveDict(headers)
+    request.body = body or None
+    request.prepare_content_length(request.body)
+    return request
 
 
 def _quoted(url: str) -> str:
-    import requests
-
+    if _READY_URL.fullmatch(url):
+        return url
     request = requests.PreparedRequest()
     request.prepare_url(without_login(url), None)
     return str(request.url)
 
 
-def _is_direct(origin: str) -> bool:
-    """Whether NO_PROXY names this host with its port, which requests overlooks for an IP address."""
+def _environment_proxy(origin: str) -> str | None:
     parts = urlsplit(origin)
-    usual_port = "" if parts.port else ":443" if parts.scheme == "https" else ":80"
-    return bool(proxy_bypass_environment(parts.netloc + usual_port))
+    port = parts.port or {"http": 80, "https": 443}[parts.scheme]
+    # requests overlooks a NO_PROXY that names an IP address with its port.
+    if proxy_bypass_environment(f"{parts.netloc.removesuffix(f':{port}')}:{port}"):
+        return None
+    return requests.utils.select_proxy(origin, requests.utils.get_environ_proxies(origin))
 
 
-def _timeout() -> urllib3.Timeout:
+def _timeouts() -> tuple[float, float] | None:
+    """To connect, and to read."""
     limit = deadline.current()
     left = limit.remaining()
+    if left is None:
+        return None
     # Each address of a host gets the whole connect time, and a dead first one must leave some over.
-    return urllib3.Timeout(connect=left and min(left, max(limit.seconds / 3, 10)), read=left)
+    return min(left, max(limit.seconds / 3, _LEAST_CONNECT_TIME)), left
