@@ -88,6 +88,16 @@ def test_mail_goes_over_verified_tls(wf, smtp, tls, monkeypatch, mode):
     assert "&lt;script&gt;é" in mail.get_body(("html",)).get_content()
 
 
+@pytest.mark.parametrize("way", ["ca_file", "REQUESTS_CA_BUNDLE"])
+def test_smtp_trusts_a_private_authority_as_jobs_do(wf, smtp, tls, monkeypatch, way):
+    if way == "ca_file":
+        inbox = smtp({"ca_file": os.path.abspath("ca.pem")}, tls_context=tls)
+    else:
+        inbox = smtp({}, tls_context=tls)
+        monkeypatch.setenv(way, "ca.pem")
+    assert (wf().status, len(inbox.mails)) == (0, 1)
+
+
 def test_a_server_without_starttls_gets_nothing(wf, smtp):
     inbox = smtp({"password": "right-password"}, auth_require_tls=False)
     assert ("STARTTLS" in wf().err, inbox.logins, inbox.mails) == (True, [], [])

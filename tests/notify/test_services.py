@@ -1,7 +1,6 @@
 """What each service receives, as its API documents it."""
 
 import json
-from types import SimpleNamespace
 from urllib.parse import parse_qs, unquote
 
 import pytest
@@ -41,15 +40,6 @@ def api(site):
         '{"room_id": "!resolved", "user_id": "@me:a.test", "content_uri": "mxc://a.test/1"}'
     )
     return site
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    """The waits of `sending`, on a clock that only they move."""
-    slept = []
-    monkeypatch.setattr(sending, "time", SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept)))
-    monkeypatch.setattr(sending, "_booked", {})
-    return slept
 
 
 def matrix(api, room, prefix=""):

@@ -67,13 +67,13 @@ def picture():
 
 def test_mail_shows_an_edit_in_its_sentence_under_its_heading():
     tree = mailed(markdown(TERMS.format("never"), TERMS.format("may")))
-    assert [texts(tree, each) for each in (".under", "del", "ins", "td b")] == [
+    assert [texts(tree, each) for each in (".under", "del", "ins", ".diff b")] == [
         ["4. Your data"],
         ["never"],
         ["may"],
         ["anyone"],
     ]
-    assert texts(tree, "td") == [
+    assert texts(tree, ".diff td") == [
         "… This sentence says nothing that matters here. We never\u2009may sell it to anyone at all. …"
     ]
 
@@ -84,8 +84,8 @@ def test_context_that_a_job_asks_for_is_shown():
 
 def test_only_web_links_work_and_no_markup_comes_from_the_site():
     tree = mailed(markdown("", f"[a](https://a.test/?a&b) [b](javascript:alert(1)) ![c](http://a.test/c.png) {EVIL}"))
-    assert [link.get("href") for link in tree.cssselect("td a")] == ["https://a.test/?a&b", "http://a.test/c.png"]
-    assert (tree.cssselect("img"), texts(tree, "td")) == ([], [f"+ a b [c] {EVIL}"])
+    assert [link.get("href") for link in tree.cssselect(".diff a")] == ["https://a.test/?a&b", "http://a.test/c.png"]
+    assert (tree.cssselect("img"), texts(tree, ".diff td")) == ([], [f"+ a b [c] {EVIL}"])
 
 
 @pytest.mark.parametrize(
@@ -192,6 +192,14 @@ def test_a_gist_is_marked_and_stands_above_the_diff():
     for report in (text.render([event(change)], Style()), text.markdown([event(change)], Style())):
         assert report.index("Written by a model: <") < report.index("\n+a blue door") and "\n+forged" not in report
     assert texts(mailed(change), ".gist div, ins, img") == ["Written by a model", f"{EVIL} +forged", "blue"]
+
+
+def test_related_parts_name_the_type_of_their_root(picture):
+    assert sent([event(Change(picture=picture))]).get_body(("related",)).get_param("type") == "text/html"
+
+
+def test_mail_keeps_indentation_without_css():
+    assert texts(mailed(change_of("a", "a\n    b")), "td.add") == ["+ \xa0\xa0\xa0 b"]
 
 
 def test_a_picture_is_inline_in_mail_and_in_words_elsewhere(picture):

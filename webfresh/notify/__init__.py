@@ -4,7 +4,7 @@ from webfresh.util.registry import Registry
 
 _MODULES = {
     "mail": "email",
-    "webhooks": "webhook slack mattermost",
+    "webhooks": "webhook slack mattermost teams",
     "commands": "run_command shell",
     "services": "apprise telegram discord pushover pushbullet prowl mailgun",
     "push": "ntfy gotify matrix ifttt",

@@ -9,7 +9,7 @@ from msgspec import Struct
 from webfresh.errors import ChannelDown
 from webfresh.model.events import Event
 from webfresh.model.settings import Style
-from webfresh.model.values import Credential, Positive, Program, Secret, words
+from webfresh.model.values import Credential, FilePath, Positive, Program, Secret, words
 from webfresh.notify.channel import Message, Section
 from webfresh.notify.commands import pipe_to
 from webfresh.notify.messages import subject
@@ -64,6 +64,7 @@ class Smtp(Struct, frozen=True):
     port: Positive | None = None
     starttls: bool = True
     tls: bool | None = None  # from the first byte; the default on port 465
+    ca_file: FilePath | None = None
     auth: bool | None = None
     user: Secret = ""
     password: Credential = ""
@@ -152,7 +153,8 @@ class Email(Section, frozen=True, kw_only=True):
             security = "tls"
         elif keys.starttls:
             security = "starttls"
-        server = smtp.Server(keys.host, keys.port or _PORTS[security], security, keys.user or sender, self._password())
+        port = keys.port or _PORTS[security]
+        server = smtp.Server(keys.host, port, security, keys.ca_file, keys.user or sender, self._password())
         smtp.send(server, mail, sender, recipients)
 
     def _password(self) -> str:
@@ -214,4 +216,6 @@ def _html_part(message: Message) -> "EmailMessage":
     part.set_content(page, subtype="html", cte="quoted-printable")
     for name, image in images.items():
         part.add_related(image.data, *image.media_type.split("/"), cid=f"<{name}>", disposition="inline")
+    if images:
+        part.set_param("type", "text/html")  # RFC 2387
     return part

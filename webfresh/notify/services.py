@@ -23,6 +23,7 @@ from webfresh.notify.templates import Escape
 from webfresh.report import text
 
 _TIMEOUT = 60
+_PICTURES_APART = ("Telegram", "Discord", "Guilded", "Slack", "Matrix", "Pushbullet")  # in requests of their own
 _ROOM_FOR_TITLE = 210
 _PUSHOVER_PRIORITIES = {"lowest": "low", "low": "moderate"}  # Apprise's names for -2 and -1
 _loading = threading.Lock()
@@ -57,18 +58,25 @@ class Service(Section, frozen=True, kw_only=True):
         return text.defuse(text.render(events, style))
 
     def send(self, message: Message) -> None:
-        if self.url.startswith("tgram:"):  # Apprise paces the others, or reads their rate limit
+        if self._name == "Telegram":  # Apprise paces the others, or reads their rate limit
             sending.pace(self.url, 1)
-        if message.pictures and _plugin(self.url).attachment_support:
-            with contextlib.suppress(MessageRefused):  # the text alone is worth more than none
-                return sending.patiently(lambda: self._notify(message, message.pictures))
-        return sending.patiently(lambda: self._notify(message, []))
+        pictures = message.pictures
+        if not pictures or not _plugin(self.url).attachment_support:
+            self._send_text(message, [])
+        elif self._name in _PICTURES_APART:
+            self._send_text(message, [])
+            with contextlib.suppress(DeliveryError):  # the alert has arrived, and must not be sent again
+                for picture in pictures:
+                    _notify(self.url, [picture], body="")
+        else:
+            if self._name == "Pushover":  # each picture would be a notification, and an emergency of its own
+                pictures = pictures[:1]
+            try:
+                self._send_text(message, pictures)
+            except MessageRefused:  # the text alone is worth more than none
+                self._send_text(message, [])
 
-    def _notify(self, message: Message, pictures: list[Attachment]) -> None:
-        import apprise
-        from apprise.attachment.memory import AttachMemory
-
-        kinds = {event.kind for event in message.events}
+    def _send_text(self, message: Message, pictures: list[Attachment]) -> None:
         body = message.text
         form = "text"
         if self.monospace:
@@ -76,17 +84,15 @@ class Service(Section, frozen=True, kw_only=True):
             form = "html"
         elif self._renders_markdown() and "format=markdown" in self.url:
             form = "markdown"
-        result = apprise.Apprise(_plugin(self.url)).notify(
-            body,
-            title=text.defuse(message.subject),
-            notify_type="failure" if "error" in kinds else "info",
-            body_format=form,
-            attach=[AttachMemory(each.data, each.name, each.media_type) for each in pictures] or None,
-            timeout=_TIMEOUT,
-            log_level=logging.WARNING,
-        )
-        if not result:
-            raise _failure(result)
+        level = "info"
+        if any(event.kind == "error" for event in message.events):
+            level = "failure"
+        _notify(self.url, pictures, body=body, body_format=form, title=text.defuse(message.subject), notify_type=level)
+
+    @property
+    def _name(self) -> str:
+        """The service's, whichever of its schemes or addresses the URL has."""
+        return str(_plugin(self.url).service_name)
 
     def _renders_markdown(self) -> bool:
         return self.url.startswith(("discord", "mmost", "rocket", "guilded")) or "discord.com/" in self.url
@@ -214,15 +220,45 @@ def _plugin(url: str) -> Any:
         plugin = apprise.Apprise.instantiate(url, asset=asset)
     if plugin is None:
         raise ChannelDown("Apprise does not accept this URL, or these keys")
+    if plugin.service_name == "Telegram":
+        _silence_pictures(plugin)
     return plugin
 
 
+def _silence_pictures(telegram: Any) -> None:
+    """The text before them has rung already, or was meant not to. Apprise has no option for this."""
+    send_media = telegram.send_media
+
+    def silently(*arguments: Any, payload: dict[str, Any] | None = None, **options: Any) -> Any:
+        return send_media(*arguments, payload=(payload or {}) | {"disable_notification": "true"}, **options)
+
+    telegram.send_media = silently
+
+
+def _notify(url: str, pictures: list[Attachment], **fields: Any) -> None:
+    import apprise
+    from apprise.attachment.memory import AttachMemory
+
+    def attempt() -> None:
+        attachments = [AttachMemory(each.data, each.name, each.media_type) for each in pictures]
+        options: dict[str, Any] = {"attach": attachments or None, "timeout": _TIMEOUT, "log_level": logging.WARNING}
+        result = apprise.Apprise(_plugin(url)).notify(**options | fields)
+        if not result:
+            raise _failure(result)
+
+    sending.patiently(attempt)
+
+
 def _failure(result: Any) -> CheckError | DeliveryError:
-    """Apprise's log lines may hold the URL and its token, so only the status is taken from them."""
+    """Apprise's log lines may hold the URL and its token, so only figures are taken from them."""
     said = " ".join(str(entry.message) for entry in result.logs())
     match = re.search(r"error=([0-9]{3})", said)
     if match:
-        return CheckError(f"the service answered HTTP {match[1]}", "http", http_status=int(match[1]))
+        error = CheckError(f"the service answered HTTP {match[1]}", "http", http_status=int(match[1]))
+        wait = re.search(r"retry after ([0-9]+)", said)  # Telegram's description repeats its parameters.retry_after
+        if wait:
+            error.retry_after = int(wait[1])
+        return error
     if re.search("connection error|timed? ?out", said, re.I) or result.status.name == "TIMEOUT":
         return ChannelDown("cannot reach the service")
     return DeliveryError("the service did not take the message")

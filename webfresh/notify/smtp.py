@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import logging
+import os
 import smtplib
 import socket
 import ssl
@@ -11,6 +12,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from webfresh.errors import ChannelDown, CheckError, MessageRefused
+from webfresh.fetch.http.tls import Trust, authorities
 from webfresh.util import deadline
 
 TIMEOUT = 120
@@ -22,6 +24,7 @@ class Server(NamedTuple):
     host: str
     port: int
     security: str  # "tls", "starttls" or ""
+    ca_file: str | None
     user: str
     password: str
 
@@ -43,7 +46,7 @@ class _Client(smtplib.SMTP):
     def _open(self, host: str, port: int, timeout: float) -> socket.socket:
         sock = socket.create_connection((host, port), timeout)
         if self._server.security == "tls":
-            return ssl.create_default_context().wrap_socket(sock, server_hostname=host)
+            return _tls_context(self._server).wrap_socket(sock, server_hostname=host)
         return sock
 
     def log_in(self, user: str, password: str) -> None:
@@ -92,13 +95,32 @@ def _enter(client: _Client, server: Server) -> None:
         raise smtplib.SMTPConnectError(code, said)
     if server.security == "starttls":
         try:
-            client.starttls(context=ssl.create_default_context())
+            client.starttls(context=_tls_context(server))
         except smtplib.SMTPNotSupportedError:
             raise ChannelDown(
                 "the server does not offer STARTTLS; for a local one, set smtp.starttls to false"
             ) from None
     if server.password:
         client.log_in(server.user, server.password)
+
+
+def _tls_context(server: Server) -> ssl.SSLContext:
+    """`ca_file` stands alone. Without it, what jobs trust is added to what the system does."""
+    if server.ca_file:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    else:
+        context = ssl.create_default_context()
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # from Python 3.13 on, it refuses many a private authority
+    for path in authorities(Trust(ca_file=server.ca_file)):
+        try:
+            if os.path.isdir(path):
+                context.load_verify_locations(capath=path)
+            else:
+                context.load_verify_locations(path)
+        except OSError as error:
+            raise ChannelDown(f"cannot load the certificate in {path}: {error.strerror or error}") from None
+    return context
 
 
 def _base64(text: str) -> str:

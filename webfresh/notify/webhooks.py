@@ -1,6 +1,7 @@
 """Channels that send a request to a URL."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
@@ -18,6 +19,8 @@ from webfresh.util.urls import host_of
 
 _SLACK_SPLITS_AT = 4000  # characters, wherever they fall: in a code block too
 _SLACK_BLOCKS = 10_000  # no limit is documented, but blocks are refused from about 12,000 characters
+_TEAMS_CARD = 8000  # the text is sent twice, and Teams takes 28 kB in all
+_WORKFLOW_HOST = re.compile(r".+\.(?:logic\.azure|(?:power|apps)platform)(?:\.[a-z-]+)+")
 
 
 def request_fields(events: Sequence[Event], title: str, report: str) -> dict[str, Any]:
@@ -56,6 +59,8 @@ class Webhook(Section, frozen=True, kw_only=True):
     def limit(self) -> int:
         if self.is_data():
             return self.max_message_length or super().limit()
+        if self._is_workflow():
+            return _TEAMS_CARD
         if self._is_slack() and self.rich_text:
             return _SLACK_BLOCKS
         if self._is_slack():
@@ -104,6 +109,8 @@ class Webhook(Section, frozen=True, kw_only=True):
     def _payload(self, message: Message) -> str:
         if self.is_data():
             return message.text
+        if self._is_workflow():
+            return json.dumps(_adaptive_card(message), ensure_ascii=False)
         if not self.rich_text:
             return json.dumps({"text": message.text})
         block = {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": message.text}]}
@@ -139,6 +146,10 @@ class Webhook(Section, frozen=True, kw_only=True):
     def _is_for_one_event(self) -> bool:
         return any(each.names - {"events", "subject", "text"} for each in (self.body_, *self.headers.values()) if each)
 
+    def _is_workflow(self) -> bool:
+        """Of Microsoft Teams. It answers 202 to any body, and posts only an Adaptive Card."""
+        return isinstance(self, Teams) or bool(_WORKFLOW_HOST.fullmatch(host_of(self.webhook_url)))
+
     def _is_slack(self) -> bool:
         return isinstance(self, Slack) or host_of(self.webhook_url) == "hooks.slack.com"
 
@@ -148,8 +159,26 @@ class Slack(Webhook, frozen=True, kw_only=True):
         return text.slack(events, style)
 
 
+class Teams(Webhook, frozen=True, kw_only=True):
+    pass
+
+
 class Mattermost(Webhook, frozen=True, kw_only=True):
     markdown: bool = True
 
     def limit(self) -> int:
         return self.max_message_length or 16_000
+
+
+def _adaptive_card(message: Message) -> dict[str, Any]:
+    """A TextRun, unlike a TextBlock, reads no Markdown. `text` is for a flow of the user's own, as from any webhook."""
+    title = {"type": "TextRun", "text": message.subject, "weight": "Bolder"}
+    report = {"type": "TextRun", "text": message.text, "fontType": "Monospace"}
+    card = {
+        "type": "AdaptiveCard",
+        "version": "1.4",
+        "msteams": {"width": "Full"},
+        "body": [{"type": "RichTextBlock", "inlines": [run]} for run in (title, report)],
+    }
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    return {"type": "message", "text": message.text, "attachments": [attachment]}

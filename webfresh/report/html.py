@@ -1,5 +1,6 @@
 """Renders HTML: the templates, a mail that fits, and a diff's rows."""
 
+import re
 from base64 import b64encode
 from binascii import b2a_qp
 from collections.abc import MutableMapping, Sequence
@@ -29,11 +30,12 @@ _LEAST_ROOM = 750
 _SHORTEST_LINE = 25  # of a mail's list; below that it has names alone
 _PICTURES_SIZE = 5_000_000
 
+# Outlook for Windows pads only table cells, so other elements have margins.
 _CELL = "padding:3px 16px;vertical-align:top;white-space:pre-wrap;"
 _STYLES = {
-    "diff": "width:100%;border-collapse:collapse;table-layout:fixed;margin:6px 0;overflow-wrap:anywhere",
+    "diff": "width:100%;border-collapse:collapse;table-layout:fixed;margin:6px 0",
     "passage": "border-top:1px solid #e3e7ec",
-    "under": "padding:10px 16px 0;color:#59636e;font-size:12px;font-weight:600",
+    "under": "margin:10px 16px 0;color:#59636e;font-size:12px;font-weight:600",
     "edit": _CELL,
     "blank": _CELL,
     "same": _CELL + "color:#59636e",
@@ -42,7 +44,7 @@ _STYLES = {
     "add": _CELL + "background:#e6ffec;color:#1f2328",
     "gone": "background:#ffd3d0;color:#82071e",
     "come": "background:#b4f1c5;color:#04401a;text-decoration:none",
-    "entry": "padding:10px 16px;border-top:1px solid #e3e7ec",
+    "entry": "margin:0 16px;padding:10px 0;border-top:1px solid #e3e7ec",
     "title": "font-weight:600;color:#0b62c4;text-decoration:none",
     "when": "color:#59636e;font-size:12px",
     "summary": "font-size:14px",
@@ -51,6 +53,7 @@ _STYLES = {
 }
 _MONOSPACE = ' style="font:13px/1.6 ui-monospace,Menlo,Consolas,monospace"'
 _UNFOLD = '<label class="unfold"><input type="checkbox"> Text around it</label>'
+_INDENTATION = re.compile(" (?= )")
 _SIGNS = {"add": "+ ", "del": "− "}
 
 
@@ -206,6 +209,8 @@ def _cell(cell: Cell, is_wide: bool, inline: bool) -> str:
 
 def _span(span: Span, inline: bool) -> str:
     text = escape(span.text, quote=False)
+    if inline:  # Outlook for Windows ignores `white-space`, and would lose a line's indentation
+        text = _INDENTATION.sub("\N{NO-BREAK SPACE}", text)
     for tag in reversed(span.tags):
         text = f"<{tag}>{text}</{tag}>"
     if span.href and is_web(span.href):

@@ -73,7 +73,7 @@ def _build(trust: Trust) -> ssl.SSLContext:
     path = ""
     try:
         if not trust.ssl_no_verify:
-            for path in _authorities(trust):
+            for path in authorities(trust):
                 if os.path.isdir(path):
                     context.load_verify_locations(capath=path)
                 else:
@@ -86,7 +86,7 @@ def _build(trust: Trust) -> ssl.SSLContext:
     return context
 
 
-def _authorities(trust: Trust) -> list[str]:
+def authorities(trust: Trust) -> list[str]:
     """The files and folders to trust. As in OpenSSL, SSL_CERT_DIR adds to its bundle; any other stands alone."""
     chosen = trust.ca_file or os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
     if chosen:
