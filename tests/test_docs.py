@@ -12,7 +12,7 @@ from webfresh import filters, notify
 from webfresh.cli.arguments import build_parser
 from webfresh.compare import diff
 from webfresh.config import keys
-from webfresh.config.pipelines import STEPS
+from webfresh.config.calls import STEPS
 from webfresh.config.reader import fields_of
 from webfresh.config.schema import job_file_schema
 from webfresh.model.job import Condition

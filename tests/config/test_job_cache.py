@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import webfresh
-from webfresh.config import load
+from webfresh.config import cache, load
 
 PLAIN = "".join(
     f"- {{name: Job {n}, url: 'http://a.test/{n}', every: 1h, filters: [{{css: '#n{n % 3}'}}]}}\n" for n in range(900)
@@ -22,13 +22,14 @@ PRIVATE = """\
 
 @pytest.fixture
 def built(monkeypatch):
-    """Loads the file, and gives its jobs and how many of them were built."""
+    """Loads the file as a new process would, and gives its jobs and how many of them were built."""
     monkeypatch.setenv("SHORT", "q9z")
     calls, build = [], load.build_job
     monkeypatch.setattr(load, "build_job", lambda *args: calls.append(1) or build(*args))
 
     def run(**options):
         calls.clear()
+        cache._remembered.clear()
         return webfresh.load(**options).jobs, len(calls)
 
     return run

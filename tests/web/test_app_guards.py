@@ -8,7 +8,7 @@ import requests
 import yaml
 
 import webfresh
-from tests.app import TOKEN
+from tests.web.conftest import TOKEN
 from webfresh.api import channels
 from webfresh.config.allowlist import Forbidden
 from webfresh.web import access, server

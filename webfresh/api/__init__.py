@@ -37,8 +37,10 @@ def load(
 ) -> JobList:
     """Read and check job files, or patterns for them; with none, the usual one. Raises `ConfigError`."""
     sources = map(Source.open, places.job_files(_paths(job_files)))
-    settings = None if config is None else Source.open(os.fspath(config))
-    return read_jobs(sources, settings, _paths(hooks), None if database is None else os.fspath(database))
+    settings = None
+    if config is not None:
+        settings = Source.open(os.fspath(config))
+    return read_jobs(sources, settings, _paths(hooks), path_or_none(database))
 
 
 def build(
@@ -49,7 +51,9 @@ def build(
     hooks: Iterable[Path] = (),
 ) -> JobList:
     """Check jobs that are given as URLs, or as mappings with the keys of a job file."""
-    settings = config if config is None or isinstance(config, Mapping) else Source.open(os.fspath(config))
+    settings: object = config
+    if isinstance(config, str | os.PathLike):
+        settings = Source.open(os.fspath(config))
     return make_jobs(jobs, settings, _paths(hooks), os.fspath(database))
 
 
@@ -57,7 +61,10 @@ def select(listed: JobList, names: Iterable[Job | str | int]) -> list[Job]:
     """The jobs with these indexes, names, ids or URLs, in the order of the list."""
     chosen: dict[int, Job] = {}
     for name in names:
-        found = [name] if isinstance(name, Job) else listed.find(name)
+        if isinstance(name, Job):
+            chosen[name.index] = name
+            continue
+        found = listed.find(name)
         if not found:
             raise ConfigError(_no_such_job(str(name), listed))
         chosen |= {job.index: job for job in found}
@@ -80,12 +87,13 @@ def run(
     are pending to it, and the channels get theirs; if one of those fails, `DeliveryError` is raised and
     its events stay pending. Setting `stop`, from any thread, ends the run early and keeps what is done.
     """
-    jobs = listed.jobs if only is None else select(listed, only)
-    terminal = Terminal(report)
+    jobs = listed.jobs
+    if only is not None:
+        jobs = select(listed, only)
     return Run(
         listed=listed,
         jobs=jobs,
-        terminal=terminal,
+        terminal=Terminal(report),
         stop=stop or threading.Event(),
         force=force,
         headless=headless,
@@ -115,11 +123,17 @@ class Bench:
         self._worker.close()
 
     def fetch(self, job: Job, screenshot: Path | None = None) -> Fetched:
-        task: Task = Download(job.url, job.request) if job.is_remote else ReadLocal(job)
+        task: Task
         if job.browser:
-            task = Render(job, screenshot=None if screenshot is None else os.fspath(screenshot))
+            task = Render(job, screenshot=path_or_none(screenshot))
+        elif job.is_remote:
+            task = Download(job.url, job.request)
+        else:
+            task = ReadLocal(job)
         fetched: Fetched = self._worker.call(task, job)
-        return replace(fetched, body=fetched.body and fetched.body.loaded())
+        if fetched.body is None:
+            return fetched
+        return replace(fetched, body=fetched.body.loaded())
 
     def process(self, function: Callable[..., Any], job: Job, *arguments: Any) -> Any:
         """`function(job, *arguments)`, in a worker process and under the job's timeout."""
@@ -141,6 +155,12 @@ def _no_such_job(name: str, listed: JobList) -> str:
 
 def _paths(paths: Iterable[Path]) -> list[str]:
     return [os.fspath(path) for path in paths]
+
+
+def path_or_none(path: Path | None) -> str | None:
+    if not path:
+        return None
+    return os.fspath(path)
 
 
 class History:
@@ -172,8 +192,10 @@ class History:
 
     def changes(self, since: float = 0, only: Iterable[Job | str | int] | None = None) -> Iterator[TimelineEntry]:
         """Every change to these jobs, or to all, newest first."""
-        indexes = None if only is None else {job.index for job in select(self._listed, only)}
+        indexes = None
+        if only is not None:
+            indexes = {job.index for job in select(self._listed, only)}
         return (entry for _, entry in timeline.changes(self._archive, since=since, only=indexes))
 
     def _record(self, job: Job | str | int) -> Record:
-        return self._archive.records[(job if isinstance(job, Job) else select(self._listed, [job])[0]).index]
+        return self._archive.records[select(self._listed, [job])[0].index]

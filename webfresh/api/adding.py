@@ -1,16 +1,46 @@
-"""From a URL to the keys of a job."""
+"""From a URL to the keys of a job: what it serves, and the ways to watch that."""
 
 import contextlib
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+from urllib.parse import urljoin
 
-from webfresh.api import Bench, suggestions
+from webfresh.api import Bench
 from webfresh.api.editor import Editor
-from webfresh.api.suggestions import Suggestion
-from webfresh.config.load import SCHEMES
+from webfresh.config.jobs import SCHEMES
 from webfresh.errors import CheckError
+from webfresh.extract import picking, trees
+from webfresh.extract.json_data import load_json
+from webfresh.extract.payload import Payload
+from webfresh.extract.prices.product import is_product_page
+from webfresh.filters.content import content
+from webfresh.filters.feed import feed
+from webfresh.filters.items import is_list_page, is_sitemap
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, Fetched
+from webfresh.util.text import one_line
+
+Offer = Literal["", "price", "items"]
+_LONGEST_NAME = 80
+_HEAD = 2000  # characters in which a page must show that it is one
+_FEED_LINKS = (
+    "//link[contains(@rel, 'alternate')]"
+    "[contains(@type, 'rss') or contains(@type, 'atom') or contains(@type, 'feed+json')]/@href"
+)
+
+
+class Suggestion(NamedTuple):
+    """How a body is best watched."""
+
+    filter: str = ""  # the one that misses nothing; empty if the body is best taken as it is
+    name: str = ""
+    offer: Offer = ""  # a narrower filter that suits the page
+    feed: str = ""  # the URL of one that the page advertises
+    needs_browser: bool = False
+
+    @property
+    def is_page(self) -> bool:
+        return self.filter == "content"
 
 
 class Sample(NamedTuple):
@@ -28,7 +58,10 @@ class Sample(NamedTuple):
 
     @property
     def baseline(self) -> Fetched | None:
-        return None if self.suggestion.needs_browser else self.fetched
+        """What can serve as the job's first version."""
+        if self.suggestion.needs_browser:
+            return None
+        return self.fetched
 
     def with_filters(self, filters: list[Any]) -> dict[str, Any]:
         """The keys to add. Those that were given go before those that are suggested."""
@@ -39,7 +72,9 @@ class Sample(NamedTuple):
 
 def as_url(typed: str) -> str:
     typed = typed.strip()
-    return typed if typed.lower().startswith(SCHEMES) or "://" in typed else f"https://{typed}"
+    if typed.lower().startswith(SCHEMES) or "://" in typed:
+        return typed
+    return f"https://{typed}"
 
 
 def sample(editor: Editor, bench: Bench, keys: dict[str, Any]) -> Sample:
@@ -55,18 +90,95 @@ def sample(editor: Editor, bench: Bench, keys: dict[str, Any]) -> Sample:
 
 def sample_of(bench: Bench, job: Job, keys: dict[str, Any]) -> Sample:
     fetched = bench.fetch(job)
-    return Sample(keys, job, fetched, bench.process(suggestions.suggest, job, fetched.body))
+    return Sample(keys, job, fetched, bench.process(suggest, job, fetched.body))
 
 
 def selector_containing(bench: Bench, found: Sample, text: str) -> str:
+    """For the part of the page that shows this text."""
     if not found.suggestion.is_page:
         raise CheckError("only a part of an HTML page can be chosen by its text")
-    selector: str = bench.process(suggestions.selector_with, found.job, found.body, text)
+    selector: str = bench.process(_selector_containing, found.job, found.body, text)
     return selector
 
 
 def filters_for(last: str, only: Sequence[str] = (), without: Sequence[str] = ()) -> list[Any]:
     """`last`, on the parts that the selectors choose."""
-    selector = ", ".join(only) or "html"
-    css = {"selector": selector, "exclude": ", ".join(without)} if without else selector
-    return [*[{"css": css}] * bool(only or without), *filter(None, [last])]
+    filters: list[Any] = []
+    if without:
+        filters.append({"css": {"selector": ", ".join(only) or "html", "exclude": ", ".join(without)}})
+    elif only:
+        filters.append({"css": ", ".join(only)})
+    if last:
+        filters.append(last)
+    return filters
+
+
+# What follows runs in a worker process
+
+
+def suggest(job: Job, body: Body) -> Suggestion:
+    payload = _payload(job, body)
+    if is_sitemap(payload.data):
+        return Suggestion("items")
+    if payload.is_binary or not payload.text.strip():
+        return Suggestion()
+    text = payload.text.strip()
+    if _works(feed, payload):
+        return Suggestion("feed", _name(job, _feed_title(text)))
+    if text.startswith(("{", "[")) and _works(load_json, text):
+        return Suggestion("format-json")
+    if "html" not in body.content_type.lower() and "<html" not in text[:_HEAD].lower():
+        return Suggestion()
+    root = trees.parse(text, "html")
+    return Suggestion(
+        "content",
+        name=_name(job, root.findtext(".//title")),
+        offer=_offer(payload),
+        feed=_advertised_feed(root, body.url),
+        needs_browser=not job.browser and "<script" in text.lower() and not _works(content, payload),
+    )
+
+
+def _selector_containing(job: Job, body: Body, text: str) -> str:
+    return picking.selector_containing(_payload(job, body).text, text)
+
+
+def _payload(job: Job, body: Body) -> Payload:
+    return Payload(body.data or b"", job, body.content_type, body.url)
+
+
+def _works(function: Callable[[Any], object], content: object) -> bool:
+    try:
+        function(content)
+    except CheckError:
+        return False
+    return True
+
+
+def _offer(payload: Payload) -> Offer:
+    if is_product_page(payload.text):
+        return "price"
+    if is_list_page(payload):
+        return "items"
+    return ""
+
+
+def _advertised_feed(root: Any, base: str) -> str:
+    for href in root.xpath(_FEED_LINKS):
+        if "[" in href:  # urljoin would take it for a broken IPv6 address
+            continue
+        link = urljoin(base, href.strip())
+        if link.startswith(("http://", "https://")):
+            return str(link).replace("${", "$%7B")  # a page must not name a variable
+    return ""
+
+
+def _feed_title(text: str) -> object:
+    if text.startswith("{"):
+        return load_json(text).get("title")
+    return trees.parse(text, "html").findtext(".//title")
+
+
+def _name(job: Job, title: object) -> str:
+    name = job.secrets.redact(str(title or "")).replace("<![CDATA[", "").replace("]]>", "")
+    return one_line(name.replace("${", "{"), _LONGEST_NAME)

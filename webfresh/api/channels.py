@@ -1,7 +1,6 @@
 """Adds a channel to the config file, tries one, and removes one."""
 
 import contextlib
-import os
 import re
 import time
 from collections.abc import Iterator
@@ -9,8 +8,8 @@ from typing import Any
 
 from webfresh.api.editor import Editor
 from webfresh.config import allowlist, editing
-from webfresh.config.nodes import Parser, Source
-from webfresh.config.spans import Uneditable, canonical
+from webfresh.config.nodes import Source
+from webfresh.config.spans import Uneditable
 from webfresh.errors import ConfigError, DeliveryError
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.events import Event
@@ -21,7 +20,9 @@ from webfresh.util.urls import host_of, is_web
 
 def sample_alert() -> Event:
     change = Change([Hunk(0, 0, [" Steel kettle, 1.7 l", "-Price: 39.50 EUR", "+Price: 34.90 EUR"])])
-    link, now, message = "https://example.org/kettle", time.time(), "This is a test of webfresh."
+    link = "https://example.org/kettle"
+    message = "This is a test of webfresh."
+    now = time.time()
     return Event("changed", "Sample", link, now, link, message=message, change=change, since=now - 3600)
 
 
@@ -38,10 +39,11 @@ def send_test(channel: Channel, style: Style) -> None:
 
 def add(editor: Editor, url: str) -> Channel:
     """By an Apprise URL or a webhook's. The channels that are there stay as they are."""
-    allowlist.check_channel(url := url.strip())
+    url = url.strip()
+    allowlist.check_channel(url)
     assert editor.config
     with editor.lock:
-        old = Source.open_or_new(os.fspath(editor.config))
+        old = Source.open_or_new(editor.config)
         before = {channel.key for channel in editor.read(config=old).channels}
         try:
             new = _with_channel(old, url)
@@ -63,7 +65,7 @@ def remove(editor: Editor, channel: Channel) -> None:
     """Its section; or for one of several Apprise URLs, its line."""
     assert editor.config
     with editor.lock:
-        old = Source.open_or_new(os.fspath(editor.config))
+        old = Source.open_or_new(editor.config)
         others = {each.destination for each in editor.read(config=old).channels} - {channel.destination}
         for path, value in _removals(old, *channel.name.split("/", 1)):
             with contextlib.suppress(Uneditable, ConfigError):
@@ -76,36 +78,31 @@ def remove(editor: Editor, channel: Channel) -> None:
 def _removals(config: Source, family: str, part: str = "") -> Iterator[tuple[list[str], Any]]:
     """The settings that might take a channel out, each with its path."""
     yield [family], None
-    section = _under(_report(config), family)
-    for path, urls in (([family], section), ([family, "urls"], _under(section, "urls"))):
+    for path in ([family], [family, "urls"]):
+        urls = editing.written_setting(config, ["report", *path])
         if isinstance(urls, list):
             yield from ((path, urls[:at] + urls[at + 1 :]) for at in range(len(urls)))
         elif isinstance(urls, dict):
             yield [*path, part], None
 
 
-def _report(config: Source) -> Any:
-    documents = [editing.plain(node) for node in Parser().documents(config) if node.value]
-    return _under(documents[0] if documents else None, "report")
-
-
 def _with_channel(config: Source, url: str) -> Source:
-    report = _report(config)
     if is_web(url):
-        name = "discord" if re.fullmatch(r"(\w+\.)?discord(app)?\.com", host_of(url)) else "webhook"
-        if _under(report, name) is not None:
+        name = "webhook"
+        if re.fullmatch(r"(\w+\.)?discord(app)?\.com", host_of(url)):
+            name = "discord"
+        if editing.written_setting(config, ["report", name]) is not None:
             raise Uneditable(f"it has a {name} section already; a further one can be given as an Apprise URL")
         return editing.with_setting(config, ["report", name], {"webhook_url": url})
-    path, urls = ["report", "apprise"], _under(report, "apprise")
-    if _under(urls, "urls") is not None:
-        path, urls = [*path, "urls"], _under(urls, "urls")
+    path = ["report", "apprise"]
+    if editing.written_setting(config, [*path, "urls"]) is not None:
+        path.append("urls")
+    urls = editing.written_setting(config, path)
     if isinstance(urls, dict):
         scheme = url.partition(":")[0]
-        name = next(name for name in (scheme, *(f"{scheme}_{n}" for n in range(2, 999))) if _under(urls, name) is None)
+        names = (scheme, *(f"{scheme}_{number}" for number in range(2, len(urls) + 2)))
+        name = next(name for name in names if editing.written_setting(config, [*path, name]) is None)
         return editing.with_setting(config, [*path, name], url)
-    return editing.with_setting(config, path, [urls, url] if isinstance(urls, str) else [url], extend=True)
-
-
-def _under(mapping: Any, name: str) -> Any:
-    pairs = mapping.items() if isinstance(mapping, dict) else ()
-    return next((value for key, value in pairs if canonical(key) == name), None)
+    if isinstance(urls, str):
+        return editing.with_setting(config, path, [urls, url])
+    return editing.with_setting(config, path, [url], extend=True)

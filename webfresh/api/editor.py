@@ -2,12 +2,13 @@
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from webfresh.api import Path
-from webfresh.config import allowlist, editing
-from webfresh.config.editing import Changes, Conflict, Written
+from webfresh.api import Path, path_or_none
+from webfresh.config import allowlist, cache, editing
+from webfresh.config.cache import Excerpt
+from webfresh.config.editing import Changes, Conflict, Keys, Written
 from webfresh.config.load import JobList, read_jobs
 from webfresh.config.nodes import Source
 from webfresh.config.spans import Uneditable
@@ -30,6 +31,14 @@ class Draft(NamedTuple):
     moves: list[tuple[Job, str]]  # each job whose location changes, and the new one
 
 
+class _Target(NamedTuple):
+    """A job that is to be edited, and the lines that it stands among."""
+
+    job: Job
+    written: Written
+    excerpt: Excerpt
+
+
 class Editor:
     """Edits keep comments, and leave other jobs byte for byte. What is refused raises `ConfigError`.
 
@@ -46,31 +55,41 @@ class Editor:
         restricted: bool = False,
     ) -> None:
         """New jobs go to `job_file`. Neither that nor `config` need exist yet."""
-        self.job_file, self.config = os.fspath(job_file), config and os.fspath(config)
-        self._hooks, self._database = [os.fspath(path) for path in hooks], database and os.fspath(database)
+        self.job_file = os.fspath(job_file)
+        self.config = path_or_none(config)
+        self._hooks = [os.fspath(path) for path in hooks]
+        self._database = path_or_none(database)
         self.restricted = restricted
         self.lock = threading.RLock()
 
     def read(self, *sources: Source, config: Source | None = None) -> JobList:
+        """These job files, under this editor's config unless another is given."""
         if not config and self.config and os.path.exists(self.config):
             config = Source.open(self.config)
-        return read_jobs(sources, config, self._hooks, self._database or None)
+        return read_jobs(sources, config, self._hooks, self._database)
 
     def job(self, keys: Changes, name: str = "the new job") -> Job:
         """What these keys would make in the job file."""
         keys = self._checked(keys)
-        return self._allowed(self._alone(keys, self.job_file, name), keys, keys, self.job_file)
+        job = self._alone(keys, self.job_file, name)
+        self._check_result(job, keys, keys, self.job_file)
+        return job
 
     def add(self, keys: Changes, fetched: Fetched | None = None) -> Job:
         """Append a job. What was `fetched` for it becomes its first version; if its filters fail, nothing is added."""
-        self.job(keys := self._checked(keys))
+        keys = self._checked(keys)
+        self.job(keys)
         with self.lock:
             old = Source.open_or_new(self.job_file)
-            new = editing.with_jobs(old, [dict(keys)])
+            count = len(self.read(old).jobs)
+            end = cache.excerpt(old, count - 1, count - 1)
+            new = end.replaced(editing.with_jobs(end.part, [keys]))
             listed = self.read(new)
-            job = self._allowed(listed.jobs[-1], keys, keys, self.job_file)
-            for twin in (each for each in listed.jobs[:-1] if _watches_the_same(each, job)):
-                raise Duplicate(f"job {twin.index} watches this already")
+            job = listed.jobs[-1]
+            self._check_result(job, keys, keys, self.job_file)
+            for other in listed.jobs[:-1]:
+                if _watches_the_same(other, job):
+                    raise Duplicate(f"job {other.index} watches this already")
             if fetched:  # first, or a running watch would fetch it again
                 from webfresh.engine import first_version
 
@@ -95,77 +114,108 @@ class Editor:
 
     def draft(self, listed: JobList, jobs: Iterable[Job], keys: Changes | None) -> list[Draft]:
         """Check an edit, or for None a removal, and save nothing."""
-        jobs = list(jobs)
-        homes: dict[str | None, list[tuple[Job, Written]]] = {}
-        for path in dict.fromkeys(job.source for job in jobs):
-            for job, written in self._find(listed, path, [job for job in jobs if job.source == path], keys):
-                homes.setdefault(written.source.path, []).append((job, written))
-        return [self._draft(listed, found, keys) for found in homes.values()]
+        by_file: dict[str, list[Job]] = {}
+        for job in jobs:
+            by_file.setdefault(job.source, []).append(job)
+        by_home: dict[str | None, list[_Target]] = {}  # the file that has a job's lines may be an included one
+        for path, own in by_file.items():
+            for target in self._targets(listed, path, own, keys or {}):
+                by_home.setdefault(target.written.source.path, []).append(target)
+        return [self._draft(listed, targets, keys) for targets in by_home.values()]
 
     def save(self, listed: JobList, drafts: Sequence[Draft]) -> None:
-        if not (moves := [move for draft in drafts for move in draft.moves]):
-            for draft in drafts:
-                editing.save(draft.old, draft.new.data)
+        moves = [move for draft in drafts for move in draft.moves]
+        if not moves:
+            _write(drafts)
             return
         with Archive(listed.jobs, listed.databases, "shared") as archive:
-            self.save(listed, [draft._replace(moves=[]) for draft in drafts])
+            _write(drafts)
             for job, location in moves:
                 upkeep.relocate(archive.records[job.index], location)
 
-    def _find(self, listed: JobList, path: str, jobs: list[Job], keys: Changes | None) -> list[tuple[Job, Written]]:
+    def _targets(self, listed: JobList, path: str, jobs: list[Job], keys: Changes) -> list[_Target]:
         """Each job in its file as that is now."""
         source = Source.open(path)
-        now, written = self.read(source).jobs, editing.written_jobs(source)
-        first, found = next(job.index for job in listed.jobs if job.source == path), []
-        for job in jobs:
-            at = job.index - first
+        now = self.read(source).jobs
+        first = first_index(listed, path)
+        places = [job.index - first for job in jobs]
+        for job, at in zip(jobs, places, strict=True):
             if at >= len(now) or _essence(now[at]) != _essence(job):
                 raise Conflict(f"{source.name} was changed meanwhile, so nothing was saved")
-            self._checked(keys or {}, now[at])
-            if self.restricted and (included := written[at].included & editing.as_read(keys or {}).keys()):
-                raise allowlist.Forbidden(f"{min(included)} comes from an !include, so it can be changed only there")
-            found.append((job, written[at]))
-        return found
+        keys = editing.as_read(keys)
+        excerpt = cache.excerpt(source, min(places), max(places))
+        written = editing.written_jobs(excerpt.part)
+        targets = []
+        for job, at in zip(jobs, places, strict=True):
+            own = written[at - excerpt.skipped]
+            if self.restricted:
+                allowlist.check_keys(keys, now[at])
+                for name in sorted(own.included & keys.keys()):
+                    raise allowlist.Forbidden(f"{name} comes from an !include, so it can be changed only there")
+            if own.source is excerpt.part:
+                targets.append(_Target(job, own, excerpt))
+            else:
+                targets.append(_Target(job, own, Excerpt(own.source, own.source)))
+        return targets
 
-    def _draft(self, listed: JobList, found: list[tuple[Job, Written]], keys: Changes | None) -> Draft:
-        old = found[0][1].source
+    def _draft(self, listed: JobList, targets: list[_Target], keys: Changes | None) -> Draft:
+        """For jobs whose lines are in one file."""
+        excerpt = targets[0].excerpt
+        old = excerpt.whole
+        edits = {target.written.place: _respelt(keys, target.written) for target in targets}
         try:
             if listed.files.count(old.path or "") > 1:
                 raise Uneditable("that file is included in several places")
-            new = editing.edited(old, {written.place: _respelt(keys, written) for _, written in found})
+            new = excerpt.replaced(editing.edited(excerpt.part, edits))
         except Uneditable as error:
-            which = f"job {found[0][0].index}" if len(found) == 1 else "one of these jobs"
+            which = f"job {targets[0].job.index}" if len(targets) == 1 else "one of these jobs"
             raise ConfigError(f"{which} must be edited by hand, in {old.name}: {error}") from None
-        after, moves = self.read(new).jobs, []
-        if keys is not None:
-            places = {written.place: at for at, written in enumerate(editing.written_jobs(old))}
-            for job, written in found:
-                changes = self._checked(keys)
-                result = self._allowed(after[places[written.place]], changes, written.keys | dict(changes), old.name)
-                moves += [(job, result.location)] * (result.location != job.location)
+        after = self.read(new).jobs
+        if keys is None:
+            return Draft(old, new, [])
+        changes = editing.as_read(keys)
+        places = {written.place: at for at, written in enumerate(editing.written_jobs(excerpt.part), excerpt.skipped)}
+        moves = []
+        for job, written, _ in targets:
+            result = after[places[written.place]]
+            self._check_result(result, changes, written.keys | changes, old.name)
+            if result.location != job.location:
+                moves.append((job, result.location))
         return Draft(old, new, moves)
 
-    def _checked(self, keys: Changes, job: Job | None = None) -> Mapping[str, Any]:
+    def _checked(self, keys: Changes) -> Keys:
         keys = editing.as_read(keys)
         if self.restricted:
-            allowlist.check_keys(keys, job)
+            allowlist.check_keys(keys)
         return keys
 
-    def _allowed(self, job: Job, changes: Changes, keys: Changes, path: str) -> Job:
+    def _check_result(self, job: Job, changes: Changes, keys: Changes, path: str) -> None:
         if self.restricted:
             allowlist.check_result(job, changes, lambda url: self._alone({**keys, "url": url}, path, "the job"))
-        return job
 
     def _alone(self, keys: Changes, path: str, name: str) -> Job:
-        if not (jobs := self.read(Source(name, os.path.abspath(path), editing.dump(keys).encode())).jobs):
+        jobs = self.read(Source(name, os.path.abspath(path), editing.dump(keys).encode())).jobs
+        if not jobs:
             raise ConfigError("a job needs a url")
         return jobs[0]
 
 
+def first_index(listed: JobList, path: str) -> int:
+    """Of the jobs of one job file."""
+    return next(job.index for job in listed.jobs if job.source == path)
+
+
+def _write(drafts: Iterable[Draft]) -> None:
+    for draft in drafts:
+        editing.save(draft.old, draft.new.data)
+
+
 def _respelt(keys: Changes | None, written: Written) -> Changes | None:
     """`url` is the job's location, under whichever key it has that."""
-    own = next((name for name in ("navigate", "command") if name in written.keys), "url")
-    return keys and {own if name == "url" else name: value for name, value in keys.items()}
+    for own in ("navigate", "command"):
+        if keys and "url" in keys and own in written.keys:
+            return {own: keys["url"]} | {name: value for name, value in keys.items() if name != "url"}
+    return keys
 
 
 def _essence(job: Job) -> tuple[str, ...]:

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from webfresh.api import Bench, channels, ignoring, settings
 from webfresh.api.editor import Editor
 from webfresh.api.samples import Choice, NotFound, Samples
+from webfresh.compare.difference import between
 from webfresh.config.allowlist import Forbidden
 from webfresh.config.editing import Changes, Conflict
 from webfresh.config.load import JobList
-from webfresh.engine import stages
 from webfresh.engine.scheduler import UNSCHEDULED
 from webfresh.engine.watch import Watch
 from webfresh.errors import DatabaseError
@@ -29,6 +29,8 @@ from webfresh.store.records import Record
 
 Action = Literal["check", "pause", "resume", "delete", "read"]
 Show = Literal["all", "unread", "failing", "disabled"]
+_MOST_WORDS = 5  # of a search
+_PATIENCE = 5  # seconds for the watch to open its database
 
 
 class Service:
@@ -36,7 +38,9 @@ class Service:
 
     def __init__(self, watch: Watch, editor: Editor, bench: Bench) -> None:
         assert editor.restricted
-        self.watch, self._editor, self._bench = watch, editor, bench
+        self.watch = watch
+        self._editor = editor
+        self._bench = bench
         self.samples = Samples(editor, bench)
 
     @property
@@ -45,7 +49,10 @@ class Service:
 
     @property
     def archive(self) -> Archive:
-        if not (archive := self.watch.archive or (self.watch.sync(5) and self.watch.archive)):
+        if self.watch.archive is None:
+            self.watch.sync(_PATIENCE)
+        archive = self.watch.archive
+        if archive is None:
             raise DatabaseError("the database cannot be used at present; webfresh's own output says why")
         return archive
 
@@ -63,7 +70,7 @@ class Service:
     def jobs(self, words: str = "", tag: str = "", show: Show = "all") -> list[Record]:
         """In the order of the job file. Pass each through `shown` that is to be shown."""
         found = list(self.archive.records.values())
-        for word in words.casefold().split()[:5]:
+        for word in words.casefold().split()[:_MOST_WORDS]:
             found = [each for each in found if word in _searched(_shown(each).job)]
         if tag:
             found = [each for each in found if tag in each.job.tags]
@@ -72,7 +79,9 @@ class Service:
             return [each for each in found if each.job.index in unread]
         if show == "failing":
             return [each for each in found if each.job.enabled and each.state.error]
-        return [each for each in found if not each.job.enabled] if show == "disabled" else found
+        if show == "disabled":
+            return [each for each in found if not each.job.enabled]
+        return found
 
     @staticmethod
     def shown(records: Sequence[Record]) -> list[Record]:
@@ -83,7 +92,9 @@ class Service:
 
     def changes(self, before: float, count: int, id: str = "") -> list[tuple[Record, TimelineEntry]]:
         """About so many: those of one moment are never parted, since the next page begins before it."""
-        only = {self._record(id).job.index} if id else None
+        only = None
+        if id:
+            only = {self._record(id).job.index}
         changes = timeline.changes(self.archive, before=before, only=only)
         found = list(islice(changes, count))
         for pair in changes:
@@ -99,7 +110,9 @@ class Service:
         standing = self.archive.standing(record, now)
         if record.job.schedule.every or not record.job.enabled:
             return standing
-        due = record.state.checked + UNSCHEDULED if record.state.checked else now
+        due = now
+        if record.state.checked:
+            due = record.state.checked + UNSCHEDULED
         return replace(standing, next_check=max(due, standing.next_check or 0))
 
     def history(self, id: str) -> Record:
@@ -107,14 +120,17 @@ class Service:
         return _shown(self._job_or_page(id))
 
     def version(self, id: str, number: int) -> Version:
-        if not (0 < number < 2**62 and (found := self._job_or_page(id).version(number))):
+        found = None
+        if 0 < number < 2**62:  # SQLite's integers end there
+            found = self._job_or_page(id).version(number)
+        if not found:
             raise NotFound(f"there is no version {number}")
         return found
 
     def compare(self, id: str, old: int, new: int) -> Change:
         record = self._job_or_page(id)
         snapshots = (record.snapshot(self.version(id, number).number) for number in (old, new))
-        change: Change = self._bench.process(stages.between, record.job, *snapshots)
+        change: Change = self._bench.process(between, record.job, *snapshots)
         return change
 
     def mark_read(self, until: float) -> None:
@@ -122,35 +138,46 @@ class Service:
         self.watch.generation += 1
 
     def act(self, action: Action, ids: Sequence[str]) -> None:
-        if action in ("check", "read"):
-            for record in [self._record(id) for id in ids]:
-                if action == "check":
-                    self.watch.check_now([self.archive.id_of(record)])
-                else:
-                    timeline.mark_read(self.archive, record, until=time.time())
-            return
+        if action == "check":
+            self.watch.check_now(map(self.archive.id_of, self._records(ids)))
+        elif action == "read":
+            for record in self._records(ids):
+                timeline.mark_read(self.archive, record, until=time.time())
+        elif action == "delete":
+            self._delete(ids)
+        else:
+            self._enable(ids, action == "resume")
+
+    def _enable(self, ids: Sequence[str], enabled: bool) -> None:
         with self._editing():
-            records, wanted = [self._record(id) for id in dict.fromkeys(ids)], action == "resume"
-            if action != "delete":
-                jobs = [each.job for each in records if each.job.enabled != wanted]
-                self._editor.change(self.listed, jobs, {"enabled": wanted})
-                return
-            self._editor.save(self.listed, self._editor.draft(self.listed, [each.job for each in records], None))
+            jobs = [record.job for record in self._records(ids) if record.job.enabled != enabled]
+            self._editor.change(self.listed, jobs, {"enabled": enabled})
+
+    def _delete(self, ids: Sequence[str]) -> None:
+        with self._editing():
+            records = self._records(ids)
+            self._editor.save(self.listed, self._editor.draft(self.listed, [record.job for record in records], None))
             self.watch.sync()  # else the watch would make new rows for them
             for record in records:
                 upkeep.forget(record)
 
     def settings(self, id: str) -> settings.Settings:
-        return settings.settings_of(self._editor, self.listed, self._record(id).job)
+        with contextlib.suppress(Conflict):
+            return settings.settings_of(self._editor, self.listed, self._record(id).job)
+        with self._editor.lock:  # the watch is taking in an edit
+            self.watch.sync()
+            return settings.settings_of(self._editor, self.listed, self._record(id).job)
 
     def change(self, id: str, keys: Changes | str, revision: str | None = None) -> None:
         """`keys` may be the job's YAML. With a `revision`, the settings must still be the ones that had it."""
         with self._editing():
-            job, old = self._record(id).job, self.settings(id)
+            job = self._record(id).job
+            old = self.settings(id)
             if revision not in (None, old.revision):
                 raise Conflict("this job was changed meanwhile, so nothing was saved")
-            changes = settings.changes_in(self._editor, job, old, keys) if isinstance(keys, str) else keys
-            self._editor.change(self.listed, [job], changes)
+            if isinstance(keys, str):
+                keys = settings.changes_in(self._editor, job, old, keys)
+            self._editor.change(self.listed, [job], keys)
 
     def add(self, keys: Changes, sample: str = "", choice: Choice | None = None) -> str:
         """Returns the new job's id. With a sample, `keys` add to those that the choice gives."""
@@ -158,7 +185,8 @@ class Service:
         if sample:
             found, filters = self.samples.chosen(sample, choice or Choice())
             keys = found.with_filters(filters) | dict(keys)
-            fetched = found.baseline if self._editor.job(keys).fetches_like(found.job) else None
+            if self._editor.job(keys).fetches_like(found.job):
+                fetched = found.baseline
         with self._editing():
             job = self._editor.add(keys, fetched)
         return self.id_of(job)
@@ -189,16 +217,21 @@ class Service:
         channels.send_test(self._channel(name), self.listed.style)
 
     def _channel(self, name: str) -> Channel:
-        if not (found := [channel for channel in self.listed.channels if channel.name == name]):
-            raise NotFound("there is no such channel")
-        return found[0]
+        for channel in self.listed.channels:
+            if channel.name == name:
+                return channel
+        raise NotFound("there is no such channel")
+
+    def _records(self, ids: Sequence[str]) -> list[Record]:
+        return [self._record(id) for id in dict.fromkeys(ids)]
 
     def _record(self, id: str) -> Record:
         record = self._job_or_page(id)
         return record.parent or record
 
     def _job_or_page(self, id: str) -> Record:
-        if not (record := self.archive.find(id)):
+        record = self.archive.find(id)
+        if not record:
             raise NotFound("there is no such job; it may have been removed")
         return record
 
@@ -216,11 +249,16 @@ def _shown(record: Record) -> Record:
     """A command may have a secret written into it, so only its first word is shown."""
     if record.parent and record.parent.job.command:
         return replace(record, parent=_shown(record.parent))
-    if not (job := record.job).command:
+    job = record.job
+    if not job.command:
         return record
     program = job.command.split()[0]
-    location = f"{program if program.isidentifier() else 'a command'} …"
-    name = location if job.name == " ".join(job.location.split()) else job.name
+    if not program.isidentifier():
+        program = "a command"
+    location = f"{program} …"
+    name = job.name
+    if name == " ".join(job.location.split()):  # it has no name of its own
+        name = location
     return replace(record, job=replace(job, name=name, location=location, command=location, written=location))
 
 

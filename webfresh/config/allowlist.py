@@ -66,7 +66,9 @@ def closed_by(job: Job) -> list[str]:
 
 
 def editable(job: Job) -> frozenset[str]:
-    return TUNING if closed_by(job) else OPEN
+    if closed_by(job):
+        return TUNING
+    return OPEN
 
 
 def check_keys(keys: Mapping[str, Any], job: Job | None = None) -> None:
@@ -109,13 +111,14 @@ def check_channel(url: str) -> None:
         raise Forbidden("netrc has a login for this host, so the channel can be added only in the config file")
     if is_web(url):
         return
-    scheme, (address, _, query) = url.partition(":")[0], url.partition("?")
+    scheme = url.partition(":")[0]
     if scheme not in _SERVICES:
         raise Forbidden(f"{scheme[:20]}:// can be added only in the config file")
+    address, _, query = url.partition("?")
     is_ambiguous = re.search(r"(?i);|%3f|://.*://", address) or re.search(r"\?|://", query)
-    for option in re.split("[&;]", query) if query or is_ambiguous else ():
-        if is_ambiguous or option.partition("=")[0] not in _SERVICE_OPTIONS:
-            raise Forbidden(f"the app takes only these options: {', '.join(sorted(_SERVICE_OPTIONS))}")
+    options = {option.partition("=")[0] for option in re.split("[&;]", query)}
+    if is_ambiguous or (query and not options <= _SERVICE_OPTIONS):
+        raise Forbidden(f"the app takes only these options: {', '.join(sorted(_SERVICE_OPTIONS))}")
 
 
 def _has_netrc_login(url: str) -> bool:
@@ -130,8 +133,10 @@ def _defaults(kind: type[Struct]) -> dict[str, Any]:
 
 
 def _beyond(group: Struct) -> Iterator[str]:
+    """What a job, or a group of its keys, has that is not listed."""
     for name, default in _defaults(type(group)).items():
-        if not (value := getattr(group, name)) or value == default:
+        value = getattr(group, name)
+        if not value or value == default:
             continue
         if isinstance(group, Job) and name in ("request", "browser", "comparison", "schedule", "alerts"):
             yield from _beyond(value)
@@ -167,7 +172,9 @@ def _check_jq(texts: Iterator[str]) -> None:
 
 def _texts(value: Any, *, with_keys: bool = True) -> Iterator[str]:
     if isinstance(value, dict):
-        value = [*(value if with_keys else ()), *value.values()]
+        if with_keys:
+            yield from _texts(list(value))
+        value = list(value.values())
     if isinstance(value, list):
         for each in value:
             yield from _texts(each, with_keys=with_keys)

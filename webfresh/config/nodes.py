@@ -1,25 +1,31 @@
 """YAML as a tree of text that remembers its lines, within limits of size, depth and expansion."""
 
+import codecs
 import os
 import re
 import stat
 import sys
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from msgspec import Struct
 
 from webfresh.errors import ConfigError
-from webfresh.util.text import decode, human_size, read_at_most
+from webfresh.util.text import human_size, read_at_most
 
 MAX_BYTES = 100_000_000
 MAX_DEPTH = 50
 MAX_ALIAS = 100_000  # values behind one alias
 MAX_EXPANSION = 20_000_000  # values behind all the aliases and includes of a file
+_COST_OF_AN_INCLUDE = 100  # in values
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")  # as YAML counts lines
+BOM = "\ufeff"
+_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_SURROGATE_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 
 
@@ -27,7 +33,9 @@ class Source:
     """A file that holds jobs or settings. Values that a program passes in have no path."""
 
     def __init__(self, name: str, path: str | None = None, data: bytes = b"") -> None:
-        self.name, self.path, self.data = name, path, data
+        self.name = name  # as the user gave it, for messages
+        self.path = path
+        self.data = data
 
     @classmethod
     def open(cls, name: str) -> "Source":
@@ -42,11 +50,33 @@ class Source:
 
     @classmethod
     def open_or_new(cls, name: str) -> "Source":
-        return cls.open(name) if os.path.exists(name) else cls(name, os.path.abspath(name))
+        if os.path.exists(name):
+            return cls.open(name)
+        return cls(name, os.path.abspath(name))
+
+    @property
+    def _codec(self) -> str:
+        return _UTF_16.get(self.data[:2], "utf-8")
+
+    @cached_property
+    def text(self) -> str:
+        """Without its BOM."""
+        return self.data.decode(self._codec, "replace").removeprefix(BOM)
+
+    def with_text(self, text: str) -> "Source":
+        """The same file with another content, in its own encoding."""
+        bom = BOM.encode(self._codec)
+        if not self.data.startswith(bom):
+            bom = b""
+        return Source(self.name, self.path, bom + text.encode(self._codec))
 
     @cached_property
     def lines(self) -> list[str]:
-        return re.split("[\n\r\x85\u2028\u2029]", decode(self.data))
+        return LINE_BREAK.split(self.text)
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return line_starts(self.text)
 
     @cached_property
     def others_can_write(self) -> bool:
@@ -63,6 +93,8 @@ class Pairs(tuple[tuple["Node", "Node"], ...]):
 
 
 class Node(Struct, gc=False):
+    """A value as it was typed. What it means depends on the type that it is read as."""
+
     value: "str | list[Node] | Pairs | None"
     source: Source
     line: int
@@ -72,15 +104,33 @@ class Node(Struct, gc=False):
     def where(self) -> str:
         return f"{self.source.name}:{self.line}"
 
+    @property
+    def is_unquoted(self) -> bool:
+        return self.end >= 0
+
+    @property
+    def pairs(self) -> Pairs:
+        """Empty unless it is a mapping."""
+        if isinstance(self.value, Pairs):
+            return self.value
+        return Pairs()
+
+    def holding(self, value: "str | list[Node] | Pairs | None") -> "Node":
+        """Another value, whose mistakes are reported on this one's line."""
+        return Node(value, self.source, self.line)
+
     def lost_comment(self) -> str:
         """A `#word` right after this value, which YAML took for a comment."""
-        if self.end < 0 or b"#" not in self.source.data or self.line > len(self.source.lines):
+        if not self.is_unquoted or b"#" not in self.source.data or self.line > len(self.source.lines):
             return ""
         match = re.match(r"\s+(#[^\s#].*)", self.source.lines[self.line - 1][self.end :])
-        return match[1].strip() if match else ""
+        if not match:
+            return ""
+        return match[1].strip()
 
 
 def from_python(value: Any, source: Source, line: int, depth: int = 0) -> Node:
+    """What a program passes in, as if a file had it on this line."""
     if depth > MAX_DEPTH:
         raise ConfigError(f"{source.name}:{line}: nested more than {MAX_DEPTH} deep")
     if isinstance(value, Mapping):
@@ -92,16 +142,27 @@ def from_python(value: Any, source: Source, line: int, depth: int = 0) -> Node:
         return Node([from_python(each, source, line, depth + 1) for each in value], source, line)
     if isinstance(value, bool | int | float):
         return Node(str(value).lower(), source, line, end=0)
-    return Node(None if value is None else str(value), source, line)
+    if value is None:
+        return Node(None, source, line)
+    return Node(str(value), source, line)
+
+
+class _Anchor(NamedTuple):
+    node: Node
+    size: int  # in values
+    height: int
 
 
 class Parser:
     """Reads a file and what it includes."""
 
     def __init__(self) -> None:
-        self.paths: list[str] = []
+        self.files: list[Source] = []
+        self.is_divisible = True  # whether some of the lines mean the same without the others
         self._including: list[str | None] = []
-        self._count = self._expanded = self._deepest = 0
+        self._count = 0
+        self._expanded = 0
+        self._deepest = 0
 
     def items(self, source: Source) -> Iterator[Node]:
         """Each document, or each item of one that is a list: one at a time, as a file may be long."""
@@ -111,16 +172,20 @@ class Parser:
         return list(self._documents(source, 0, unwrap=False))
 
     def _documents(self, source: Source, depth: int, *, unwrap: bool) -> Iterator[Node]:
-        self.paths += [source.path] if source.path else []
+        if source.path:
+            self.files.append(source)
         self._including.append(source.path)
-        loader = None
-        anchors: dict[str, tuple[Node, int, int]] = {}
+        anchors: dict[str, _Anchor] = {}
         try:
-            loader = _Loader(source.data)
-            while (event := loader.get_event()) is not None:
+            loader = Loader(_with_whole_characters(source))
+            for event in iter(loader.get_event, None):
                 if unwrap and type(event) is yaml.SequenceStartEvent:
-                    while type(event := loader.get_event()) is not yaml.SequenceEndEvent:
-                        yield self._node(event, loader, source, anchors, depth + 1)
+                    if event.flow_style:
+                        self.is_divisible = False
+                    for item in self._children(loader, source, anchors, depth):
+                        if isinstance(item.value, list):
+                            self.is_divisible = False
+                        yield item
                 elif isinstance(event, yaml.NodeEvent):
                     yield self._node(event, loader, source, anchors, depth)
         except yaml.YAMLError as error:
@@ -128,22 +193,22 @@ class Parser:
         finally:
             self._including.pop()
 
-    def _node(
-        self, event: Any, loader: Any, source: Source, anchors: dict[str, tuple[Node, int, int]], depth: int
-    ) -> Node:
-        kind, line, before = type(event), event.start_mark.line + 1, self._count
+    def _children(self, loader: Any, source: Source, anchors: dict[str, _Anchor], depth: int) -> Iterator[Node]:
+        while not isinstance(event := loader.get_event(), yaml.CollectionEndEvent):
+            yield self._node(event, loader, source, anchors, depth + 1)
+
+    def _node(self, event: Any, loader: Any, source: Source, anchors: dict[str, _Anchor], depth: int) -> Node:
+        kind = type(event)
+        line = event.start_mark.line + 1
+        count_before = self._count
         self._count += 1
         if kind is yaml.ScalarEvent and event.tag is None and event.anchor is None:
             return _scalar(event, source, line)
         node = Node(None, source, line)
         if kind is yaml.AliasEvent:
-            if event.anchor not in anchors:
-                raise ConfigError(f"{node.where}: this * alias has no & anchor before it; if it is text, quote it")
-            known, size, height = anchors[event.anchor]
-            self._count += size
-            self._admit(node, depth + height, size)
-            return known
-        outer, self._deepest = self._deepest, depth
+            return self._alias(node, anchors.get(event.anchor), depth)
+        deepest_before = self._deepest
+        self._deepest = depth
         self._admit(node, depth, 0)
         if event.tag == "!include" and kind is yaml.ScalarEvent:
             node = self._include(node, event.value, depth)
@@ -153,17 +218,25 @@ class Parser:
             )
         elif kind is yaml.ScalarEvent:
             node = _scalar(event, source, line)
+        elif kind is yaml.SequenceStartEvent:
+            node.value = list(self._children(loader, source, anchors, depth))
         else:
-            children = []
-            while not isinstance(child := loader.get_event(), yaml.CollectionEndEvent):
-                children.append(self._node(child, loader, source, anchors, depth + 1))
-            node.value = children if kind is yaml.SequenceStartEvent else _pairs(children)
+            node.value = _pairs(list(self._children(loader, source, anchors, depth)))
         if event.anchor:
-            anchors[event.anchor] = node, self._count - before, self._deepest - depth
-        self._deepest = max(outer, self._deepest)
+            self.is_divisible = False
+            anchors[event.anchor] = _Anchor(node, self._count - count_before, self._deepest - depth)
+        self._deepest = max(deepest_before, self._deepest)
         return node
 
+    def _alias(self, node: Node, anchor: _Anchor | None, depth: int) -> Node:
+        if anchor is None:
+            raise ConfigError(f"{node.where}: this * alias has no & anchor before it; if it is text, quote it")
+        self._count += anchor.size
+        self._admit(node, depth + anchor.height, anchor.size)
+        return anchor.node
+
     def _admit(self, node: Node, depth: int, expansion: int) -> None:
+        """Holds the limits."""
         self._deepest = max(self._deepest, depth)
         self._expanded += expansion
         if depth > MAX_DEPTH:
@@ -174,62 +247,116 @@ class Parser:
             )
 
     def _include(self, node: Node, name: str, depth: int) -> Node:
-        path = node.source.resolve(name.strip())
-        if path in self._including:
+        self.is_divisible = False
+        if node.source.resolve(name.strip()) in self._including:
             raise ConfigError(f"{node.where}: {name} includes itself")
-        self._admit(node, depth + 1, 100)  # opening a file costs as much
+        self._admit(node, depth + 1, _COST_OF_AN_INCLUDE)
         try:
             source = Source.open(os.path.join(os.path.dirname(node.source.name), os.path.expanduser(name.strip())))
         except ConfigError as error:
             raise ConfigError(f"{node.where}: cannot include {error}") from None
         source.others_can_write |= node.source.others_can_write
-        found = list(self._documents(source, depth + 1, unwrap=False))
-        return found[0] if len(found) == 1 else Node(found, node.source, node.line)
+        documents = list(self._documents(source, depth + 1, unwrap=False))
+        if len(documents) == 1:
+            return documents[0]
+        return node.holding(documents)
 
 
 def _scalar(event: Any, source: Source, line: int) -> Node:
     if event.style or event.tag == "tag:yaml.org,2002:str":
         return Node(event.value, source, line)
+    node = Node(event.value, source, line)
+    if event.value in _NULLS:
+        node.value = None
     end = event.end_mark
-    return Node(None if event.value in _NULLS else event.value, source, line, end.column if end.line < line else -1)
+    if end.line + 1 == line:
+        node.end = end.column
+    return node
 
 
 def _pairs(children: list[Node]) -> Pairs:
     """A mapping, with what `<<` merges in behind its own keys."""
-    pairs = [pair for pair in zip(children[::2], children[1::2], strict=True) if pair[0].value != "<<"]
-    if len(pairs) * 2 < len(children):
-        for value in (value for key, value in zip(children[::2], children[1::2], strict=True) if key.value == "<<"):
-            for merged in value.value if isinstance(value.value, list) else [value]:
-                if not isinstance(merged.value, Pairs):
-                    raise ConfigError(f"{value.where}: << takes a mapping, or a list of them")
-                present = {str(key.value) for key, _ in pairs}
-                pairs += [pair for pair in merged.value if str(pair[0].value) not in present]
+    pairs = []
+    merged = []
+    for key, value in zip(children[::2], children[1::2], strict=True):
+        if key.value != "<<":
+            pairs.append((key, value))
+        elif isinstance(value.value, list):
+            merged += value.value
+        else:
+            merged.append(value)
+    for mapping in merged:
+        if not isinstance(mapping.value, Pairs):
+            raise ConfigError(f"{mapping.where}: << takes a mapping, or a list of them")
+        present = {str(key.value) for key, _ in pairs}
+        pairs += [(key, value) for key, value in mapping.value if str(key.value) not in present]
     return Pairs(pairs)
 
 
+def line_starts(text: str) -> list[int]:
+    """The offset of each line, and last the text's length."""
+    return [0, *(match.end() for match in LINE_BREAK.finditer(text)), len(text)]
+
+
+def mask_surrogates(text: str) -> str:
+    """JSON escapes an emoji as two halves, which libyaml refuses. This text has its values in the same places."""
+    return _SURROGATE_PAIR.sub(r"\\ufffd\\ufffd", text)
+
+
+def _with_whole_characters(source: Source) -> bytes | str:
+    """The content, with YAML's escape in place of each surrogate pair between double quotes."""
+    if b"\\" not in source.data or not _SURROGATE_PAIR.search(source.text):
+        return source.data
+
+    def joined(escape: re.Match[str]) -> str:
+        if escape[0] == "\\\\":
+            return escape[0]
+        character = bytes.fromhex(escape[0].replace("\\u", "")).decode("utf-16-be")
+        return f"\\U{ord(character):08x}"
+
+    text = source.text
+    starts = source.line_starts
+    parts = []
+    done = 0
+    token: Any
+    for token in yaml.scan(source.with_text(mask_surrogates(text)).data, Loader):
+        if getattr(token, "style", "") == '"':
+            start = starts[token.start_mark.line] + token.start_mark.column
+            end = starts[token.end_mark.line] + token.end_mark.column
+            parts += [text[done:start], re.sub(rf"\\\\|{_SURROGATE_PAIR.pattern}", joined, text[start:end])]
+            done = end
+    return "".join(parts) + text[done:]
+
+
 def explain(error: yaml.YAMLError, source: Source) -> str:
+    """The parser's complaint, with its line and what to do about it."""
     if isinstance(error, yaml.reader.ReaderError):
         line = source.data.count(b"\n", 0, error.position) + 1
-        cause = "a control character" if "control" in error.reason and b"\0" not in source.data else "not UTF-8 text"
+        cause = "not UTF-8 text"
+        if "control" in error.reason and b"\0" not in source.data:
+            cause = "a control character"
         return f"{source.name}:{line}: this is {cause}; save the file as UTF-8"
     assert isinstance(error, yaml.MarkedYAMLError) and error.problem_mark
-    marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
-    unfinished = "end of stream" in str(error.problem) or re.search("simple key|flow", str(error.context))
-    line = marks[-1 if unfinished else 0].line
-    text = source.lines[line] if line < len(source.lines) else ""
+    line = error.problem_mark.line
+    is_unfinished = "end of stream" in str(error.problem) or re.search("simple key|flow", str(error.context))
+    if is_unfinished and error.context_mark:
+        line = error.context_mark.line
+    return f"{source.name}:{line + 1}: not valid YAML ({error.problem}); {_hint(error, source.lines, line)}"
+
+
+def _hint(error: yaml.MarkedYAMLError, lines: list[str], line: int) -> str:
+    text = "".join(lines[line : line + 1])
     if re.match(r" *\t", text):
-        hint = "indent with spaces, not tabs"
-    elif text.startswith("```"):
-        hint = "remove the ``` lines"
-    elif "\xa0" in "".join(source.lines[max(line - 1, 0) : line + 1]):
-        hint = "replace the no-break space here, or on the line above, with a space"
-    elif re.search(r":\s+\*", text) or ("${" in text and "flow" in str(error.context)):
-        hint = 'put the value in "quotes"'
-    elif "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
-        hint = "put text with backslashes in 'single quotes'"
-    else:
-        hint = "check the indentation, and quote a value that has `: ` in it or starts with a symbol"
-    return f"{source.name}:{line + 1}: not valid YAML ({error.problem}); {hint}"
+        return "indent with spaces, not tabs"
+    if text.startswith("```"):
+        return "remove the ``` lines"
+    if "\xa0" in "".join(lines[max(line - 1, 0) : line + 1]):
+        return "replace the no-break space here, or on the line above, with a space"
+    if re.search(r":\s+\*", text) or ("${" in text and "flow" in str(error.context)):
+        return 'put the value in "quotes"'
+    if "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
+        return "put text with backslashes in 'single quotes'"
+    return "check the indentation, and quote a value that has `: ` in it or starts with a symbol"
 
 
 def _is_open_to_others(path: str) -> bool:
@@ -249,7 +376,8 @@ def _is_open_to_others(path: str) -> bool:
     if not status.st_mode & stat.S_IWGRP:
         return False
     try:  # many systems give each user a group of their own, and a umask to match
-        group, owner = grp.getgrgid(status.st_gid), pwd.getpwuid(status.st_uid).pw_name
+        group = grp.getgrgid(status.st_gid)
+        owner = pwd.getpwuid(status.st_uid).pw_name
     except KeyError:
         return True
     return group.gr_name != owner or owner == "root" or bool(set(group.gr_mem) - {owner})

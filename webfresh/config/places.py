@@ -29,12 +29,15 @@ def cache_folder() -> str:
 
 
 def usual_job_file() -> str | None:
-    here = next(filter(os.path.exists, ("jobs.yaml", "wfreshen.cfg")), None)
-    return here or next(filter(os.path.exists, [os.path.join(config_folder(), "jobs.yaml")]), None)
+    return _existing("jobs.yaml", "wfreshen.cfg") or _existing(os.path.join(config_folder(), "jobs.yaml"))
 
 
 def usual_config() -> str | None:
-    return next(filter(os.path.exists, [os.path.join(config_folder(), "config.yaml")]), None)
+    return _existing(os.path.join(config_folder(), "config.yaml"))
+
+
+def _existing(*paths: str) -> str | None:
+    return next(filter(os.path.exists, paths), None)
 
 
 def job_files(patterns: Iterable[str]) -> list[str]:
@@ -44,16 +47,17 @@ def job_files(patterns: Iterable[str]) -> list[str]:
             found.setdefault(os.path.realpath(path), path)
     if found:
         return list(found.values())
-    if usual := usual_job_file():
+    usual = usual_job_file()
+    if usual:
         return [usual]
     raise ConfigError(_HOW_TO_START.format(os.path.join(config_folder(), "jobs.yaml")))
 
 
 def database_for(job_file: str) -> str:
     folder, name = os.path.split(job_file)
-    return os.path.join(
-        data_folder() if folder == config_folder() else folder, f"{os.path.splitext(name)[0]}.webfresh.db"
-    )
+    if folder == config_folder():
+        folder = data_folder()
+    return os.path.join(folder, f"{os.path.splitext(name)[0]}.webfresh.db")
 
 
 def _matches(pattern: str) -> list[str]:
@@ -62,10 +66,12 @@ def _matches(pattern: str) -> list[str]:
     import glob
 
     # A pattern such as jobs* also matches the history that lies beside the job files.
-    if matches := sorted(path for path in glob.glob(pattern, recursive=True) if ".webfresh.db" not in path):
+    matches = sorted(path for path in glob.glob(pattern, recursive=True) if ".webfresh.db" not in path)
+    if matches:
         return matches
     for folder in ("", config_folder()):  # webchanges' short names
         for name in (pattern, f"{pattern}.yaml", f"jobs-{pattern}.yaml"):
-            if os.path.isfile(path := os.path.join(folder, name)):
+            path = os.path.join(folder, name)
+            if os.path.isfile(path):
                 return [path]
     raise ConfigError(f"{pattern}: no such job file")

@@ -10,7 +10,7 @@ import msgspec
 from webfresh import filters
 from webfresh.compare import diff
 from webfresh.config import keys
-from webfresh.config.pipelines import STEPS
+from webfresh.config.calls import STEPS, differ_options, filter_options
 from webfresh.config.reader import Field, fields_of
 from webfresh.config.rules import ENGINES
 from webfresh.model.values import Count, Positive, Role
@@ -40,7 +40,7 @@ def job_file_schema() -> Schema:
 
 
 def _filters() -> dict[str, Schema]:
-    found = {name: _options(fields_of(filters.find(name), 1)) for name in filters.BUILT_IN}
+    found = {name: _options(filter_options(filters.find(name))) for name in filters.BUILT_IN}
     return {
         spelling: schema
         for name, schema in found.items()
@@ -66,24 +66,28 @@ def _options(fields: Mapping[str, Field]) -> Schema:
     return {"anyOf": [_NULL, *short, _object({name: _schema(field.type) for name, field in fields.items()})]}
 
 
+def _differ() -> Schema:
+    differs = {name: differ_options(diff.find(name)) for name in diff.BUILT_IN}
+    choice = {"enum": list(differs)}
+    named = {name: _options(fields) for name, fields in differs.items()}
+    return {"anyOf": [choice, _object(named), _object({"name": choice} | _options_of_any(differs))]}
+
+
+def _step() -> Schema:
+    named = {kind: _options(fields) for kind, fields in STEPS.items()}
+    return {"anyOf": [{"enum": list(STEPS)}, _object(_options_of_any(STEPS) | named)]}
+
+
+def _options_of_any(kinds: Mapping[str, Mapping[str, Field]]) -> dict[str, Schema]:
+    return {name: _schema(field.type) for fields in kinds.values() for name, field in fields.items()}
+
+
 def _role(name: str) -> Schema:
+    """A role that is not named here takes text."""
     if name == "differ":
-        options = {
-            key: _schema(field.type) for each in diff.BUILT_IN for key, field in fields_of(diff.find(each), 3).items()
-        }
-        named = {each: _options(fields_of(diff.find(each), 3)) for each in diff.BUILT_IN}
-        choice = {"enum": list(diff.BUILT_IN)}
-        return {"anyOf": [choice, _object(named), _object({"name": choice, **options})]}
+        return _differ()
     if name == "steps":
-        beside = {key: _schema(field.type) for fields in STEPS.values() for key, field in fields.items()}
-        return _one_or_list(
-            {
-                "anyOf": [
-                    {"enum": list(STEPS)},
-                    _object(beside | {kind: _options(fields) for kind, fields in STEPS.items()}),
-                ]
-            }
-        )
+        return _one_or_list(_step())
     known: dict[str, Schema] = {
         "each": {"anyOf": [{"type": "boolean"}, {"$ref": "#/definitions/keys"}]},
         "conditions": {"type": ["object", "array"]},
@@ -98,11 +102,14 @@ def _role(name: str) -> Schema:
 
 
 def _schema(kind: Any) -> Schema:
-    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    origin = typing.get_origin(kind)
+    parts = typing.get_args(kind)
+    if kind in (Count, Positive):
+        return _schema(int)
+    if origin is Annotated and isinstance(parts[1], Role):
+        return _role(parts[1].name)
     if origin is Annotated:
-        return (
-            _role(parts[1].name) if isinstance(parts[1], Role) else _schema(int) if kind in (Count, Positive) else _TEXT
-        )
+        return _TEXT
     if origin in (Union, types.UnionType):
         return _schema(parts[0])
     if origin is Literal:

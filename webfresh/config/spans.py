@@ -7,13 +7,11 @@ from typing import Any, Literal
 import yaml
 from msgspec import Struct
 
-from webfresh.config.keys import ALIASES
-from webfresh.config.nodes import MAX_DEPTH
-from webfresh.model.values import normal
+from webfresh.config.keys import canonical
+from webfresh.config.nodes import LINE_BREAK, MAX_DEPTH, Loader, line_starts, mask_surrogates
 
-BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _REST_OF_LINE = re.compile("[^\n\r\x85\u2028\u2029]*")
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NO_WRAPPING = 10**9  # a width
 
 
 class Uneditable(Exception):
@@ -21,6 +19,8 @@ class Uneditable(Exception):
 
 
 class Span(Struct, gc=False):
+    """A value, by its offsets in the text."""
+
     kind: Literal["scalar", "alias", "list", "mapping"]
     start: int  # at its anchor or tag, if it has one
     end: int  # after its last value; comments that follow are not part of it
@@ -34,6 +34,10 @@ class Span(Struct, gc=False):
     @property
     def pairs(self) -> list[tuple["Span", "Span"]]:
         return list(zip(self.children[::2], self.children[1::2], strict=True))
+
+    def pair(self, name: str) -> tuple["Span", "Span"] | None:
+        """The key of this name, however it is spelt, and its value."""
+        return next((pair for pair in self.pairs if canonical(pair[0].value) == canonical(name)), None)
 
     def leaves(self) -> Iterator["Span"]:
         if self.kind in ("scalar", "alias"):
@@ -51,42 +55,44 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
         """Always on one line, so that it can be indented at will."""
-        return self.represent_scalar("tag:yaml.org,2002:str", data, '"' if BREAK.search(data) else None)
+        style = '"' if LINE_BREAK.search(data) else None
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
 
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def canonical(key: str) -> str:
-    """One spelling for a job's key and its aliases."""
-    return ALIASES.get(normal(key), normal(key))
-
-
 def dump(value: Any, *, flow: bool = False) -> str:
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10**9, default_flow_style=flow)
+    return yaml.dump(
+        value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_NO_WRAPPING, default_flow_style=flow
+    )
 
 
 def parse(text: str) -> list[Span]:
     """Each document of a valid text that has no BOM."""
-    starts = [0, *(match.end() for match in BREAK.finditer(text)), len(text)]
+    starts = line_starts(text)
     root = Span("list", 0, 0)
     open_spans = [root]
-    for event in yaml.parse(text, _Loader):
-        first: Any = event.start_mark
-        last: Any = event.end_mark
-        start, end = starts[first.line] + first.column, starts[last.line] + last.column
+    event: Any
+    for event in yaml.parse(mask_surrogates(text), Loader):
+        start = starts[event.start_mark.line] + event.start_mark.column
+        end = starts[event.end_mark.line] + event.end_mark.column
         if isinstance(event, yaml.CollectionEndEvent):
             span = open_spans.pop()
-            span.end = end if span.is_flow else span.children[-1].end
+            span.end = end
+            if not span.is_flow:
+                span.end = span.children[-1].end
         elif isinstance(event, yaml.CollectionStartEvent):
-            kind: Any = "mapping" if isinstance(event, yaml.MappingStartEvent) else "list"
-            span = Span(kind, start, end, is_flow=bool(event.flow_style), tag=event.tag, anchor=event.anchor)
+            span = Span("list", start, end, is_flow=bool(event.flow_style), tag=event.tag, anchor=event.anchor)
+            if isinstance(event, yaml.MappingStartEvent):
+                span.kind = "mapping"
             open_spans[-1].children.append(span)
             open_spans.append(span)
             if len(open_spans) > MAX_DEPTH + 2:
                 raise Uneditable(f"it is nested more than {MAX_DEPTH} deep")
         elif isinstance(event, yaml.ScalarEvent):
-            end = start + len(text[start:end].rstrip("\r\n ")) if event.style in ("|", ">") else end
+            if event.style in ("|", ">"):
+                end = start + len(text[start:end].rstrip("\r\n "))
             span = Span("scalar", start, end, event.value, is_plain=not event.style, tag=event.tag, anchor=event.anchor)
             open_spans[-1].children.append(span)
         elif isinstance(event, yaml.AliasEvent):
@@ -95,7 +101,7 @@ def parse(text: str) -> list[Span]:
 
 
 def line_start(text: str, at: int) -> int:
-    while at and not BREAK.match(text, at - 1):
+    while at and not LINE_BREAK.match(text, at - 1):
         at -= 1
     return at
 
@@ -107,8 +113,17 @@ def line_end(text: str, at: int) -> int:
 
 
 def next_line(text: str, at: int) -> int:
-    match = BREAK.match(text, line_end(text, at))
-    return match.end() if match else len(text)
+    match = LINE_BREAK.match(text, line_end(text, at))
+    if not match:
+        return len(text)
+    return match.end()
+
+
+def end_of_line_above(text: str, at: int) -> int:
+    start = line_start(text, at)
+    if text.endswith("\r\n", 0, start):
+        return start - 2
+    return max(start - 1, 0)
 
 
 def column(text: str, at: int) -> int:
@@ -116,8 +131,11 @@ def column(text: str, at: int) -> int:
 
 
 def newline(text: str) -> str:
+    """The line break that this text uses."""
     match = re.search("\r\n|\n|\r", text)
-    return match[0] if match else "\n"
+    if not match:
+        return "\n"
+    return match[0]
 
 
 def indented(lines: str, width: int, line_break: str) -> str:
@@ -128,19 +146,24 @@ def indented(lines: str, width: int, line_break: str) -> str:
 def dash_before(text: str, item: Span) -> int:
     """Where the `-` of an item of a block list is."""
     end = item.start
-    while not (dash := re.match(r"[ -]*-(?=\s|$)", text[(start := line_start(text, end)) : end])):
-        if not start:
-            raise Uneditable("its list is written in a way that cannot be edited")
+    while end >= 0:
+        start = line_start(text, end)
+        dash = re.match(r"[ -]*-(?=\s|$)", text[start:end])
+        if dash:
+            return start + dash.end() - 1
         end = start - 1
-    return start + dash.end() - 1
+    raise Uneditable("its list is written in a way that cannot be edited")
 
 
 def without_item(text: str, parent: Span, start: int, end: int) -> str:
     """Less a part of a flow collection, and one comma."""
-    if after := re.compile(r"\s*, *").match(text, end):
-        return text[:start] + text[after.end() :]
-    before = re.search(r", *\Z", text[parent.start : start])
-    return text[: start - len(before[0] if before else "")] + text[end:]
+    comma_after = re.compile(r"\s*, *").match(text, end)
+    if comma_after:
+        return text[:start] + text[comma_after.end() :]
+    comma_before = re.compile(r", *\Z").search(text, parent.start, start)
+    if comma_before:
+        start = comma_before.start()
+    return text[:start] + text[end:]
 
 
 def with_value(text: str, path: Sequence[str], value: Any, line_break: str, *, extend: bool = False) -> str:
@@ -149,31 +172,46 @@ def with_value(text: str, path: Sequence[str], value: Any, line_break: str, *, e
     With `extend`, the value is a list of items that go after those of the list that is there.
     """
     mapping = next(span for span in parse(text) if span.kind == "mapping")
-    for depth, name in enumerate(path, 1):
-        pair = next((pair for pair in mapping.pairs if canonical(pair[0].value) == canonical(name)), None)
-        if pair and pair[1].tag == "!include":
-            raise Uneditable(f"its {name} comes from {pair[1].value}; edit that file")
-        if not pair or pair[1].kind != "mapping" or depth == len(path):
-            break
+    name, *rest = path
+    pair = mapping.pair(name)
+    while rest and pair and pair[1].kind == "mapping":
         mapping = pair[1]
-    for inner in reversed(path[depth:]):
-        value = {inner: value}
+        name, *rest = rest
+        pair = mapping.pair(name)
+    value = nested(rest, value)
     if pair is None:
-        return text if value is None else _with_pair(text, mapping, name, value, line_break)
-    if extend and pair[1].kind == "list":
-        return _with_items(text, pair[1], value, line_break)
-    if pair[1].kind == "alias" and (extend or path[depth:]):
+        if value is None:
+            return text
+        return _with_pair(text, mapping, name, value, line_break)
+    key, old = pair
+    if old.tag == "!include":
+        raise Uneditable(f"its {name} comes from {old.value}; edit that file")
+    if old.kind == "alias" and (extend or rest):
         raise Uneditable(f"its {name} is an alias")
-    return _replaced(text, mapping, *pair, value, line_break)
+    if extend and old.kind == "list":
+        return _with_items(text, old, value, line_break)
+    if not mapping.is_flow:
+        return _replaced_in_block(text, mapping, key, old, value, line_break)
+    if value is None:
+        return without_item(text, mapping, key.start, old.end)
+    return text[: key.start] + _inside_brackets({key.value: value}) + text[old.end :]
 
 
-def _inline(value: Any) -> str:
-    return dump([value], flow=True).strip()[1:-1]
+def nested(path: Sequence[str], value: Any) -> Any:
+    for name in reversed(path):
+        value = {name: value}
+    return value
+
+
+def _inside_brackets(collection: Any) -> str:
+    return dump(collection, flow=True).strip()[1:-1]
 
 
 def _into_flow(text: str, parent: Span, addition: str) -> str:
-    at = parent.children[-1].end if parent.children else parent.end - 1
-    return f"{text[:at]}{', ' * bool(parent.children)}{addition}{text[at:]}"
+    if not parent.children:
+        return text[: parent.end - 1] + addition + text[parent.end - 1 :]
+    at = parent.children[-1].end
+    return f"{text[:at]}, {addition}{text[at:]}"
 
 
 def _below(text: str, parent: Span, width: int, lines: str, line_break: str) -> str:
@@ -183,33 +221,40 @@ def _below(text: str, parent: Span, width: int, lines: str, line_break: str) -> 
 
 def _with_pair(text: str, mapping: Span, name: str, value: Any, line_break: str) -> str:
     if mapping.is_flow:
-        return _into_flow(text, mapping, _inline({name: value})[1:-1])
+        return _into_flow(text, mapping, _inside_brackets({name: value}))
     return _below(text, mapping, column(text, mapping.children[0].start), dump({name: value}), line_break)
 
 
 def _with_items(text: str, items: Span, values: list[Any], line_break: str) -> str:
     if items.is_flow:
-        return _into_flow(text, items, _inline(values)[1:-1])
+        return _into_flow(text, items, _inside_brackets(values))
     return _below(text, items, column(text, dash_before(text, items.children[0])), dump(values), line_break)
 
 
-def _replaced(text: str, mapping: Span, key: Span, old: Span, value: Any, line_break: str) -> str:
-    if mapping.is_flow:
-        if value is None:
-            return without_item(text, mapping, key.start, old.end)
-        return text[: key.start] + _inline({key.value: value})[1:-1] + text[old.end :]
-    end, width = line_end(text, old.end), column(text, key.start)
-    lines = [] if value is None else dump({key.value: value}).rstrip("\n").split("\n")
-    if len(lines) == 1 and not BREAK.search(text, key.start, old.end):
-        if isinstance(value, str) and text[old.start : old.start + 1] in ("'", '"') and not BREAK.search(value):
-            quoted = yaml.safe_dump(value, default_style=text[old.start], allow_unicode=True, width=10**9)
+def _replaced_in_block(text: str, mapping: Span, key: Span, old: Span, value: Any, line_break: str) -> str:
+    """The comments among the old value's lines move above the new one."""
+    lines = []
+    if value is not None:
+        lines = dump({key.value: value}).rstrip("\n").split("\n")
+    if len(lines) == 1 and not LINE_BREAK.search(text, key.start, old.end):
+        quote = text[old.start : old.start + 1]
+        if isinstance(value, str) and quote in ("'", '"') and not LINE_BREAK.search(value):
+            quoted = yaml.safe_dump(value, default_style=quote, allow_unicode=True, width=_NO_WRAPPING)
             return text[: old.start] + quoted.rstrip("\n") + text[old.end :]
         return text[: key.start] + lines[0] + text[old.end :]
-    edges = [key.end, *(at for leaf in old.leaves() for at in (leaf.start, leaf.end)), end]
-    gaps = (text[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
-    lines[:0] = [comment for gap in gaps for comment in re.findall(f"#{_REST_OF_LINE.pattern}", gap)]
+    end = line_end(text, old.end)
+    lines = _comments_around(text, old, key.end, end) + lines
     if lines:
-        return text[: key.start] + indented("\n".join(lines), width, line_break) + text[end:]
-    if key is not mapping.children[0]:
-        return text[: len(text[: line_start(text, key.start)].removesuffix("\n").removesuffix("\r"))] + text[end:]
-    return text[: key.start] + text[next_line(text, end) :].lstrip(" ")
+        return text[: key.start] + indented("\n".join(lines), column(text, key.start), line_break) + text[end:]
+    if key is mapping.children[0]:  # the next key takes its place, which may be after a dash
+        return text[: key.start] + text[next_line(text, end) :].lstrip(" ")
+    return text[: end_of_line_above(text, key.start)] + text[end:]
+
+
+def _comments_around(text: str, value: Span, start: int, end: int) -> list[str]:
+    gaps = []
+    for leaf in value.leaves():
+        gaps.append(text[start : leaf.start])
+        start = leaf.end
+    gaps.append(text[start:end])
+    return [comment for gap in gaps for comment in re.findall(f"#{_REST_OF_LINE.pattern}", gap)]

@@ -25,7 +25,7 @@ _PREVIEWED = 50_000  # characters
 
 
 class Strict(Struct, forbid_unknown_fields=True):
-    pass
+    """The shape of a query or of a request's body."""
 
 
 class JobQuery(Strict):
@@ -85,7 +85,8 @@ def service() -> Service:
 
 
 def query(shape: type[Shape]) -> Shape:
-    return msgspec.convert({k: v for k, v in request.args.items() if k != "done"}, shape, strict=False)
+    arguments = {name: value for name, value in request.args.items() if name != "done"}
+    return msgspec.convert(arguments, shape, strict=False)
 
 
 def _body(shape: type[Shape]) -> Shape:
@@ -99,7 +100,8 @@ def description() -> Response:
 
 @routes.get("/status")
 def status() -> Json:
-    watch, jobs = service().watch, len(service().listed.jobs)
+    watch = service().watch
+    jobs = len(service().listed.jobs)
     return {"version": __version__, "generation": watch.generation, "jobs": jobs, "mistakes": watch.mistakes}
 
 
@@ -108,7 +110,9 @@ def changes() -> Json:
     asked = query(ChangeQuery)
     entries = [entry for _, entry in service().changes(asked.before, asked.limit, asked.job)]
     found = [msgspec.to_builtins(entry) | {"time": iso(entry.time)} for entry in entries]
-    return {"changes": found, "next": entries[-1].time if len(entries) >= asked.limit else None}
+    if len(entries) < asked.limit:
+        return {"changes": found, "next": None}
+    return {"changes": found, "next": entries[-1].time}
 
 
 @routes.post("/changes/read")
@@ -207,7 +211,7 @@ def sample() -> tuple[Json, int]:
 
 @routes.post("/samples/<id>/preview")
 def preview(id: str) -> Json:
-    found = service().samples.preview(id, _body(Choice))
+    found = service().samples.outcome(id, _body(Choice))
     return found._asdict() | {"text": found.text[:_PREVIEWED], "length": len(found.text)}
 
 
@@ -239,16 +243,19 @@ def test_channel(name: str) -> Json:
 
 
 def _job(record: Record) -> Json:
-    archive, own = service().archive, record.job
+    own = record.job
     standing = msgspec.to_builtins(service().standing(record))
     for name in ("last_check", "last_change", "next_check", "failing_since"):
-        standing[name] = standing[name] and iso(standing[name])
-    facts = {"id": archive.id_of(record), "index": own.index, "name": own.name, "location": own.location}
+        if standing[name]:
+            standing[name] = iso(standing[name])
+    facts = {"id": service().archive.id_of(record), "index": own.index, "name": own.name, "location": own.location}
     return {**facts, "tags": own.tags, **standing}
 
 
 def _change(change: Change | None) -> Json:
-    return {"summary": change and summary_of(change), "diff": change and "\n".join(as_lines(change))}
+    if change is None:
+        return {"summary": None, "diff": None}
+    return {"summary": summary_of(change), "diff": "\n".join(as_lines(change))}
 
 
 def _sample(id: str) -> Json:

@@ -18,7 +18,7 @@ from webfresh.api.service import Service
 from webfresh.config.allowlist import Forbidden
 from webfresh.config.editing import Conflict
 from webfresh.errors import BusyError, DatabaseError, DeliveryError, WebfreshError
-from webfresh.web import access, endpoints, pages
+from webfresh.web import access, add_pages, channel_pages, endpoints, history_pages, job_pages, pages
 from webfresh.web.access import Gate
 
 MAX_REQUEST = 256_000
@@ -34,24 +34,31 @@ def make_app(service: Service, gate: Gate) -> Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.before_request(gate.admit)
     app.after_request(access.protect)
-    app.register_blueprint(pages.routes)
+    for module in (pages, history_pages, job_pages, add_pages, channel_pages):
+        app.register_blueprint(module.routes)
     app.register_blueprint(endpoints.routes, url_prefix="/api")
     app.register_error_handler(Exception, _failed)
     return app
 
 
 def _failed(error: Exception) -> Any:
-    if isinstance(error, HTTPException):
-        status, problems = error.code or 500, [error.description or error.name]
-    elif status := next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 0):
-        problems = str(error).split("\n")[:20]
-    else:  # its message may hold a secret
-        status, problems = 500, [f"webfresh has a fault ({type(error).__name__}); --verbose shows where"]
-        logging.getLogger("webfresh").debug("%s failed", request.endpoint, exc_info=error)
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    if request.path.startswith("/api/"):
+    status, problems = _explained(error)
+    headers = {}
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    if access.is_for_the_api():
         return jsonify(errors=problems), status, headers
     return pages.failure(problems, status), status, headers
+
+
+def _explained(error: Exception) -> tuple[int, list[str]]:
+    if isinstance(error, HTTPException):
+        return error.code or 500, [error.description or error.name]
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind):
+            return status, str(error).split("\n")[: pages.MOST_PROBLEMS]
+    logging.getLogger("webfresh").debug("%s failed", request.endpoint, exc_info=error)
+    return 500, [f"webfresh has a fault ({type(error).__name__}); --verbose shows where"]  # its text may be a secret
 
 
 @contextlib.contextmanager

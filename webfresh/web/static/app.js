@@ -1,10 +1,12 @@
 // What every page has: results without a reload, search as you type, and keys.
 
-export const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-export const one = (selector, root = document) => root.querySelector(selector);
+export const all = (selector, scope = document) => [...scope.querySelectorAll(selector)];
+export const one = (selector, scope = document) => scope.querySelector(selector);
+
+const root = new URL("..", import.meta.url); // of the app, which may be under a path
 
 export async function call(path, body) {
-  const response = await fetch(`/api/${path}`, body && { method: "POST", body: JSON.stringify(body) });
+  const response = await fetch(new URL(`api/${path}`, root), body && { method: "POST", body: JSON.stringify(body) });
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.errors.join("\n"));
   return answer;
@@ -87,7 +89,7 @@ document.addEventListener("keydown", (event) => {
 
 const bookmarklet = one("#bookmarklet");
 if (bookmarklet) {
-  one("a", bookmarklet).href = `javascript:void open("${location.origin}/add?url="+encodeURIComponent(location.href))`;
+  one("a", bookmarklet).href = `javascript:void open("${root}add?url="+encodeURIComponent(location.href))`;
   bookmarklet.hidden = false;
 }
 

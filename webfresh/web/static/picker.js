@@ -1,4 +1,4 @@
-// Click a part of the replica to watch or ignore it. The replica runs nothing: this script reaches into it.
+// Click a part of the page's copy to watch or ignore it. The copy runs nothing: this script reaches into it.
 // Selectors are made and tried on the server, by the code that the job will use.
 
 import { all, call, one } from "./app.js";

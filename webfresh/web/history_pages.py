@@ -1,0 +1,62 @@
+"""The pages for reading: the timeline, a job's history, a comparison, and a rule to ignore a change."""
+
+import time
+
+from flask import Blueprint, abort, request
+
+from webfresh.report.history import history_of
+from webfresh.report.rows import change_rows
+from webfresh.web.endpoints import ChangeQuery, Pair, query, service
+from webfresh.web.pages import ROWS, Page, about, clock, go, here, render
+
+routes = Blueprint("history", __name__)
+_MOST_VERSIONS = 500  # to choose from
+
+
+@routes.get("/")
+def timeline() -> Page:
+    now = time.time()
+    rows = change_rows(service().archive, service().changes(query(ChangeQuery).before, ROWS), clock())
+    older = ""
+    if len(rows) >= ROWS:
+        older = here(before=repr(rows[-1].time))
+    return render(
+        "timeline.html",
+        rows=rows,
+        older=older,
+        unread=sum(service().unread().values()),
+        count=len(service().listed.jobs),
+        failing=len(service().jobs(show="failing")),
+        now=now,
+    )
+
+
+@routes.post("/read")
+def read() -> Page:
+    service().mark_read(request.form.get("until", 0.0, float))
+    return go(".timeline")
+
+
+@routes.get("/jobs/<id>")
+def job(id: str) -> Page:
+    return render("history_page.html", past=history_of(service().archive, service().record(id)), **about(id))
+
+
+@routes.get("/jobs/<id>/compare")
+def compare(id: str) -> Page:
+    versions = service().history(id).versions(with_text=False, last=_MOST_VERSIONS)
+    if not versions:
+        abort(404, "This job has no versions yet.")
+    pair = Pair(versions[0].number, versions[-1].number)
+    if request.args:
+        pair = query(Pair)
+    change = service().compare(id, pair.old, pair.new)
+    return render("compare.html", versions=versions[::-1], pair=pair, change=change, **about(id))
+
+
+@routes.route("/jobs/<id>/ignore/<int:number>", methods=["GET", "POST"])
+def ignore(id: str, number: int) -> Page:
+    if request.method == "POST":
+        service().ignore(id, number)
+        return go(".job", id=id, done="save")
+    return render("ignore.html", rule=service().propose(id, number), **about(id))
