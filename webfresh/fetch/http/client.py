@@ -46,6 +46,7 @@ class Fetch(Struct):
     wants_body: bool = True
     stays_on_host: bool = False  # a redirect to another host is handed back, to wait for its turn there
     keeps_cookies: bool = False  # also those of the last response
+    reads_errors: bool = False  # an error status is a response too, for an API that explains it in the body
 
     def run(self, redirects: RedirectState | None = None) -> Response | RedirectState:
         """From the start, or from where an earlier call handed `redirects` back."""
@@ -174,7 +175,7 @@ class Fetch(Struct):
             if self.wants_body and (not confirmed or conditional.needs_confirming(confirmed, now)):
                 redirects.claimed_unchanged = True
                 return None
-        else:
+        elif not self.reads_errors:
             self._refuse_errors(raw, redirects.method)
         validators = conditional.received(redirects.url, raw.headers, now, confirmed)
         info = replace(info, not_modified=confirmed is not None, validators=validators)
