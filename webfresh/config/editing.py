@@ -345,7 +345,7 @@ def _start_of_remark(text: str, job_start: int, after: str) -> int:
         start = above
     if _NO_REMARK.search(text, start, job_start):
         return job_start
-    next_has_remark = re.match(rf"\s*(---{_LINE_END}\s*)?#", after)
+    next_has_remark = re.match(rf"\s*(---{_LINE_END}\s*)?( *#.*\n)+(?!---|\.\.\.) *[^\s#]", after)
     if start == 0 and not next_has_remark:  # then it is more likely about the file
         return job_start
     return start
