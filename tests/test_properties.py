@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 import webfresh
 from webfresh import filters, schedule
 from webfresh.cli.arguments import parse_time
-from webfresh.compare import compare
+from webfresh.compare.difference import difference
+from webfresh.compare.examine import examine
 from webfresh.config import keys
 from webfresh.config.load import read_jobs
 from webfresh.config.nodes import Source
@@ -202,9 +203,7 @@ def test_deciding_tells_each_change_and_each_outage_once(max_tries, steps):
         if step in ("fail", "same"):
             seen = Failure("down") if step == "fail" else Unchanged(ResponseInfo())
         else:
-            seen = compare.examine(
-                job, Stored(state, baseline), Body(step.encode(), digest(step.encode()), 1), ResponseInfo()
-            )
+            seen = examine(job, Stored(state, baseline), Body(step.encode(), digest(step.encode()), 1), ResponseInfo())
         outcome = decide(job, state, seen, Occasion(now, now, "", ""), Display())
         expected = ["recovered"] * (step != "fail" and failures >= max_tries)
         failures = failures + 1 if step == "fail" else 0
@@ -229,4 +228,4 @@ def test_deciding_tells_each_change_and_each_outage_once(max_tries, steps):
 )
 def test_deepdiff_is_empty_only_for_equal_data(pair):
     (job,) = webfresh.build([{"url": "http://a.test/", "differ": "deepdiff"}], database="db").jobs
-    assert bool(compare.difference(job, *pair).hunks) == (pair[0] != pair[1])
+    assert bool(difference(job, *pair).hunks) == (pair[0] != pair[1])

@@ -6,7 +6,7 @@ import pytest
 import webfresh
 from tests.conftest import filtered
 from webfresh.errors import CheckError
-from webfresh.extract.document import Document
+from webfresh.extract.payload import Payload
 from webfresh.filters.content import content
 
 JOB = webfresh.build([{"url": "https://a.test/d/page"}], database="unused").jobs[0]
@@ -15,7 +15,7 @@ PROSE = "<p>" + "We store small files on your device. " * 30 + "</p>"
 
 
 def read(page):
-    return content(Document(page.encode(), JOB, "text/html; charset=utf-8", "https://a.test/d/page"))
+    return content(Payload(page.encode(), JOB, "text/html; charset=utf-8", "https://a.test/d/page"))
 
 
 def links(count, text="Link"):

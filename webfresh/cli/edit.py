@@ -150,7 +150,7 @@ def do_change_location(args: Namespace) -> int:
 def do_ignore_change(args: Namespace) -> int:
     from webfresh.api.ignoring import propose
     from webfresh.compare.diff.summary import summary_of
-    from webfresh.compare.ignoring import NoRule
+    from webfresh.compare.ignore_rules import NoRule
     from webfresh.report.times import Clock
 
     listed, job = loading.one(args)

@@ -10,7 +10,7 @@ import msgspec
 from webfresh import api
 from webfresh.cli import console, loading
 from webfresh.cli.arguments import parse_time
-from webfresh.compare import compare
+from webfresh.compare import difference
 from webfresh.config.load import JobList
 from webfresh.engine import stages
 from webfresh.errors import CheckError, ConfigError
@@ -124,11 +124,11 @@ def do_test_differ(args: Namespace) -> None:
     with api.Bench() as bench:
         for old, new in pairs:
             if new.change and new.change.entries:
-                change = bench.process(compare.narrow, job, new.change)
+                change = bench.process(difference.narrow, job, new.change)
             elif job.watches_looks:
                 change = _between(listed, job, old, new)
             else:
-                change = bench.process(compare.difference, job, old.text, new.text)
+                change = bench.process(difference.difference, job, old.text, new.text)
             _print_change(listed, job, old, new, change)
 
 

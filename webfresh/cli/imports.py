@@ -9,14 +9,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from webfresh.cli import console, loading
-from webfresh.compat.changedetection.datastore import Datastore
+from webfresh.compat.changedetection.datastore import Datastore, Files
 from webfresh.compat.changedetection.draft import Draft, has_jinja, without_variables
-from webfresh.compat.changedetection.files import Files
-from webfresh.compat.changedetection.history import import_history
 from webfresh.compat.changedetection.jobs import draft_of
+from webfresh.compat.changedetection.versions import import_history
 from webfresh.compat.url_lists import read_list
 from webfresh.config import editing
-from webfresh.config.apprise_urls import with_urls
 from webfresh.config.load import JobList, make_jobs, read_jobs
 from webfresh.config.nodes import Source
 from webfresh.errors import ConfigError, DeliveryError
@@ -201,7 +199,7 @@ def _route(drafts: list[Draft], channels: dict[str, str]) -> None:
 
 
 def _add_channels(args: Namespace, config: Source, offered: dict[str, str]) -> None:
-    data = with_urls(config, {name: without_variables(url) for url, name in offered.items()})
+    data = editing.with_apprise_urls(config, {name: without_variables(url) for url, name in offered.items()}).data
     read_jobs([], Source(config.name, config.path, data), args.hooks, None)
     _create_private(config.name)
     editing.save(config, data)

@@ -126,7 +126,7 @@ def do_test_reporter(args: Namespace) -> int:
 
 def do_export_opml(args: Namespace) -> None:
     from webfresh import mirror
-    from webfresh.compat.opml import write_opml
+    from webfresh.compat.url_lists import write_opml
 
     listed = loading.load(args)
     feeds = [

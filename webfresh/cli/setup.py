@@ -90,13 +90,13 @@ def do_schema(args: Namespace) -> None:
 def do_features(args: Namespace) -> None:
     from webfresh import filters, notify
     from webfresh.compare import diff
+    from webfresh.config.hooks import hooks_beside, load_hooks
     from webfresh.config.keys import job_keys
-    from webfresh.config.plugins import Plugins, hooks_beside
 
     files = [*args.jobs, args.config]
     if not args.jobs:
         files = [places.usual_job_file(), args.config or places.usual_config()]
-    plugins = Plugins(args.hooks or hooks_beside(Source(path, path) for path in files if path))
+    plugins = load_hooks(args.hooks or hooks_beside(Source(path, path) for path in files if path))
     for title, names in {
         "Job keys": list(job_keys()),
         "Filters": [*(name.replace("re_", "re.") for name in filters.BUILT_IN), *plugins.names("filters")],

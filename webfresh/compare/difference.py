@@ -6,7 +6,7 @@ from webfresh import filters
 from webfresh.compare import images
 from webfresh.compare.diff import unified
 from webfresh.compare.diff.summary import described
-from webfresh.compare.entries.listing import as_change
+from webfresh.compare.entries.memory import as_change
 from webfresh.extract.payload import Payload
 from webfresh.model.changes import Change
 from webfresh.model.entries import Entry

@@ -35,12 +35,10 @@ class Plugin:
 class Plugins:
     """What the hooks files of a job list offer, and the way to what is installed."""
 
-    def __init__(self, hooks: Any = ()) -> None:
+    def __init__(self) -> None:
         self.named: dict[Kind, dict[str, Plugin]] = {kind: {} for kind in KINDS}
         self.automatic: list[Plugin] = []  # the peers' filters that choose their jobs themselves
         self.refused: list[Any] = []  # the peers' classes that cannot be run
-        if hooks:  # FORWARDER
-            vars(self).update(vars(__import__("webfresh.config.hooks", fromlist=[""]).load_hooks(hooks)))
 
     def hooked(self, kind: Kind, name: str) -> Plugin | None:
         """Raises ValueError for the name of a peer's reporter class."""
@@ -60,10 +58,6 @@ class Plugins:
 
     def names(self, kind: Kind) -> list[str]:
         return sorted({*self.named[kind], *(normal(point.name) for point in _entry_points(kind))})
-
-
-def hooks_beside(sources: Any) -> Any:  # FORWARDER
-    return __import__("webfresh.config.hooks", fromlist=[""]).hooks_beside(sources)
 
 
 def _installed(kind: Kind, name: str) -> Plugin | None:

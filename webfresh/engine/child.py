@@ -9,7 +9,7 @@ import sys
 from functools import partial
 from typing import IO
 
-import webfresh.compare.compare  # noqa: F401  (before any job's time runs)
+import webfresh.compare.examine  # noqa: F401  (before any job's time runs)
 from webfresh.model.results import Failure
 from webfresh.util import stage
 

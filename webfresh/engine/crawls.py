@@ -196,7 +196,7 @@ class _Robots(Struct, Redirectable):
 
 def _only(entries: list[Entry], seen: Compared) -> Compared:
     from webfresh.compare.diff.summary import summary_of
-    from webfresh.compare.entries.listing import as_change
+    from webfresh.compare.entries.memory import as_change
 
     if not entries:
         return replace(seen, change=None, snapshot=None)

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from webfresh.compare.net_change import net_change
+from webfresh.compare.difference import net_change
 from webfresh.engine.tasks import Process
 from webfresh.engine.worker import Worker
 from webfresh.errors import CheckError

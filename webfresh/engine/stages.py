@@ -13,7 +13,8 @@ from webfresh.util.text import unpack
 
 def examine(job: Job, stored: Stored, body: Body | None, info: ResponseInfo) -> Compared:
     """Without a body, the stored one is filtered again."""
-    from webfresh.compare import compare, reading
+    from webfresh.compare import examine as comparing
+    from webfresh.compare import reading
 
     fresh = body or reading.stored_body(job, stored)
     assert fresh
@@ -25,7 +26,7 @@ def examine(job: Job, stored: Stored, body: Body | None, info: ResponseInfo) -> 
         return baselines.says_the_same(old, stored.state.imported_from, new, job, lambda other: text_of(other, fresh))
 
     try:
-        return compare.examine(job, stored, fresh, info, says_the_same if stored.state.imported_from else None)
+        return comparing.examine(job, stored, fresh, info, says_the_same if stored.state.imported_from else None)
     except CheckError as error:
         error.http_status = info.http_status
         raise
@@ -50,7 +51,7 @@ def warm_up(job: Job) -> None:
 
 def between(job: Job, old: Snapshot, new: Snapshot) -> Change:
     """Any two versions, whatever the job's differ would show."""
-    from webfresh.compare.diff import lines, summary
+    from webfresh.compare.diff import summary, unified
 
     before, after = unpack(old.content).decode(), unpack(new.content).decode()
     if old.image and new.image:
@@ -58,5 +59,5 @@ def between(job: Job, old: Snapshot, new: Snapshot) -> Change:
 
         change = Change(picture=images.compare_stored(job, old.image, new.image))
     else:
-        change = Change(lines.hunks(before, after))
+        change = Change(unified.hunks(before, after))
     return summary.described(change, before, after, job)

@@ -4,7 +4,7 @@ import html
 import re
 
 from webfresh.errors import NothingMatched
-from webfresh.extract.document import Document
+from webfresh.extract.payload import Payload
 
 _FIRST_TAG = re.compile(r"\s*<([?\w]+)")
 _TAG = re.compile(r"<(/?)([\w:.-]++)[^<>]*>")
@@ -23,12 +23,12 @@ _HIDDEN_ADDRESS = re.compile(rf"""<(a|span|template)\s[^<>]*?data-cfemail=["']?{
 _HIDDEN_MAIL_LINK = re.compile(rf"""href=(["']?)[^"'<>\s]{{0,300}}?/cdn-cgi/l/email-protection#{_HEX}\1""")
 
 
-def is_selection(source: str, document: Document) -> bool:
+def is_selection(source: str, document: Payload) -> bool:
     """Whether an earlier filter has picked parts of the page."""
     return isinstance(document.content, str) and not re.search(r"(?i)<(?:html|head|body)\b", source)
 
 
-def as_page(source: str, document: Document) -> str:
+def as_page(source: str, document: Payload) -> str:
     """A selector may hand over XML, or parts that HTML allows only inside a table or a head."""
     match = _FIRST_TAG.match(source)
     first = match[1].lower() if match else ""
@@ -64,7 +64,7 @@ def _line_by_line(source: str) -> str:
     return "".join(matches) + source[start:]
 
 
-def require_text(text: str, source: str, document: Document) -> None:
+def require_text(text: str, source: str, document: Payload) -> None:
     """Markup with no text in it would be watched for ever in silence."""
     if text.strip():
         return

@@ -53,8 +53,6 @@ _MODULES = {
 }
 BUILT_IN = Registry(__name__, _MODULES)
 find = BUILT_IN.find
-ENTRY_FILTERS = ("feed", "items")  # FORWARDER
-Document = Payload  # FORWARDER
 
 # An upgrade of one of these may lay the same content out differently.
 _LIBRARIES = {"html2text": "html_to_markdown", "pdf2text": "pypdf", "pypdf": "pypdf"}

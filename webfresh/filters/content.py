@@ -1,12 +1,12 @@
 """`content`: a page's subject as Markdown, and the text around it apart."""
 
 from webfresh.extract import fragments
-from webfresh.extract.addresses import with_plain_addresses
-from webfresh.extract.document import Document
+from webfresh.extract.page_source import with_plain_addresses
+from webfresh.extract.payload import Payload
 from webfresh.model.content import Text
 
 
-def content(document: Document) -> Text:
+def content(document: Payload) -> Text:
     from webfresh.extract.content.page import read
 
     source = document.text

@@ -7,9 +7,7 @@ from typing import Annotated, Any
 
 from webfresh.errors import CheckError
 from webfresh.extract import tables
-from webfresh.extract.json_data import load_json as load_json  # FORWARDER
-from webfresh.extract.json_data import run_query, without_lone_surrogates
-from webfresh.extract.json_data import valid_query as valid_query  # FORWARDER
+from webfresh.extract.json_data import load_json, run_query, valid_query, without_lone_surrogates
 from webfresh.model.values import Count, Parsed
 from webfresh.util import jsontext
 from webfresh.util.text import one_line

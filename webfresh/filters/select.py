@@ -5,7 +5,6 @@ from typing import Annotated
 from webfresh.errors import NothingMatched
 from webfresh.extract import selecting
 from webfresh.extract.selecting import Method
-from webfresh.extract.selecting import valid_css as valid_css  # FORWARDER
 from webfresh.model.values import Count, Parsed, Role, Selector
 
 Css = Annotated[str, Role("selector"), Parsed(selecting.valid_css)]

@@ -1,3 +1,0 @@
-"""FORWARDER"""
-
-from webfresh.compare.entries.memory import as_change as as_change

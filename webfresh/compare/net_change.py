@@ -1,3 +1,0 @@
-"""FORWARDER"""
-
-from webfresh.compare.difference import net_change as net_change

@@ -1,4 +1,0 @@
-"""FORWARDER"""
-
-from webfresh.compare.reading import without_ignored_text as without_ignored_text
-from webfresh.compare.reading import without_noise as without_noise

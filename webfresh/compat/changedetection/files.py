@@ -1,3 +1,0 @@
-"""FORWARDER"""
-
-from webfresh.compat.changedetection.datastore import Files as Files

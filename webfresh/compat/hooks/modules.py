@@ -1,3 +1,0 @@
-"""FORWARDER"""
-
-from webfresh.compat.hooks.stand_ins import collecting as collecting

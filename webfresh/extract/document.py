@@ -1,5 +1,0 @@
-"""FORWARDER"""
-
-from webfresh.extract.payload import Payload
-
-Document = Payload
