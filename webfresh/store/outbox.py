@@ -27,7 +27,7 @@ def next_run(databases: Sequence[Database]) -> int:
 
 
 def last_run(database: Database) -> int:
-    return int(max((run for (run,) in database.query("SELECT run FROM outbox ORDER BY id DESC LIMIT 1")), default=0))
+    return int(database.value("SELECT run FROM outbox ORDER BY id DESC LIMIT 1") or 0)
 
 
 def add(
@@ -94,8 +94,9 @@ def count_try(entries: Sequence[OutboxEntry]) -> None:
 
 def digest_slot(database: Database, channel: str, now: float) -> float:
     """When the channel's last digest was due. For a new channel, the wait starts now."""
-    if rows := database.query("SELECT slot FROM digests WHERE channel = ?", channel):
-        return float(rows[0][0])
+    slot = database.value("SELECT slot FROM digests WHERE channel = ?", channel)
+    if slot is not None:
+        return float(slot)
     note_digest(database, channel, now)
     return now
 
