@@ -4,7 +4,9 @@ import heapq
 import itertools
 from collections.abc import Collection, Iterable, Iterator
 
+from webfresh.model.changes import Change
 from webfresh.model.results import TimelineEntry
+from webfresh.model.state import MinorChange
 from webfresh.store.archive import Archive
 from webfresh.store.database import Database
 from webfresh.store.records import Record
@@ -19,6 +21,23 @@ def changes(
     """Lazily. `only` holds the indexes of the jobs that are wanted, unless that is all."""
     each = (_changes(archive, database, since, before, only) for database in archive.databases)
     return heapq.merge(*each, key=lambda pair: -pair[1].time)
+
+
+def minor_changes(
+    archive: Archive, *, since: float = 0, before: float = float("inf"), only: Collection[int] | None = None
+) -> Iterator[tuple[Record, MinorChange]]:
+    """As `changes`."""
+    each = (_minor_changes(archive, database, since, before, only) for database in archive.databases)
+    return heapq.merge(*each, key=lambda pair: -pair[1].time)
+
+
+def count_minor(database: Database, since: float, before: float) -> dict[int, int]:
+    """How many minor changes came in this time, by the row of the listed job that they belong to."""
+    query = (
+        "SELECT coalesce(parent, job), count(*) FROM minor_changes CROSS JOIN jobs ON jobs.id = job"
+        " WHERE time >= ? AND time < ? GROUP BY 1"
+    )
+    return dict(database.query(query, since, before))
 
 
 def count(archive: Archive, since: float) -> int:
@@ -122,6 +141,26 @@ def _changes(
         if len(page) < size:
             return
         place = page[-1][:3]
+
+
+def _minor_changes(
+    archive: Archive, database: Database, since: float, before: float, only: Collection[int] | None
+) -> Iterator[tuple[Record, MinorChange]]:
+    query = (
+        "SELECT time, id, job FROM minor_changes WHERE time >= ? AND (time, id) < (?, ?)"
+        " ORDER BY time DESC, id DESC LIMIT ?"
+    )
+    place = (before, 0)
+    while True:
+        page = database.query(query, since, *place, _PAGE)
+        for time, key, row in page:
+            record = archive.at(database, row)
+            if record and (only is None or record.job.index in only):
+                for (change,) in database.query("SELECT change FROM minor_changes WHERE id = ?", key):
+                    yield record, MinorChange(time, database.thaw(change, Change))
+        if len(page) < _PAGE:
+            return
+        place = page[-1][:2]
 
 
 def _summary(record: Record, number: int) -> str:
