@@ -1,7 +1,8 @@
 """A CSS selector for an element that should still find it when the page has changed.
 
-In order of trust: the element's own id, attributes and classes; those of an ancestor; the words of a neighbour;
-and last, its position. Its own text is never used, since that is what will change.
+In order of trust: the element's own id, attributes and classes; those of an ancestor; its opening words; and, since
+those may be what changes, its place after a label or among its siblings. A place is also fenced in from below, so that
+after an insertion it matches nothing, rather than a neighbour.
 """
 
 import re
@@ -20,6 +21,9 @@ _LABELS = ("h1", "h2", "h3", "h4", "h5", "h6", "dt", "th", "caption", "legend", 
 _INLINE = re.compile(
     "a|abbr|b|bdi|big|cite|code|data|del|em|font|i|ins|kbd|label|mark|q|s|small|span|strong|sub|sup|time|u"
 )
+_FIELDS = ("td", "th", "dd")  # what is new comes as a row or a term, and leaves these in their places
+_WORDS = re.compile(r"[^\W\d_]+(?:[ '’&,-]{1,3}[^\W\d_]+){0,5}")
+_MOST_TEXTS = 3  # of an element, in which words of its own are looked for
 _NEIGHBOURS = 8  # how far back a label may be
 _MOST_LEVELS = 30  # up to an ancestor with a name
 _MOST_CLASSES = 20
@@ -46,17 +50,41 @@ _PASSING = re.compile(
 
 def selector_for(dom: Dom, element: LexborNode) -> str:
     """It matches that element and no other, in the `css` filter. It may use `:contains`, which browsers lack."""
-    path = ""
+    path = ""  # from `node` down to the element
+    by_words = ""
+    is_fenced = False
     node = element
     while True:
-        selector = _by_name(dom, node) or _by_label(dom, node, element)
-        if selector:
-            return selector + path
-        parent = dom.parent(node)
-        if parent is None:
-            return f":root{path}"
-        path = f" > {_among_siblings(dom, node, parent)}{path}"
-        node = parent
+        step, is_whole, can_shift = _step(dom, node, element)
+        if can_shift and not is_fenced:
+            by_words = _by_words(dom, node, path)
+            is_fenced = True
+        if can_shift:
+            step += _fence(dom, node)
+        if is_whole:
+            break
+        path = f" > {step}{path}"
+        node = node.parent or dom.root
+    if by_words:  # and by its place only once those words are gone
+        return f"{by_words}, {step}{path}:not(:has({by_words}) *)"
+    return step + path
+
+
+def _step(dom: Dom, node: LexborNode, picked: LexborNode) -> tuple[str, bool, bool]:
+    """A selector, whether it holds in the whole page or only among siblings, and whether an insertion can shift it."""
+    parent = dom.parent(node)
+    if parent is None:
+        return _own_name(dom, node) or ":root", True, False
+    selector = _by_name(dom, node) or _by_own_label(dom, node, picked)
+    if selector:
+        return selector, True, False
+    selector = _by_label_before(dom, node)
+    if selector:
+        return selector, True, node.tag not in _FIELDS
+    selector = _name_among_siblings(dom, node, parent)
+    if selector:
+        return selector, False, False
+    return f"{_tag(node)}:nth-of-type({_count(_preceding(dom, node), node) + 1})", False, node.tag not in _FIELDS
 
 
 def selector_containing(html: str, text: str) -> str:
@@ -152,14 +180,54 @@ def _by_name(dom: Dom, node: LexborNode) -> str | None:
     return next((f"{scope} {kind}" for kind in kinds if _is_only(dom, f"{scope} {kind}", node)), None)
 
 
-def _by_label(dom: Dom, node: LexborNode, picked: LexborNode) -> str | None:
-    """By the heading that it starts with, or by a heading, a label or a paragraph shortly before it."""
+def _by_own_label(dom: Dom, node: LexborNode, picked: LexborNode) -> str | None:
+    """By the heading that it starts with."""
     first = next(dom.children(node), None)
-    if first is not None and not is_under(picked, {first.mem_id}):
-        label = _label(dom, first)
-        selector = f"{_tag(node)}:has(> {label})"
-        if label and _is_only(dom, selector, node):
-            return selector
+    if first is None or is_under(picked, {first.mem_id}):
+        return None
+    label = _label(dom, first)
+    selector = f"{_tag(node)}:has(> {label})"
+    if label and _is_only(dom, selector, node):
+        return selector
+    return None
+
+
+def _by_words(dom: Dom, node: LexborNode, path: str) -> str:
+    """By the words that it starts with, unless they are all that it says, as "In stock" is."""
+    texts = (each.text() for each in node.traverse(include_text=True) if each.is_text_node)
+    parent = node.parent or dom.root
+    kinds = [*_names(dom, node), _tag(node), f"{_own_name(dom, parent) or _tag(parent)} > {_tag(node)}"]
+    for words in islice(filter(None, map(_WORDS.search, texts)), _MOST_TEXTS):
+        if len(words[0]) < 2 or words[0] == node.text().strip().rstrip(".!"):
+            continue
+        for kind in kinds:
+            selector = f'{kind}:contains("{words[0]}")'
+            if _is_only(dom, selector, node):
+                return selector + path
+    return ""
+
+
+def _fence(dom: Dom, node: LexborNode) -> str:
+    """What pins an element from below: a label or a paragraph shortly after it, or else its place from the end."""
+    between = ""
+    for sibling in islice(_following(node), _NEIGHBOURS):
+        anchor = _label(dom, sibling) or _opening(dom, sibling)
+        fence = f":has({between}+ {anchor})"
+        if anchor and _is_only(dom, _tag(node) + fence, node):
+            return fence
+        between += f"+ {_tag(sibling)} "
+    below = _count(_following(node), node)
+    if not below:
+        return ":last-of-type"
+    return f":nth-last-of-type({below + 1})"
+
+
+def _count(siblings: Iterator[LexborNode], node: LexborNode) -> int:
+    return sum(sibling.tag == node.tag for sibling in siblings)
+
+
+def _by_label_before(dom: Dom, node: LexborNode) -> str | None:
+    """By a heading, a label or a paragraph shortly before it."""
     before = list(islice(_preceding(dom, node), _NEIGHBOURS))
     # The fewer elements lie between, the less can be put there: the paragraph before beats a distant heading.
     for distance, anchor in ((1, _label), (2, _label), (1, _opening), *((x, _label) for x in range(3, _NEIGHBOURS))):
@@ -178,6 +246,14 @@ def _preceding(dom: Dom, node: LexborNode) -> Iterator[LexborNode]:
     while sibling is not None:
         yield sibling
         sibling = dom.previous(sibling)
+
+
+def _following(node: LexborNode) -> Iterator[LexborNode]:
+    sibling = node.next
+    while sibling is not None:
+        if sibling.is_element_node:
+            yield sibling
+        sibling = sibling.next
 
 
 def _opening(_: Dom, node: LexborNode) -> str | None:
@@ -209,16 +285,15 @@ def _label(dom: Dom, node: LexborNode) -> str | None:
 
 def _with_words(node: LexborNode, text: str) -> str | None:
     """Figures are left out: sections get renumbered."""
-    words = max(re.findall(r"[^\W\d_]+(?:[ '’&,-]{1,3}[^\W\d_]+){0,5}", text), key=len, default="")
+    words = max(_WORDS.findall(text), key=len, default="")
     if len(words) < 2:
         return None
     return f'{_tag(node)}:contains("{words}")'
 
 
-def _among_siblings(dom: Dom, node: LexborNode, parent: LexborNode) -> str:
+def _name_among_siblings(dom: Dom, node: LexborNode, parent: LexborNode) -> str | None:
     siblings = set(dom.children(parent))
     for name in (*_names(dom, node), _tag(node)):
         if len(siblings.intersection(dom.select(name))) == 1:
             return name
-    same = [each.mem_id for each in dom.children(parent) if each.tag == node.tag]
-    return f"{_tag(node)}:nth-of-type({same.index(node.mem_id) + 1})"
+    return None

@@ -46,7 +46,7 @@ def preview(job: Job, body: Body, sheets: Mapping[str, str]) -> str:
             parts.append(node)
         elif node.is_text_node:
             parts.append(escape(node.text()))
-        elif node.is_element_node and not _DROPPED.fullmatch(node.tag or ""):
+        elif node.is_element_node and _is_shown(node):
             tag = _harmless(node.tag or "")
             parts.append(f"<{tag}{_attributes(node, numbers[node.mem_id])}>")
             if node.tag == "img":
@@ -95,10 +95,14 @@ def _sheet(node: LexborNode, base: str) -> str:
     return absolute(base, Dom.attribute(node, "href"))
 
 
+def _is_shown(node: LexborNode) -> bool:
+    return "shadowrootmode" in node.attrs or not _DROPPED.fullmatch(node.tag or "")
+
+
 def _harmless(tag: str) -> str:
     if _KEPT.fullmatch(tag):
         return tag
-    if tag in ("form", "center"):
+    if tag in ("form", "center", "template"):
         return "div"
     return "span"
 
