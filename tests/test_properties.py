@@ -18,7 +18,7 @@ from webfresh.compare.examine import examine
 from webfresh.config import keys
 from webfresh.config.load import read_jobs
 from webfresh.config.nodes import Source
-from webfresh.decide import Occasion, decide
+from webfresh.decide import CheckContext, decide
 from webfresh.extract import numbers
 from webfresh.fetch import conditional
 from webfresh.fetch.http import transport
@@ -204,7 +204,7 @@ def test_deciding_tells_each_change_and_each_outage_once(max_tries, steps):
             seen = Failure("down") if step == "fail" else Unchanged(ResponseInfo())
         else:
             seen = examine(job, Stored(state, baseline), Body(step.encode(), digest(step.encode()), 1), ResponseInfo())
-        outcome = decide(job, state, seen, Occasion(now, now, "", ""), Display())
+        outcome = decide(job, state, seen, CheckContext(now, now, "", ""), Display())
         expected = ["recovered"] * (step != "fail" and failures >= max_tries)
         failures = failures + 1 if step == "fail" else 0
         expected += ["error"] * (failures == max_tries)

@@ -23,7 +23,7 @@ MINOR = "a minor change, outside the main content"
 Network = Literal["up", "down", "unknown"]
 
 
-class Occasion(NamedTuple):
+class CheckContext(NamedTuple):
     now: float
     slot: float
     request: str  # the job's fingerprints
@@ -31,7 +31,7 @@ class Occasion(NamedTuple):
     network: Network = "up"
 
 
-def decide(job: Job, state: State, seen: Observation, at: Occasion, display: Display) -> Outcome:
+def decide(job: Job, state: State, seen: Observation, at: CheckContext, display: Display) -> Outcome:
     after = replace(state, checked=at.now, slot=at.slot, definition=at.definition, paused_until=0)
     if isinstance(seen, Failure):
         return _failed(job, after, seen, at, display)
@@ -58,7 +58,7 @@ def event_for(job: Job, kind: EventKind, now: float, message: str = "") -> Event
     )  # fmt: skip
 
 
-def _failed(job: Job, before: State, failure: Failure, at: Occasion, display: Display) -> Outcome:
+def _failed(job: Job, before: State, failure: Failure, at: CheckContext, display: Display) -> Outcome:
     alerts, paused_until = job.alerts, at.now + failure.retry_after if failure.retry_after else 0
     state = replace(before, paused_until=paused_until, unreachable=failure.is_unreachable)
     state = replace(state, was_empty=failure.cause == "empty", ignored_error="")
@@ -111,7 +111,7 @@ def _recover(job: Job, outcome: Outcome, now: float, display: Display) -> None:
     )  # fmt: skip
 
 
-def _note_response(job: Job, outcome: Outcome, info: ResponseInfo, at: Occasion) -> None:
+def _note_response(job: Job, outcome: Outcome, info: ResponseInfo, at: CheckContext) -> None:
     state, tags = outcome.state, f"{info.validators.etag} {info.validators.last_modified}" if info.validators else ""
     outcome.state = replace(
         state,

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.server import eventually
-from webfresh.engine import opinions, run
+from webfresh.engine import run, verdicts
 
 ABOUT = {"alert_if": {"about": "the price"}}
 
@@ -83,7 +83,7 @@ def test_one_request_serves_both_with_little_context_and_no_secret(site, change)
         ('{"choices": []}', {}, "not a chat completion"),
         (NO, {"status": 500}, "HTTP 500"),
         (NO, {"status": 401}, "HTTP 401"),
-        (NO, {"text": "x" * (opinions.LONGEST_DIFF + 1)}, "too long"),
+        (NO, {"text": "x" * (verdicts.LONGEST_DIFF + 1)}, "too long"),
         (lambda request: threading.Event().wait(2), {"timeout": 0.2}, "timed out"),
     ],
     ids=range(11),
@@ -94,7 +94,7 @@ def test_anything_else_sends_the_alert_and_says_why(change, reply, keys, why):
 
 
 def test_a_no_on_a_cut_diff_holds_nothing_back(change):
-    assert "too long" in change(NO, ABOUT | {"summarize": True}, text="x" * (opinions.LONGEST_DIFF + 1))
+    assert "too long" in change(NO, ABOUT | {"summarize": True}, text="x" * (verdicts.LONGEST_DIFF + 1))
 
 
 def test_an_endpoint_that_takes_no_schema_is_asked_without(change):
@@ -114,7 +114,7 @@ def test_it_is_not_asked_if_the_other_conditions_decide(site, change, condition,
 
 
 def test_other_alerts_do_not_wait_for_it(wf, site, change, monkeypatch):
-    monkeypatch.setattr(run, "MODEL_PATIENCE", 0.1)
+    monkeypatch.setattr(run, "PATIENCE", 0.1)
     channel = {"webhook": {"webhook_url": site.answer("/hook", 200)}}
     monkeypatch.setattr(wf, "config", lambda wrote=wf.config, **keys: wrote(report=channel, **keys))
     change(lambda request: eventually(lambda: site.asked("/hook")) and request.reply(YES), ABOUT, {})

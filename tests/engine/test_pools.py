@@ -87,6 +87,27 @@ def test_a_delay_spaces_one_host_and_holds_no_worker(wf, sites):
     assert free.requests[0].time < by_config.requests[-1].time
 
 
+def test_a_long_gap_holds_up_no_other_item_of_its_host():
+    dispatcher, started = Dispatcher(5, Hosts(5, {})), []
+    for item, gap in (("page 1", 60), ("page 2", 60), ("other", 0)):
+        dispatcher.add("host", item, gap=gap)
+    dispatcher.start_ready(lambda item, _: not started.append(item))
+    assert started == ["page 1", "other"]
+
+
+def test_a_busy_host_does_not_put_off_an_item_with_a_gap_for_ever():
+    dispatcher, started = Dispatcher(5, Hosts(5, {})), []
+    dispatcher.add("host", "other")
+    dispatcher.start_ready(lambda item, host: not started.append((item, host)))
+    dispatcher.add("host", "paced", gap=0.02)
+    for _ in range(20):
+        time.sleep(0.005)
+        dispatcher.finish(started[0][1])
+        dispatcher.add("host", "other")
+        dispatcher.start_ready(lambda item, host: not started.append((item, host)))
+    assert "paced" in dict(started)
+
+
 def test_sockets_stay_bounded_over_many_hosts(wf, sites):
     hosts, client = [sites() for _ in range(70)], []
     open_files = []
@@ -155,9 +176,9 @@ def test_a_wait_ends_though_a_signal_handler_outlasts_it():
 
     before = signal.signal(signal.SIGALRM, outlast)
     try:
-        with closing(Pools(Settings(), headless=True, cluster=None)) as pools:
+        with closing(Pools(Settings(), headless=True, cluster=None, plain_first=True)) as pools:
             signal.setitimer(signal.ITIMER_REAL, 0.05, 5)
-            pools.step(0.1)
+            pools.step(0.1, lambda _: None)
             assert not pools.is_busy
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -16,7 +16,7 @@ import pytest
 
 import webfresh
 from tests.server import eventually, free_port
-from webfresh.engine import cluster, outputs
+from webfresh.engine import cluster, delivery
 from webfresh.engine.processes import Processes
 from webfresh.engine.terminal import Terminal
 from webfresh.engine.watch import Selection, Watch
@@ -66,7 +66,7 @@ def test_what_fails_once_a_run_is_stopping_is_no_error(wf, site):
 
 
 def test_a_message_in_flight_at_a_stop_is_not_sent_again(wf, site, monkeypatch):
-    monkeypatch.setattr(outputs, "LAST_CHANCE", 60)
+    monkeypatch.setattr(delivery, "LAST_CHANCE", 60)
     stop = threading.Event()
     url = site.route("/hook", lambda request: stop.set() or time.sleep(0.3) or request.reply())
     wf.config(report={"webhook": {"webhook_url": url}})
@@ -77,7 +77,7 @@ def test_a_message_in_flight_at_a_stop_is_not_sent_again(wf, site, monkeypatch):
 
 
 def test_a_stop_ends_a_channels_command_and_keeps_its_alert(wf, site, monkeypatch):
-    monkeypatch.setattr(outputs, "LAST_CHANCE", 0)
+    monkeypatch.setattr(delivery, "LAST_CHANCE", 0)
     stop = threading.Event()
     wf.config(report={"run_command": {"command": ["sh", "-c", LINGERS]}})
     wf.jobs(site.put("/a", "a"))

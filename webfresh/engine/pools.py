@@ -4,14 +4,17 @@ import logging
 import queue
 import time
 from collections import Counter, deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from webfresh.engine import sizes
 from webfresh.engine.dispatch import Dispatcher, Host, Hosts
+from webfresh.engine.steps import ProcessTurn, Routine, Turn
 from webfresh.engine.tasks import Process, Task
 from webfresh.engine.worker import Worker
+from webfresh.model.job import Job
 from webfresh.model.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,50 +30,41 @@ _BACKLOG = 128_000_000  # bytes that may wait to be filtered before fetching pau
 _ON_DISK = 16  # so many bytes that wait in a file count as one
 _QUESTIONS = 2  # to a model at once
 _AT_ONCE = 10  # tasks in worker processes, at least, when they are all slow
-HUNG = -1  # the owner of every task whose last turn timed out. These have as much room again, to themselves
+_HUNG = -1  # owns every task whose job timed out last time
 
-
-class Ticket(Protocol):
-    """Work that waits for its turn."""
-
-    def task(self) -> Task | None:
-        """Its turn has come. None if there turns out to be nothing to do."""
-
-    def finish(self, reply: Any) -> None: ...
+# Tells a waiter that its turn has come. Gives the task to do and who gets the reply, or None to pass.
+TakeTurn = Callable[[Any], tuple[Routine[Any], Task] | None]
 
 
 class _Pool(NamedTuple):
-    dispatcher: Dispatcher[Ticket]
+    dispatcher: Dispatcher[object]
     executor: ThreadPoolExecutor
 
 
-class _Input(NamedTuple):
-    ticket: Ticket
-    size: int
-    weight: int  # in the backlog
-    owner: int  # the index of its job, which all pages of `each` share; or HUNG
-
-
 class Pools:
-    def __init__(self, settings: Settings, *, headless: bool, cluster: "Cluster | None") -> None:
-        self._settings, self._cluster = settings, cluster
+    """Queues whoever waits for a turn, and runs their tasks: in threads, or on the cluster."""
+
+    def __init__(self, settings: Settings, *, headless: bool, cluster: "Cluster | None", plain_first: bool) -> None:
+        self._settings = settings
+        self._cluster = cluster
         self._hosts = Hosts(settings.max_per_host, settings.hosts)
-        local = sizes.plain_pool(settings.max_workers)
-        size = cluster.plain_pool(settings.max_workers) if cluster else local
-        self.worker = Worker(local.workers, headless=headless)
-        self._plain = self._open("plain", size, local)
+        local_size = sizes.plain_pool(settings.max_workers)
+        size = cluster.plain_pool(settings.max_workers) if cluster else local_size
+        self.worker = Worker(local_size.workers, headless=headless)
+
+        self._plain = self._open("plain", size, local_size)
         self._browser: _Pool | None = None
         self._model = _Pool(Dispatcher(_QUESTIONS, self._hosts), ThreadPoolExecutor(_QUESTIONS, "webfresh-model"))
-        self._process_room = max(size.workers, _AT_ONCE)
-        self._process_threads = ThreadPoolExecutor(2 * self._process_room, thread_name_prefix="webfresh-process")
-        self._small, self._large = deque[_Input](), deque[_Input]()
-        self._large_bytes = self._backlog = 0
-        self._shares = Counter[int]()
-        self._parked: dict[int, deque[_Input]] = {}
-        self._fetching: dict[Future[Any], tuple[Ticket, _Pool, Host]] = {}
-        self._processing: dict[Future[Any], _Input] = {}
+        self._bodies = _ProcessQueue(room=max(size.workers, _AT_ONCE))
+        self._process_threads = ThreadPoolExecutor(2 * self._bodies.room, "webfresh-process")
+
+        self._plain_first = plain_first
+        self._held: list[tuple[Turn, object]] | None = None  # the renderings that wait for the plain jobs
+        self._is_browser_starting = False
+        self._fetching: dict[Future[Any], tuple[Routine[Any], _Pool, Host]] = {}
+        self._processing: dict[Future[Any], tuple[Routine[Any], ProcessTurn]] = {}
         self._finished: queue.Queue[Future[Any]] = queue.Queue()
-        self._has_declined = False  # a ticket has ended without a task, so there is no need to wait
+        self._has_passed = False  # a waiter had no task, and may have a result instead
         self.starved = 0.0  # seconds for which work waited only for a plain worker
 
     @property
@@ -79,121 +73,123 @@ class Pools:
 
     @property
     def is_fetching(self) -> bool:
-        return bool(self._plain.dispatcher.count or (self._browser and self._browser.dispatcher.count))
+        return any(pool.dispatcher.count for pool in self._fetching_pools())
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._processing or self._small or self._large) or self.is_fetching
+        """Whether anything waits or runs, apart from questions to a model."""
+        return self._held is not None or self._bodies.count > 0 or self.is_fetching
 
     @property
     def is_asking(self) -> bool:
-        return bool(self._model.dispatcher.count)
+        return self._model.dispatcher.count > 0
 
-    def ask(self, ticket: Ticket) -> None:
-        self._model.dispatcher.add("", ticket)
+    def expect_pages(self) -> None:
+        """There are browser jobs. In a batch, their pool opens when the plain jobs are done."""
+        if self._plain_first and self._browser is None and self._held is None:
+            self._held = []
 
-    def fetch(self, host: str, ticket: Ticket, *, gap: float = 0, after: float = 0) -> None:
-        self._plain.dispatcher.add(host, ticket, gap=gap, after=after)
+    def prepare_browser(self, job: Job) -> None:
+        """Start the browser as soon as a page is sure to need it, while the plain pool is still at work."""
+        if job.browser and not self._is_browser_starting and not self.is_remote:
+            self._is_browser_starting = True
+            self.worker.browsers().prepare(job.browser)
 
-    def render(self, host: str, ticket: Ticket, *, gap: float = 0, after: float = 0) -> None:
-        self.open_browser_pool().dispatcher.add(host, ticket, gap=gap, after=after)
-
-    def process(self, ticket: Ticket, size: int, owner: int, *, is_on_disk: bool = False) -> None:
-        """No job gets more than half of the room, lest its pages' filters all hang."""
-        weight = size // _ON_DISK if is_on_disk else size
-        self._backlog += weight
-        self._shares[owner] += 1
-        if self._shares[owner] > (self._process_room if owner == HUNG else self._process_room // 2):
-            self._parked.setdefault(owner, deque()).append(_Input(ticket, size, weight, owner))
+    def enqueue(self, turn: Turn, waiter: object) -> None:
+        if turn.pool == "plain":
+            pool = self._plain
+        elif turn.pool == "model":
+            pool = self._model
+        elif self._held is None:
+            pool = self._browser_pool()
         else:
-            self._admit(_Input(ticket, size, weight, owner))
+            self._held.append((turn, waiter))
+            return
+        pool.dispatcher.add(turn.host, waiter, gap=turn.gap, after=turn.after)
 
-    def open_browser_pool(self) -> _Pool:
-        if self._browser is None:
-            cap = self._settings.max_workers
-            local = sizes.browser_pool(cap)
-            self._browser = self._open("browser", self._cluster.browser_pool(cap) if self._cluster else local, local)
-        return self._browser
+    def enqueue_process(self, turn: ProcessTurn, waiter: object) -> None:
+        self._bodies.add(turn, waiter)
 
-    def step(self, timeout: float) -> None:
-        """Start what can be started, and wait so long at most for one task to end."""
+    def step(self, timeout: float, take_turn: TakeTurn) -> tuple[Routine[Any], object] | None:
+        """Start what can be started, and wait so long at most for one task to end. Gives its routine and its reply."""
         if self._cluster:
             self._cluster.expect_workers()
-        self._start_processing()
+        if self._held is not None and not self._bodies.count and not self.is_fetching:
+            self._release_renderings(self._held)
+            return None
+
+        began = time.monotonic()
+        self._has_passed = False
+        self._start_processing(take_turn)
         if self.is_asking:
-            self._model.dispatcher.start_ready(partial(self._start_fetching, self._model))
-        began, pools = time.monotonic(), (self._plain, self._browser) if self._browser else (self._plain,)
-        for pool in pools if self._backlog < _BACKLOG else ():
-            pool.dispatcher.start_ready(partial(self._start_fetching, pool))
-            timeout = min(timeout, max(pool.dispatcher.next_timer - began, 0))
+            self._model.dispatcher.start_ready(partial(self._start_fetching, self._model, take_turn))
+        if self._bodies.backlog < _BACKLOG:
+            for pool in self._fetching_pools():
+                pool.dispatcher.start_ready(partial(self._start_fetching, pool, take_turn))
+                timeout = min(timeout, max(pool.dispatcher.next_timer - began, 0))
+        if self._has_passed:
+            timeout = 0
+
         try:
-            future = self._finished.get(timeout=0 if self._has_declined else timeout)
+            future = self._finished.get(timeout=timeout)
         except queue.Empty:
-            future = None
-        self._has_declined = False
-        if self._plain.dispatcher.is_starved:
-            self.starved += time.monotonic() - began
-        if future in self._fetching:
-            ticket, pool, host = self._fetching.pop(future)
-            pool.dispatcher.finish(host)
-            for other in pools:
-                if other is not pool:
-                    other.dispatcher.offer(host)
-            ticket.finish(future.result())
-        elif future in self._processing:
-            self._release(done := self._processing.pop(future))
-            done.ticket.finish(future.result())
+            return None
+        finally:
+            if self._plain.dispatcher.is_starved:
+                self.starved += time.monotonic() - began
+        return self._release(future), future.result()
 
     def close(self) -> None:
-        if running := [*self._fetching, *self._processing]:
+        running = [*self._fetching, *self._processing]
+        if running:
             self.worker.interrupt()
             wait([future for future in running if not future.cancel()], timeout=1)
-        for executor in (
-            self._plain.executor,
-            self._model.executor,
-            self._process_threads,
-            self._browser and self._browser.executor,
-        ):
-            if executor:
-                executor.shutdown(wait=False, cancel_futures=True)
+        for pool in (*self._fetching_pools(), self._model):
+            pool.executor.shutdown(wait=False, cancel_futures=True)
+        self._process_threads.shutdown(wait=False, cancel_futures=True)
         self.worker.close()
         if self._cluster:
             self._cluster.close()
 
-    def _open(self, name: str, size: sizes.PoolSize, local: sizes.PoolSize) -> _Pool:
+    def _fetching_pools(self) -> tuple[_Pool, ...]:
+        if self._browser is None:
+            return (self._plain,)
+        return (self._plain, self._browser)
+
+    def _browser_pool(self) -> _Pool:
+        if self._browser is None:
+            cap = self._settings.max_workers
+            local_size = sizes.browser_pool(cap)
+            size = self._cluster.browser_pool(cap) if self._cluster else local_size
+            self._browser = self._open("browser", size, local_size)
+        return self._browser
+
+    def _open(self, name: str, size: sizes.PoolSize, local_size: sizes.PoolSize) -> _Pool:
         log.debug("%s pool: max_workers=%d (%s), max_per_host=%d", name, *size, self._settings.max_per_host)
-        return _Pool(
-            Dispatcher(size.workers, self._hosts), ThreadPoolExecutor(local.workers, thread_name_prefix="webfresh")
-        )
+        return _Pool(Dispatcher(size.workers, self._hosts), ThreadPoolExecutor(local_size.workers, "webfresh"))
 
-    def _start_fetching(self, pool: _Pool, ticket: Ticket, host: Host) -> bool:
-        if task := ticket.task():
-            self._fetching[self._submit(task, pool.executor)] = ticket, pool, host
-        self._has_declined |= task is None
-        return task is not None
+    def _release_renderings(self, held: list[tuple[Turn, object]]) -> None:
+        self._held = None
+        self._browser_pool()
+        for turn, waiter in sorted(held, key=lambda each: each[0].rank):
+            self.enqueue(turn, waiter)
 
-    def _admit(self, waiting: _Input) -> None:
-        (self._small if waiting.size <= SMALL else self._large).append(waiting)
+    def _start_fetching(self, pool: _Pool, take_turn: TakeTurn, waiter: object, host: Host) -> bool:
+        begun = take_turn(waiter)
+        if begun is None:
+            self._has_passed = True
+            return False
+        routine, task = begun
+        self._fetching[self._submit(task, pool.executor)] = (routine, pool, host)
+        return True
 
-    def _release(self, done: _Input) -> None:
-        self._backlog -= done.weight
-        self._large_bytes -= done.size if done.size > SMALL else 0
-        self._shares[done.owner] -= 1
-        if parked := self._parked.get(done.owner):
-            self._admit(parked.popleft())
-
-    def _start_processing(self) -> None:
-        while len(self._processing) < self._process_room + min(self._shares[HUNG], self._process_room):
-            if self._large and (not self._large_bytes or self._large_bytes + self._large[0].size <= _LARGE_AT_ONCE):
-                waiting = self._large.popleft()
-                self._large_bytes += waiting.size
-            elif self._small:
-                waiting = self._small.popleft()
-            else:
-                return
-            task = waiting.ticket.task()
-            assert task
-            self._processing[self._submit(task, self._process_threads)] = waiting
+    def _start_processing(self, take_turn: TakeTurn) -> None:
+        while waiting := self._bodies.take():
+            turn, waiter = waiting
+            begun = take_turn(waiter)
+            assert begun
+            routine, task = begun
+            self._processing[self._submit(task, self._process_threads)] = (routine, turn)
 
     def _submit(self, task: Task, executor: ThreadPoolExecutor) -> Future[Any]:
         if self._cluster and self._cluster.takes(task):
@@ -205,3 +201,88 @@ class Pools:
             future = executor.submit(self.worker.perform, task)
         future.add_done_callback(self._finished.put)
         return future
+
+    def _release(self, future: Future[Any]) -> Routine[Any]:
+        """Free the place of a task that has ended."""
+        if future in self._processing:
+            routine, turn = self._processing.pop(future)
+            self._bodies.finish(turn)
+            return routine
+        routine, pool, host = self._fetching.pop(future)
+        pool.dispatcher.finish(host)
+        for other in self._fetching_pools():
+            if other is not pool:
+                other.dispatcher.offer(host)
+        return routine
+
+
+class _ProcessQueue:
+    """The bodies that wait for a worker process.
+
+    No job gets more than half of the room, lest its pages' filters all hang. Jobs that hung last time have as much
+    room again, to themselves.
+    """
+
+    def __init__(self, room: int) -> None:
+        self.room = room
+        self.count = 0  # of those that wait or run
+        self.backlog = 0  # their bytes
+        self._running = 0
+        self._large_bytes = 0  # of those that run
+        self._small: deque[tuple[ProcessTurn, object]] = deque()
+        self._large: deque[tuple[ProcessTurn, object]] = deque()
+        self._shares: Counter[int] = Counter()
+        self._parked: dict[int, deque[tuple[ProcessTurn, object]]] = {}  # those past their owner's share
+
+    def add(self, turn: ProcessTurn, waiter: object) -> None:
+        owner = _owner(turn)
+        self.count += 1
+        self.backlog += _weight(turn)
+        self._shares[owner] += 1
+        share = self.room if turn.has_hung else self.room // 2
+        if self._shares[owner] > share:
+            self._parked.setdefault(owner, deque()).append((turn, waiter))
+        else:
+            self._admit(turn, waiter)
+
+    def take(self) -> tuple[ProcessTurn, object] | None:
+        """The next one that may run."""
+        if self._running >= self.room + min(self._shares[_HUNG], self.room):
+            return None
+        if self._large and (not self._large_bytes or self._large_bytes + self._large[0][0].size <= _LARGE_AT_ONCE):
+            self._large_bytes += self._large[0][0].size
+            self._running += 1
+            return self._large.popleft()
+        if self._small:
+            self._running += 1
+            return self._small.popleft()
+        return None
+
+    def finish(self, turn: ProcessTurn) -> None:
+        owner = _owner(turn)
+        self.count -= 1
+        self._running -= 1
+        self.backlog -= _weight(turn)
+        if turn.size > SMALL:
+            self._large_bytes -= turn.size
+        self._shares[owner] -= 1
+        if self._parked.get(owner):
+            self._admit(*self._parked[owner].popleft())
+
+    def _admit(self, turn: ProcessTurn, waiter: object) -> None:
+        if turn.size > SMALL:
+            self._large.append((turn, waiter))
+        else:
+            self._small.append((turn, waiter))
+
+
+def _owner(turn: ProcessTurn) -> int:
+    if turn.has_hung:
+        return _HUNG
+    return turn.owner
+
+
+def _weight(turn: ProcessTurn) -> int:
+    if turn.is_on_disk:
+        return turn.size // _ON_DISK
+    return turn.size

@@ -1,7 +1,6 @@
 """A batch run: submit what is due, drain the engine, deliver."""
 
 import contextlib
-import math
 import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
@@ -12,9 +11,9 @@ from msgspec import Struct
 from webfresh import schedule
 from webfresh.config.load import JobList
 from webfresh.engine import results
+from webfresh.engine.delivery import Delivery
 from webfresh.engine.engine import Engine
-from webfresh.engine.outputs import Outputs
-from webfresh.engine.scheduler import is_out_of_date, was_cut_short
+from webfresh.engine.scheduler import Due, is_out_of_date, was_cut_short
 from webfresh.engine.terminal import Terminal
 from webfresh.errors import DeliveryError
 from webfresh.model.job import Job
@@ -22,10 +21,9 @@ from webfresh.model.results import Result
 from webfresh.report.times import Clock
 from webfresh.store import outbox
 from webfresh.store.archive import Archive
-from webfresh.store.records import Record
 
-MODEL_PATIENCE = 5
-_LONG_WAIT = 5
+PATIENCE = 5  # seconds for which alerts wait for a model, after all other jobs are done
+_LONG_WAIT = 5  # seconds for a plain worker, past which more of them are suggested
 _COMMIT_INTERVAL = 0.5
 _TICK = 0.1
 
@@ -45,61 +43,69 @@ class Run(Struct, kw_only=True):
 
     def __iter__(self) -> Generator[Result, None, None]:
         listed = self.listed
-        with Archive(
-            listed.jobs, listed.databases, "shared" if listed.is_ad_hoc else "exclusive", self.stop
-        ) as archive:
-            due: list[tuple[Record, float]] = []
-            yield from self._sort_out(archive, due)
-            outputs = Outputs(listed, archive, self.terminal, self.stop)
-            yield from self._check(archive, due, outputs)
-            problems = outputs.finish_run()
-            self.stranded = outputs.stranded()
+        archive = Archive(listed.jobs, listed.databases, "shared" if listed.is_ad_hoc else "exclusive", self.stop)
+        with archive:
+            dues: list[Due] = []
+            yield from self._sort_out(archive, dues)
+            delivery = Delivery(listed, archive, self.terminal, self.stop)
+            yield from self._check(archive, dues, delivery)
+            problems = delivery.finish_run()
+            self.stranded = delivery.stranded()
         if problems:
             raise DeliveryError("\n".join(problems))
 
-    def _sort_out(self, archive: Archive, due: list[tuple[Record, float]]) -> Iterator[Result]:
-        """Adds each due job to `due`, and gives a result for each of the others."""
-        now, clock = time.time(), Clock(self.listed.style.tz)
+    def _sort_out(self, archive: Archive, dues: list[Due]) -> Iterator[Result]:
+        """Adds each due job to `dues`, and gives a result for each of the others."""
+        now = time.time()
+        clock = Clock(self.listed.style.tz)
         not_due = cache(lambda until: f"not due until {clock.show(until)}")
         for job in self.jobs:
-            record = archive.records[job.index]
-            state = record.state
             if not job.enabled:
                 yield results.skipped(job, "disabled")
-            elif until := schedule.paused_until(state.paused_until, now):
-                yield results.paused(job, until, self.listed.style)
-            elif (slot := schedule.slot(job.schedule, state, now)) is not None:
-                due.append((record, slot))
+                continue
+            record = archive.records[job.index]
+            state = record.state
+            paused_until = schedule.paused_until(state.paused_until, now)
+            slot = schedule.slot(job.schedule, state, now)
+            if paused_until:
+                yield results.paused(job, paused_until, self.listed.style)
+            elif slot is not None:
+                dues.append(Due(record, slot, now))
             elif self.force or is_out_of_date(record, state) or was_cut_short(record, state):
-                due.append((record, now))
+                dues.append(Due(record, now, now))
             else:
                 yield results.skipped(job, not_due(int(schedule.next_check(job.schedule, state, now))))
 
-    def _check(self, archive: Archive, due: list[tuple[Record, float]], outputs: Outputs) -> Iterator[Result]:
-        cluster, cpu = self.cluster if due else None, time.process_time()
+    def _check(self, archive: Archive, dues: list[Due], delivery: Delivery) -> Iterator[Result]:
+        cpu_before = time.process_time()
+        cluster = self.cluster if dues else None
         engine = Engine(
             self.listed, archive, self.terminal, self.stop, headless=self.headless, cluster=cluster, is_batch=True
         )
-        journal = engine.journal
-        journal.run = outbox.next_run(archive.databases)
+        engine.journal.run = outbox.next_run(archive.databases)
         with contextlib.closing(engine):
             try:
-                engine.submit(due)
-                due.clear()
-                yield from self._drain(engine, outputs)
-                engine.judge_outage()
+                engine.submit(dues)
+                dues.clear()
+                yield from self._drain(engine, delivery)
+                engine.recorder.judge_outage()
             finally:
                 engine.commit()
-        self.held_back = engine.pools.starved > max(_LONG_WAIT, 2 * (time.process_time() - cpu))
+        cpu_used = time.process_time() - cpu_before
+        self.held_back = engine.pools.starved > max(_LONG_WAIT, 2 * cpu_used)
 
-    def _drain(self, engine: Engine, outputs: Outputs) -> Iterator[Result]:
-        patience = math.inf  # until when the other jobs' alerts wait for a model's
-        while not self.stop.is_set() and ((is_busy := engine.is_busy) or engine.pools.is_asking):
+    def _drain(self, engine: Engine, delivery: Delivery) -> Iterator[Result]:
+        """Step the engine until all is done. A slow model does not hold up the other jobs' alerts."""
+        last_busy = time.monotonic()
+        has_delivered = False
+        while not self.stop.is_set() and (engine.is_busy or engine.pools.is_asking):
             yield from engine.step(_TICK)
             if engine.journal.is_due(_COMMIT_INTERVAL):
                 engine.commit()
-            if not is_busy and time.monotonic() >= (patience := min(patience, time.monotonic() + MODEL_PATIENCE)) > 0:
-                patience = 0
+            if engine.is_busy:
+                last_busy = time.monotonic()
+            elif not has_delivered and time.monotonic() - last_busy >= PATIENCE:
+                has_delivered = True
                 engine.commit()
                 with contextlib.suppress(Exception):  # the delivery at the end meets the same fault, and tells of it
-                    outputs.deliver(counts_tries=False)
+                    delivery.deliver(counts_tries=False)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from webfresh import mirror
 from webfresh.config.load import JobList
+from webfresh.engine.delivery import Delivery
 from webfresh.engine.engine import Engine
-from webfresh.engine.outputs import Outputs
 from webfresh.engine.scheduler import UNSCHEDULED, Agenda
 from webfresh.engine.terminal import Terminal
 from webfresh.errors import BusyError, ClusterError, DatabaseError, WebfreshError
@@ -103,13 +103,13 @@ class Watch:
         self._engine = Engine(
             listed, archive, self._terminal, self._stop, headless=self._headless, cluster=self._cluster, is_batch=False
         )
-        self._outputs = Outputs(listed, archive, self._terminal, self._stop)
+        self._delivery = Delivery(listed, archive, self._terminal, self._stop)
         self._agenda = Agenda(archive, self._began)
         self._editions: list[int] = []
         self._alerts: tuple[float, float] | None = None  # when the first and the last were committed
         self._polled = self._planned = self._blocked_until = 0.0
         with contextlib.ExitStack() as stack:
-            stack.callback(self._outputs.wait)
+            stack.callback(self._delivery.wait)
             engine = stack.enter_context(contextlib.closing(self._engine))
             self.archive = archive
             while not self._stop.is_set() and self._poll(archive):
@@ -119,13 +119,13 @@ class Watch:
                     if self._agenda.next <= now:
                         engine.submit(self._agenda.take(now))
                 yield from engine.step(_TICK if self._blocked_until else min(max(self._agenda.next - now, 0), _TICK))
-                if engine.outages.is_due(1 if engine.pools.is_fetching else 0):
-                    engine.judge_outage()
+                if engine.recorder.outages.is_due(1 if engine.pools.is_fetching else 0):
+                    engine.recorder.judge_outage()
                 if not is_blocked and engine.journal.is_due(_COMMIT_INTERVAL if engine.is_busy else 0):
                     self._commit()
                 self._deliver()
             engine.commit()
-            self._outputs.wind_up()
+            self._delivery.wind_up()
 
     def _plan_asked(self, archive: Archive, now: float) -> None:
         """Just before the agenda is read, since to rebuild it would drop them."""
@@ -146,15 +146,15 @@ class Watch:
         for record in done:
             self._agenda.finish(record, time.time())
         self.generation += 1
-        self._outputs.want(alerts=False)
+        self._delivery.want(alerts=False)
         if has_alerts or self._terminal.key != self._terminal.usual_key:
             self._alerts = self._alerts[0] if self._alerts else now, now
 
     def _deliver(self) -> None:
         if self._alerts and time.monotonic() >= min(self._alerts[0] + _LONGEST_WAIT, self._alerts[1] + _QUIET):
             self._alerts = None
-            self._outputs.want(alerts=True)
-        self._outputs.advance(lambda problem: self._complain(WebfreshError(problem)))
+            self._delivery.want(alerts=True)
+        self._delivery.advance(lambda problem: self._complain(WebfreshError(problem)))
 
     def _poll(self, archive: Archive) -> bool:
         """Take in edits to the files, and other processes' commits. False if the engine must start anew."""
@@ -173,7 +173,7 @@ class Watch:
                 return False
             archive.attach(edited.listed.jobs, edited.listed.databases)
             self._engine.reconfigure(edited.listed)
-            self._outputs.listed, is_stale = edited.listed, True
+            self._delivery.listed, is_stale = edited.listed, True
         if (editions := [database.edition() for database in archive.databases]) != self._editions or is_stale:
             for database in archive.databases:
                 database.be_impatient()

@@ -52,27 +52,30 @@ class Unchanged(Struct, frozen=True):
 
 
 class Failure(Struct, frozen=True):
+    """Why a check or a task has failed."""
+
     message: str
     cause: Cause = "other"
     http_status: int | None = None
     transient: bool = False  # worth a retry within this check
     retry_after: float | None = None
     traceback: str = ""
+    paused_until: float = 0  # set if nothing was asked, since the host wants a pause
 
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
         """Its texts may still hold secrets."""
         trace = ""
-        if unexpected := error.__cause__ if isinstance(error, CheckError) else error:
+        unexpected = error.__cause__ if isinstance(error, CheckError) else error
+        if unexpected:
             import traceback
 
             trace = "".join(traceback.format_exception(unexpected))
         if isinstance(error, CheckError):
             return cls(str(error), error.cause, error.http_status, error.transient, error.retry_after, trace)
-        said = (
-            "it ran out of memory" if isinstance(error, MemoryError) else f"unexpected {type(error).__name__}: {error}"
-        )
-        return cls(said, traceback=trace)
+        if isinstance(error, MemoryError):
+            return cls("it ran out of memory", traceback=trace)
+        return cls(f"unexpected {type(error).__name__}: {error}", traceback=trace)
 
     @property
     def is_unreachable(self) -> bool:
