@@ -58,7 +58,7 @@ def test_history_stays_whole(old, wf):
     before = histories()
     plain(wf)
     assert {name: versions[: len(before[name])] for name, versions in histories().items()} == before
-    assert wf.sql("PRAGMA user_version") == [(2,)]
+    assert wf.sql("PRAGMA user_version") == [(3,)]
 
 
 def test_validators_still_give_304(old, wf):

@@ -1,11 +1,16 @@
-"""The app on loopback, served from a thread of the test's process."""
+"""The app on loopback, served from a thread of the test's process, and browsers to use it with."""
 
+import contextlib
+import os
+import shutil
 import threading
 
 import pytest
 import requests
 
+from tests.conftest import need
 from tests.server import eventually, free_port
+from tests.web.browsers import CHROMIUM_OFFLINE, ChromiumTab, FirefoxTab
 from webfresh.cli.arguments import build_parser
 from webfresh.cli.console import Stop
 from webfresh.cli.serve import serve
@@ -56,3 +61,42 @@ def start_app(monkeypatch):
     for app in started:
         app.stop.set()
         app.thread.join(30)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """Of the module, since only one Playwright can run in a thread."""
+    from playwright.sync_api import sync_playwright
+
+    from webfresh.fetch.browser.launch import on_this_system
+
+    with sync_playwright() as playwright:
+        path = os.environ.get("WEBFRESH_BROWSER_PATH") or on_this_system()
+        path = need(path or shutil.which(playwright.chromium.executable_path))
+        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_OFFLINE)
+
+
+@pytest.fixture
+def page(chromium):
+    """Playwright's, in Chromium."""
+    page = chromium.new_page()
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    page.close()
+    assert not errors
+
+
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    program = need(shutil.which("firefox-esr") or shutil.which("firefox"))
+    with contextlib.closing(FirefoxTab(program, tmp_path_factory.mktemp("firefox"))) as tab:
+        yield tab
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def tab(request):
+    """For what browsers do in ways of their own: forms, Back and double clicks."""
+    if request.param == "firefox":
+        return request.getfixturevalue("firefox")
+    return ChromiumTab(request.getfixturevalue("page"))

@@ -81,8 +81,7 @@ def test_edits_by_hand_are_seen_and_never_overwritten(start, site):
     revision = app.api("GET", f"/jobs/{id}")["revision"]
     Path("jobs.yaml").write_text(by_hand := f"url: {site.origin}/a\nname: By hand\n")
     eventually(lambda: app.api("GET", "/jobs")["jobs"][0]["name"] == "By hand")
-    page = app("POST", f"/jobs/{id}/edit", data={"name": "Mine", "revision": revision})
-    assert (page.status_code, "By hand" in page.text, "Mine" in page.text) == (409, True, True)
+    assert app("PATCH", f"/api/jobs/{id}", {"keys": {"name": "Mine"}, "revision": revision}).status_code == 409
     Path("jobs.yaml").write_text(by_hand := by_hand + "evry: 1h\n")
     refusal = app("POST", "/api/jobs/actions", {"action": "pause", "jobs": [id]})
     assert (refusal.status_code, Path("jobs.yaml").read_text()) == (409, by_hand)
@@ -170,18 +169,6 @@ def test_the_command_serves_the_demo_and_stops(wf):
     assert (child.wait(30), child.stderr.read(), Path("jobs.yaml").exists()) == (0, "", False)
 
 
-@pytest.fixture
-def page(browser):
-    from playwright.sync_api import sync_playwright
-
-    offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-background-networking"]
-    with sync_playwright() as playwright:
-        page, errors = playwright.chromium.launch(executable_path=browser, args=offline).new_page(), []
-        page.on("pageerror", lambda each: errors.append(each))
-        yield page
-        assert not errors
-
-
 def test_from_a_url_to_a_tuned_job_in_a_browser(start, site, page):
     app, url = start(), site.put("/a.html", TERMS.format("Monday", 1))
     page.goto(app.link)
@@ -194,7 +181,7 @@ def test_from_a_url_to_a_tuned_job_in_a_browser(start, site, page):
     assert jobs() == [{"name": "Terms", "url": url, "filters": [{"css": "#hours"}, "content"]}]
 
     page.click("a:text-is('Edit')")
-    page.click("text=Pick what to watch")
+    page.click("text=pick what to watch")
     page.click("[aria-label=Remove]")
     page.check("[value=without]")
     page.frame_locator("iframe[data-ready]").locator(".count").click()

@@ -1,14 +1,14 @@
 """From a URL to the keys of a job: what it serves, and the ways to watch that."""
 
 import contextlib
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urljoin
 
 from webfresh.api import Bench
 from webfresh.api.editor import Editor
-from webfresh.config.jobs import SCHEMES
-from webfresh.errors import CheckError
+from webfresh.errors import CheckError, ConfigError
 from webfresh.extract import picking, trees
 from webfresh.extract.json_data import load_json
 from webfresh.extract.payload import Payload
@@ -18,11 +18,22 @@ from webfresh.filters.feed import feed
 from webfresh.filters.items import is_list_page, is_sitemap
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, Fetched
+from webfresh.util.redaction import safe_url
 from webfresh.util.text import one_line
+from webfresh.util.urls import host_of
 
 Offer = Literal["", "price", "items"]
 _LONGEST_NAME = 80
 _HEAD = 2000  # characters in which a page must show that it is one
+# Slips before the host: `htps://`, `https//`, `http:/`, `https;//`, or the scheme pasted twice.
+_MISTYPED_SCHEME = re.compile(r"(?i)(?:h{0,2}t{1,3}p{1,2}(s?)(?:[:;]\s*[/\\]*|[/\\]{2,})\s*)+(?=[^0-9]|[0-9]+\.)")
+_ADVICE = {
+    401: "the site wants a login, which a job can have only in the job file",
+    403: "the site refuses programs, or wants a login; try it rendered in a browser",
+    404: "the site has no such page; check the address after the host, or copy it from your browser",
+    410: "the site has removed this page",
+    429: "the site asks for fewer requests; try again later",
+}
 _FEED_LINKS = (
     "//link[contains(@rel, 'alternate')]"
     "[contains(@type, 'rss') or contains(@type, 'atom') or contains(@type, 'feed+json')]/@href"
@@ -71,10 +82,25 @@ class Sample(NamedTuple):
 
 
 def as_url(typed: str) -> str:
-    typed = typed.strip()
-    if typed.lower().startswith(SCHEMES) or "://" in typed:
+    """Raises `ConfigError` for a slip, with what was probably meant."""
+    typed = typed.strip().strip("<>\"'").strip()
+    start = _MISTYPED_SCHEME.match(typed)
+    if start:
+        scheme = f"http{start[1].lower()}://"
+        rest = typed[start.end() :]
+    elif typed.lower().startswith("file:") or re.match(r"[\w+.-]+://", typed):
         return typed
-    return f"https://{typed}"
+    else:
+        scheme = "https://"
+        rest = typed.removeprefix("//")
+    login, host, path = re.split(r"(?<![^@])([^/?#@]*)(?=[/?#]|$)", rest, maxsplit=1)
+    mended = re.sub(r"\s*[.,][\s.,]*", ".", host).strip(". ")
+    if not mended or re.search(r"\s", mended):
+        raise ConfigError("this is not the address of a page; copy one from your browser, such as example.org/news")
+    url = f"{scheme}{login}{mended}{path}"
+    if mended != host.rstrip(".") or (start and start[0].lower() != scheme):
+        raise ConfigError(f"the address has a slip in it; did you mean {safe_url(url)}")
+    return f"{scheme}{rest}"
 
 
 def sample(editor: Editor, bench: Bench, keys: dict[str, Any]) -> Sample:
@@ -89,8 +115,30 @@ def sample(editor: Editor, bench: Bench, keys: dict[str, Any]) -> Sample:
 
 
 def sample_of(bench: Bench, job: Job, keys: dict[str, Any]) -> Sample:
-    fetched = bench.fetch(job)
+    try:
+        fetched = bench.fetch(job)
+    except CheckError as error:
+        advice = _advice(job, error)
+        if advice:
+            error.args = (f"{error}; {advice}",)
+        raise
     return Sample(keys, job, fetched, bench.process(suggest, job, fetched.body))
+
+
+def _advice(job: Job, error: CheckError) -> str:
+    """What someone who has just typed the address can do about an error."""
+    host = host_of(job.location)
+    if error.http_status:
+        return _ADVICE.get(error.http_status, "")
+    if "proxy" in str(error):
+        return ""
+    if "name was not found" in str(error) or "NAME_NOT_RESOLVED" in str(error):
+        return f"check the spelling of {host}"
+    if "TLS connection failed" in str(error) or (error.cause == "connection" and "reset" in str(error)):
+        return f"if the site has no https, type its address with http://{host}"
+    if "refused" in str(error).lower():
+        return f"nothing answers at {host}: check the port, and whether the address begins with http:// or https://"
+    return ""
 
 
 def selector_containing(bench: Bench, found: Sample, text: str) -> str:

@@ -133,6 +133,20 @@ class Editor:
             for job, location in moves:
                 upkeep.relocate(archive.records[job.index], location)
 
+    def restore(self, drafts: Sequence[Draft]) -> None:
+        """Put back the jobs that these drafts removed. Edits that have been made since stay."""
+        with self.lock:
+            reverts = []
+            for draft in drafts:
+                now = Source.open_or_new(draft.old.name)
+                try:
+                    restored = editing.reverted(draft.old, draft.new, now)
+                except Uneditable as error:
+                    raise Conflict(f"the job cannot be put back into {now.name}: {error}") from None
+                self.read(restored)
+                reverts.append(Draft(now, restored, []))
+            _write(reverts)
+
     def _targets(self, listed: JobList, path: str, jobs: list[Job], keys: Changes) -> list[_Target]:
         """Each job in its file as that is now."""
         source = Source.open(path)

@@ -4,16 +4,16 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from webfresh.api import Bench, channels, ignoring, settings
-from webfresh.api.editor import Editor
+from webfresh.api.editor import Draft, Editor
 from webfresh.api.samples import Choice, NotFound, Samples
 from webfresh.compare.difference import between
 from webfresh.config.allowlist import Forbidden
-from webfresh.config.editing import Changes, Conflict
+from webfresh.config.editing import Changes, Conflict, Keys
 from webfresh.config.load import JobList
 from webfresh.engine.scheduler import UNSCHEDULED
 from webfresh.engine.watch import Watch
@@ -23,14 +23,36 @@ from webfresh.model.job import Job
 from webfresh.model.results import TimelineEntry
 from webfresh.model.state import Standing, Version
 from webfresh.notify.channel import Channel
-from webfresh.store import timeline, upkeep
+from webfresh.schedule import paused_until
+from webfresh.store import timeline
 from webfresh.store.archive import Archive
 from webfresh.store.records import Record
+from webfresh.util.urls import host_of
 
 Action = Literal["check", "pause", "resume", "delete", "read"]
 Show = Literal["all", "unread", "failing", "disabled"]
+Order = Literal["file", "name", "state", "figure", "changed", "checked", "next"]
+Obstacle = Literal["paused", "busy"]  # to a check: the user's pause, or one that the site has asked for
+_WORST_FIRST = ("error", "ignored", "paused", "waiting", "ok", "disabled")
+_UNDO_TIME = 3600
 _MOST_WORDS = 5  # of a search
 _PATIENCE = 5  # seconds for the watch to open its database
+
+
+class Deletion(NamedTuple):
+    """What it takes to undo one."""
+
+    time: float
+    names: list[str]
+    drafts: list[Draft]
+
+
+class Clash(Conflict):
+    """Keys that someone has changed were changed in the file meanwhile."""
+
+    def __init__(self, theirs: Keys) -> None:
+        super().__init__(f"{', '.join(theirs)} was changed in the job file meanwhile, so nothing was saved")
+        self.theirs = theirs
 
 
 class Service:
@@ -41,6 +63,7 @@ class Service:
         self.watch = watch
         self._editor = editor
         self._bench = bench
+        self._deletion: Deletion | None = None
         self.samples = Samples(editor, bench)
 
     @property
@@ -82,6 +105,29 @@ class Service:
         if show == "disabled":
             return [each for each in found if not each.job.enabled]
         return found
+
+    def ordered(self, records: list[Record], order: Order, *, reverse: bool = False) -> list[Record]:
+        """What is most of note comes first: the failing, the latest, the soonest. Those that lack the value go last."""
+        ranks = [(self._rank(record, order), record) for record in records]
+        ranked = sorted((pair for pair in ranks if pair[0] is not None), key=lambda pair: pair[0], reverse=reverse)
+        return [record for _, record in ranked] + [record for rank, record in ranks if rank is None]
+
+    def _rank(self, record: Record, order: Order) -> Any:
+        if order == "file":
+            return record.job.index
+        if order == "name":
+            return _shown(record).job.name.casefold()
+        standing = self.standing(record)
+        if order == "state":
+            return _WORST_FIRST.index(standing.state)
+        if order == "figure":
+            return standing.value
+        if order == "next":
+            return standing.next_check
+        moment = standing.last_change if order == "changed" else standing.last_check
+        if moment is None:
+            return None
+        return -moment
 
     @staticmethod
     def shown(records: Sequence[Record]) -> list[Record]:
@@ -137,9 +183,29 @@ class Service:
         timeline.mark_read(self.archive, until=until)
         self.watch.generation += 1
 
+    def exists(self, id: str) -> bool:
+        return self.archive.find(id) is not None
+
+    def check(self, ids: Sequence[str]) -> dict[str, Obstacle]:
+        """Returns those of the jobs that cannot be checked now."""
+        obstacles: dict[str, Obstacle] = {}
+        for record in self._records(ids):
+            id = self.archive.id_of(record)
+            if not record.job.enabled:
+                obstacles[id] = "paused"
+            elif self._is_site_busy(record):
+                obstacles[id] = "busy"
+            else:
+                self.watch.check_now([id])
+        return obstacles
+
+    def _is_site_busy(self, record: Record) -> bool:
+        pause = max(record.state.paused_until, self.archive.host_pause(host_of(record.job.url)))
+        return bool(paused_until(pause, time.time()))
+
     def act(self, action: Action, ids: Sequence[str]) -> None:
         if action == "check":
-            self.watch.check_now(map(self.archive.id_of, self._records(ids)))
+            self.check(ids)
         elif action == "read":
             for record in self._records(ids):
                 timeline.mark_read(self.archive, record, until=time.time())
@@ -156,10 +222,25 @@ class Service:
     def _delete(self, ids: Sequence[str]) -> None:
         with self._editing():
             records = self._records(ids)
-            self._editor.save(self.listed, self._editor.draft(self.listed, [record.job for record in records], None))
-            self.watch.sync()  # else the watch would make new rows for them
-            for record in records:
-                upkeep.forget(record)
+            drafts = self._editor.draft(self.listed, [record.job for record in records], None)
+            self._editor.save(self.listed, drafts)
+            self._deletion = Deletion(time.time(), [record.job.name for record in self.shown(records)], drafts)
+
+    @property
+    def deletion(self) -> Deletion | None:
+        """The last, for as long as it can be undone."""
+        if self._deletion and time.time() - self._deletion.time > _UNDO_TIME:
+            self._deletion = None
+        return self._deletion
+
+    def undo(self, moment: float) -> None:
+        """The deletion that was made then. The store still has the jobs' history."""
+        with self._editing():
+            deletion = self.deletion
+            if deletion is None or deletion.time != moment:
+                raise NotFound("this can no longer be undone")
+            self._editor.restore(deletion.drafts)
+            self._deletion = None
 
     def settings(self, id: str) -> settings.Settings:
         with contextlib.suppress(Conflict):
@@ -176,8 +257,35 @@ class Service:
             if revision not in (None, old.revision):
                 raise Conflict("this job was changed meanwhile, so nothing was saved")
             if isinstance(keys, str):
-                keys = settings.changes_in(self._editor, job, old, keys)
+                keys = settings.difference(old.keys, settings.keys_in(self._editor, job, old, keys))
             self._editor.change(self.listed, [job], keys)
+
+    def keys_in(self, id: str, text: str) -> Keys:
+        """Those that are typed as YAML for this job."""
+        return settings.keys_in(self._editor, self._record(id).job, self.settings(id), text)
+
+    def keys_of_a_new_job(self, text: str) -> Keys:
+        return settings.keys_in(self._editor, None, settings.Settings({}, {}, []), text)
+
+    def merge(self, id: str, base: Keys, changes: Keys) -> None:
+        """Make the changes that someone has made to `base`. What the file has gained since stays, or is a `Clash`."""
+        with self._editing():
+            now = self.settings(id).keys
+            theirs = settings.difference(base, now)
+            clashing = {name: theirs[name] for name in changes if theirs.get(name, changes[name]) != changes[name]}
+            if clashing:
+                raise Clash(clashing)
+            self._editor.change(self.listed, [self._record(id).job], changes)
+
+    def refilter(self, id: str, sample: str, choice: Choice) -> None:
+        """Give a job the filters that were picked in a sample of it."""
+        filters = self.samples.outcome(sample, choice).filters
+        with self._editing():
+            job = self._record(id).job
+            sampled = self.samples.get(sample).job
+            if (job.url, job.comparison.filters) != (sampled.url, sampled.comparison.filters):
+                raise Conflict("this job's URL or filters were changed meanwhile, so nothing was saved")
+            self._editor.change(self.listed, [job], {"filters": filters})
 
     def add(self, keys: Changes, sample: str = "", choice: Choice | None = None) -> str:
         """Returns the new job's id. With a sample, `keys` add to those that the choice gives."""

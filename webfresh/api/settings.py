@@ -51,29 +51,30 @@ def settings_of(editor: Editor, listed: JobList, job: Job) -> Settings:
     return Settings(shown, kept, allowlist.closed_by(now))
 
 
-def written_jobs(listed: JobList, path: str) -> None:  # FORWARDER
-    pass
+def difference(old: Keys, new: Keys) -> Keys:
+    """The changes that make the one from the other."""
+    return {name: new.get(name) for name in old | new if new.get(name) != old.get(name)}
 
 
-def changes_in(editor: Editor, job: Job, old: Settings, text: str) -> Keys:
-    """What someone has changed who was given `old.keys` as YAML, and has sent this text back."""
+def keys_in(editor: Editor, job: Job | None, old: Settings, text: str) -> Keys:
+    """Those that someone has typed as YAML, in place of `old.keys`. A mistake is reported with its line."""
     text = text.replace(BOM, "")
     mapping = _plain_mapping(text)
     if mapping is None:
-        return dict.fromkeys(old.keys)
-    typed = editing.as_read(editing.plain(Parser().documents(_source(job.source, text))[0]))
-    changes = {name: typed.get(name) for name in old.keys | typed if typed.get(name) != old.keys.get(name)}
+        return {}
+    path = job.source if job else editor.job_file
+    typed = editing.as_read(editing.plain(Parser().documents(_source(path, text))[0]))
     for key, _ in mapping.pairs:
         name = canonical(key.value)
         try:
-            if name in changes:
-                allowlist.check_keys({name: changes[name]}, job)
+            if typed.get(name) != old.keys.get(name):
+                allowlist.check_keys({name: typed.get(name)}, job)
         except ConfigError as error:
             raise type(error)(f"{_line(text, key)}: {error}") from None
-    if not mapping.is_flow:  # read it as typed, for the line of each mistake
+    if not mapping.is_flow:  # so that the other keys can go below it
         rest = "".join(editing.dump({name: value}) for name, value in old.kept.items() if name not in typed)
-        _read(editor, job.source, f"{text}\n{rest}")
-    return changes
+        _read(editor, path, f"{text}\n{rest}")
+    return typed
 
 
 def _plain_mapping(text: str) -> spans.Span | None:

@@ -14,6 +14,7 @@ from webfresh.config.nodes import Source
 from webfresh.config.reader import unknown
 from webfresh.errors import ConfigError
 from webfresh.model.job import Job
+from webfresh.model.values import base_url
 
 if TYPE_CHECKING:
     from webfresh.api.editor import Editor
@@ -84,8 +85,8 @@ def _bare_urls(args: Namespace, urls: Sequence[str]) -> JobList:
     jobs = [{"url": url, "file": args.output} for url in dict.fromkeys(urls)]
     database = args.database or os.path.join(places.data_folder(), "urls.webfresh.db")
     listed = make_jobs(jobs, config_source(args), args.hooks, database, "URL")
-    # The site and the heartbeat in the config speak for the job file, not for a URL in passing.
-    settings = replace(listed.settings, html=None, atom=None, heartbeat_url=None)
+    # The site, the app and the heartbeat in the config speak for the job file, not for a URL in passing.
+    settings = replace(listed.settings, html=None, atom=None, heartbeat_url=None, public_url=None)
     return _with_flags(replace(listed, settings=settings, is_ad_hoc=True), args)
 
 
@@ -151,6 +152,11 @@ def _with_flags(listed: JobList, args: Namespace) -> JobList:
         name: getattr(args, name) for name in ("max_workers", "max_per_host", "html", "atom") if getattr(args, name)
     }
     settings = replace(listed.settings, **flags)
+    if args.public_url:
+        try:
+            settings = replace(settings, public_url=base_url(args.public_url))
+        except ValueError as error:
+            raise ConfigError(f"--public-url: {error}") from None
     if args.max_snapshots is not None:
         settings = replace(settings, database=replace(settings.database, max_snapshots=args.max_snapshots))
     style = replace(listed.style, footnote=args.footnote or listed.style.footnote)

@@ -9,7 +9,6 @@ import sys
 from argparse import Namespace
 
 from webfresh import api
-from webfresh.api import settings
 from webfresh.api.service import Service
 from webfresh.cli import console, loading
 from webfresh.cli.console import Stop
@@ -30,17 +29,11 @@ def do_serve(args: Namespace) -> int:
 def serve(args: Namespace, stop: Stop, token: str = "") -> int:
     if args.names or args.tags or args.output:
         raise ConfigError("--serve watches whole job files; it takes no JOB, URL or --tags")
-    public_url = (args.public_url or "").rstrip("/")
-    if public_url and not re.fullmatch(r"https?://[^/?#@\s]+", public_url):
-        raise ConfigError("--public-url takes an address with no path, such as https://watch.example.org")
 
     def load() -> JobList:
         if not has_job_file():
             return loading.without_jobs(args, job_file)
-        listed = load_jobs(args)
-        for path in listed.databases:
-            settings.written_jobs(listed, path)  # now, so that no page has to wait for it
-        return listed
+        return load_jobs(args)
 
     def has_job_file() -> bool:
         with contextlib.suppress(ConfigError):
@@ -55,6 +48,7 @@ def serve(args: Namespace, stop: Stop, token: str = "") -> int:
         watch, on_result = start_watch(args, stop, load)
         service = Service(watch, loading.editor(args, job_file, restricted=True), bench)
         token = token or access.stored_token(os.path.join(places.data_folder(), "token"))
+        public_url = service.listed.settings.public_url or ""
         ip, port = listener.getsockname()[:2]
         host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(ip, host)
         if not (ipaddress.ip_address(ip).is_loopback or public_url.startswith("https:")):

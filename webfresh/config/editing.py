@@ -154,6 +154,31 @@ def edited(source: Source, edits: Mapping[Place, Changes | None]) -> Source:
     raise Uneditable("its layout is too unusual")
 
 
+def reverted(before: Source, after: Source, now: Source) -> Source:
+    """The file as it is `now`, with the jobs put back that an edit removed. Raises `Uneditable`."""
+    if now.data == after.data:
+        return before
+    import difflib
+
+    old, left, lines = (source.text.splitlines(keepends=True) for source in (before, after, now))
+    moved = {0: 0}  # where the line that follows each of `left` is now
+    for start, start_now, size in difflib.SequenceMatcher(None, left, lines).get_matching_blocks():
+        moved |= {start + step: start_now + step for step in range(1, size + 1)}
+        moved.setdefault(start, start_now)
+    for kind, at, _, start, end in reversed(difflib.SequenceMatcher(None, left, old).get_opcodes()):
+        if kind == "insert" and at in moved:
+            lines[moved[at] : moved[at]] = old[start:end]
+    result = now.with_text("".join(lines))
+    with contextlib.suppress(ConfigError):
+        if _census(result) + _census(after) == _census(now) + _census(before):
+            return result
+    raise Uneditable("the lines around it have been changed")
+
+
+def _census(source: Source) -> Counter[str]:
+    return Counter(repr(job.keys) for job in written_jobs(source))
+
+
 def with_setting(config: Source, path: Sequence[str], value: Any, *, extend: bool = False) -> Source:
     """The config file with the value under these keys set, extended or for None removed. Raises `Uneditable`."""
     text = config.text

@@ -9,14 +9,29 @@ from webfresh.errors import CheckError, NothingMatched
 from webfresh.extract.feeds.fields import as_text, chosen
 from webfresh.extract.feeds.sitemaps import is_sitemap as is_sitemap
 from webfresh.extract.feeds.sitemaps import read_sitemap, unpacked
-from webfresh.extract.lists.paths import Paths, valid_path
+from webfresh.extract.json_data import valid_query
+from webfresh.extract.lists import Paths, split_attribute
 from webfresh.extract.payload import Payload
+from webfresh.extract.selecting import valid_css
 from webfresh.model.entries import Entries
 from webfresh.model.values import Parsed, Regex, Role
 
-Path = Annotated[str, Role("selector"), Parsed(valid_path)]
-_JSON = re.compile(r"""\s*(?:\{\s*["}]|\[\s*[-\[\]{"0-9])""")
 _FEED = re.compile(r"\s*(?:<[?!][^<>]*>\s*)*<(?:rss|feed|rdf:RDF)[\s>]")
+
+
+def _valid_path(path: str) -> str:
+    """Whether it has to be CSS or jq is known only when the content is there."""
+    try:
+        valid_css(split_attribute(path)[0] or "*")
+    except ValueError as as_css:
+        try:
+            valid_query(path)
+        except ValueError:
+            raise ValueError(f"{as_css}; nor is it a jq path") from None
+    return path
+
+
+Path = Annotated[str, Role("selector"), Parsed(_valid_path)]
 
 
 def items(
@@ -39,42 +54,45 @@ def items(
         if not payload.job.comparison.allow_empty:
             raise
         found = Entries("", [], tells_removed=is_sitemap(payload.data))
-    wanted = found.items if found.is_index else chosen(found.items, include, exclude)
-    tells_removed = found.tells_removed and not new_only if removed is None else removed
-    return replace(found, text=as_text(wanted), items=wanted, new_only=not updates, tells_removed=tells_removed)
+    listed = found.items
+    if not found.is_index:
+        listed = chosen(listed, include, exclude)
+    if removed is None:
+        removed = found.tells_removed and not new_only
+    return replace(found, text=as_text(listed), items=listed, new_only=not updates, tells_removed=removed)
 
 
 def _read(payload: Payload, paths: Paths, updates: bool) -> Entries:
     """Still without their text."""
-    payload = replace(payload, content=(source := payload.text))
-    if sitemap := read_sitemap(source, payload.url, dated=updates):
+    source = payload.text
+    sitemap = read_sitemap(source, payload.url, dated=updates)
+    if sitemap:
         if any(paths):
             raise CheckError("a sitemap takes no selector, title, link or id; narrow it with include and exclude")
-        if not sitemap[0]:
+        if not sitemap.items:
             raise NothingMatched("the sitemap is empty")
-        return Entries("", sitemap[0], tells_removed=True, is_index=sitemap[1])
-    if _JSON.match(source):
-        from webfresh.extract.lists.json_lists import read_json
-
-        return read_json(payload, paths)
+        return Entries("", sitemap.items, tells_removed=True, is_index=sitemap.is_index)
     if _FEED.match(source):
         raise CheckError("this is a feed; read it with the feed filter")
-    from webfresh.extract.lists.html_lists import read_html
+    # The main process imports this module only to check the options.
+    from webfresh.extract.lists.sources import Source
 
-    return read_html(payload, paths)
+    return Source(replace(payload, content=source)).entries(paths)
 
 
 def is_list_page(payload: Payload) -> bool:
-    """Whether a list of links is what an HTML page is about, and not just something that it has."""
-    from webfresh.extract.lists.main_list import is_subject
+    """Whether a list is what an HTML page is about, and not just something that it has."""
+    from webfresh.extract.lists.sources import Source
     from webfresh.extract.prices.product import is_product_page
 
-    return is_subject(payload) and not is_product_page(payload.text)
+    return Source(payload).is_subject() and not is_product_page(payload.text)
 
 
 def _check(*, new_only: bool = False, updates: bool = False, removed: bool = False, **_: object) -> None:
-    if new_only and (updates or removed):
-        raise ValueError(f"new_only contradicts {'updates' if updates else 'removed'}")
+    if new_only and updates:
+        raise ValueError("new_only contradicts updates")
+    if new_only and removed:
+        raise ValueError("new_only contradicts removed")
 
 
 CHECKS = {items: _check}

@@ -42,6 +42,8 @@ class Item(Struct, frozen=True, gc=False):
     id_by: Literal["user", "source", "link"] = "source"  # what vouches for `id`, the most trusted first
     written: Written | None = None
     is_start: bool = False  # `text` may be only that, and the rest is cleaned from `written` when it is needed
+    key: str = ""  # the words that it is known by, where no id or link can be trusted
+    section: str = ""  # the heading that it is under, if the list has several
 
 
 class Place(Struct, frozen=True):
@@ -49,8 +51,9 @@ class Place(Struct, frozen=True):
 
     groups: list[str] = []  # paths in JSON, fingerprints of paths in HTML; the main one first
     score: float = 0  # the best that the list has had
-    quality: float = 0  # of its average item
     other_links: list[int] = []  # hashes of the page's links outside it
+    columns: list[str] = []  # where the items have their titles and links
+    method: int = 1  # of naming and scoring lists; the rest means nothing to another
 
 
 class Entries(Struct, frozen=True):

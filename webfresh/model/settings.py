@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Struct
 
-from webfresh.model.values import Count, Credential, Duration, FilePath, Label, Parsed, Positive, WebAddress
+from webfresh.model.values import BaseUrl, Count, Credential, Duration, FilePath, Label, Parsed, Positive, WebAddress
 
 
 def _time_zone(name: str) -> str:
@@ -91,6 +91,7 @@ class Settings(Struct, frozen=True):
     html: FilePath | None = None
     atom: FilePath | None = None
     heartbeat_url: WebAddress | None = None
+    public_url: BaseUrl | None = None  # of the app, as its readers reach it
     model: Model | None = None
 
     @property

@@ -93,6 +93,14 @@ def encoding(text: str) -> str:
     return codecs.lookup(text.strip()).name
 
 
+def base_url(text: str) -> str:
+    """An address that others are built on, without its last slash."""
+    parts = re.fullmatch(r"(?i)(https?://[\w.:\[\]-]+)((?:/[\w~-][\w.~-]*)*)/*", text.strip(), re.A)
+    if not parts:
+        raise ValueError("expected an address such as https://watch.example.org or https://example.org/watch")
+    return parts[1].lower() + parts[2]
+
+
 def words(command: str) -> list[str]:
     """Split a command line as a shell would, without running one."""
     lexer = shlex.shlex(command, posix=True)
@@ -114,6 +122,7 @@ Duration = Annotated[float, Parsed(duration)]
 Size = Annotated[int, Parsed(size)]
 Regex = Annotated[str, Parsed(regex)]
 Encoding = Annotated[str, Parsed(encoding)]
+BaseUrl = Annotated[str, Parsed(base_url)]
 Label = Annotated[str, Parsed(lambda text: " ".join(text.split()))]
 
 Secret = Annotated[str, Role("secret")]  # `${VAR}` is expanded, and the value kept out of sight

@@ -16,12 +16,13 @@ from webfresh.util.urls import host_of
 
 
 class Archive:
-    """`databases` gives the path for each source of jobs."""
+    """The open history of a job list. `databases` gives the path for each source of jobs."""
 
     def __init__(
         self, jobs: Sequence[Job], databases: Mapping[str, str], access: Access, stop: threading.Event | None = None
     ) -> None:
-        self._access, self._stop = access, stop
+        self._access = access
+        self._stop = stop
         self._open: dict[str, Database] = {}
         try:
             self.attach(jobs, databases)
@@ -63,15 +64,21 @@ class Archive:
 
     def find(self, id: str) -> Record | None:
         prefix, _, row = id.rpartition("-")
-        owners = [database for database in self.databases if self._prefix(database) == prefix]
-        return self.at(owners[0], int(row)) if owners and row.isascii() and row.isdecimal() and len(row) < 18 else None
+        if not (row.isascii() and row.isdecimal() and len(row) < 18):
+            return None
+        for database in self.databases:
+            if self._prefix(database) == prefix:
+                return self.at(database, int(row))
+        return None
 
     def at(self, database: Database, row: int | None) -> Record | None:
         """The record of the job that has this row: a listed one, or a page of one."""
-        if record := self.listed_at(database, row):
+        record = self.listed_at(database, row)
+        if record:
             return record
         for parent_row, *page in database.query(f"SELECT parent, {pages.COLUMNS} FROM jobs WHERE id = ?", row):
-            if parent_row and (parent := self.listed_at(database, parent_row)) and parent.job.each:
+            parent = self.listed_at(database, parent_row or 0)
+            if parent and parent.job.each:
                 return pages.record(parent, *page)
         return None
 
@@ -82,7 +89,8 @@ class Archive:
         return [(record, count) for record, count in counts if record and not record.job.each]
 
     def listed_at(self, database: Database, row: int | None) -> Record | None:
-        indexes, records = self._indexes, self.records
+        indexes = self._indexes  # `attach` may replace both, from another thread
+        records = self.records
         if database not in indexes:
             indexes[database] = {each.row: index for index, each in records.items() if each.database is database}
         return records.get(indexes[database].get(row, 0))
@@ -92,20 +100,16 @@ class Archive:
 
         A check that is under way keeps the record that it began with.
         """
-        only, values = (" WHERE id = ?", (record.row,)) if record else ("", ())
-        found = 0
-        for database in [record.database] if record else self.databases:
-            for row, encoded in database.query(f"SELECT id, state FROM jobs{only}", *values):
-                if known := self.listed_at(database, row):
-                    found += 1
-                    if known.encoded != encoded:
-                        self.records[known.job.index] = replace(known, encoded=encoded)
-        if not record:
-            self._read_pauses()
-        return found == (1 if record else len(self.records))
+        if record:
+            return self._refresh(record.database, "WHERE id = ?", record.row) == 1
+        found = sum(self._refresh(database, "") for database in self.databases)
+        self._read_pauses()
+        return found == len(self.records)
 
     def host_pause(self, host: str) -> float:
-        return self._pauses.get(fingerprint(host), 0) if self._pauses else 0
+        if not self._pauses:
+            return 0
+        return self._pauses.get(fingerprint(host), 0)
 
     def pause_host(self, record: Record, host: str, until: float) -> None:
         name = fingerprint(host)  # a host may come from a secret
@@ -115,11 +119,13 @@ class Archive:
             connection.execute("REPLACE INTO paused_hosts VALUES (?, ?)", (name, until))
 
     def standing(self, record: Record, now: float) -> Standing:
-        pause = self.host_pause(host_of(record.job.url)) if self._pauses else 0
+        pause = 0.0
+        if self._pauses:
+            pause = self.host_pause(host_of(record.job.url))
         return schedule.standing(record.job, record.state, pause, now)
 
     def last_run(self) -> float:
-        return float(max((each.query("SELECT last_run FROM about")[0][0] for each in self.databases), default=0))
+        return float(max((each.value("SELECT last_run FROM about") for each in self.databases), default=0))
 
     def note_run(self, now: float) -> None:
         for database in self.databases:
@@ -127,11 +133,25 @@ class Archive:
 
     def outage(self) -> int:
         """How far the report of a network outage has come; 0 if there is none."""
-        return int(self.databases[0].query("SELECT outage FROM about")[0][0]) if self.databases else 0
+        if not self.databases:
+            return 0
+        return int(self.databases[0].value("SELECT outage FROM about"))
+
+    def _refresh(self, database: Database, condition: str, *values: object) -> int:
+        """Returns how many of the rows belong to listed jobs."""
+        found = 0
+        for row, encoded in database.query(f"SELECT id, state FROM jobs {condition}", *values):
+            known = self.listed_at(database, row)
+            if known:
+                found += 1
+                if known.encoded != encoded:
+                    self.records[known.job.index] = replace(known, encoded=encoded)
+        return found
 
     def _prefix(self, database: Database) -> str:
         copies = [each for each in self.databases if each.token == database.token]
-        return fingerprint(database.token, copies.index(database) if database in copies else 0)[:6]
+        place = copies.index(database) if database in copies else 0
+        return fingerprint(database.token, place)[:6]
 
     def _read_pauses(self) -> None:
         rows = (row for each in self.databases for row in each.query("SELECT host, until FROM paused_hosts"))

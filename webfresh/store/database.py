@@ -19,6 +19,7 @@ Kept = TypeVar("Kept")
 # "read" never waits or creates. "exclusive" holds the run lock. "shared" writes beside other processes.
 Access = Literal["read", "exclusive", "shared"]
 _CHECKED_UP_TO = 32_000_000  # a larger file would take too long to scan at each run
+_LONGEST_LOG = 4_000_000  # bytes of write-ahead log that may wait for a checkpoint
 
 
 def freeze(value: object) -> bytes:
@@ -29,9 +30,11 @@ class Database:
     """One connection, which any thread may use."""
 
     def __init__(self, path: str, access: Access, stop: threading.Event | None = None) -> None:
-        self.path, self.is_writable = path, access != "read"
+        self.path = path
+        self.is_writable = access != "read"
         self.owner = 0  # the number of this process's lock
         self.sent: set[int] = set()  # rows of the outbox that are delivered, and not yet deleted
+        self._checkpointed: tuple[int, int] | None = None  # others' commits and its own, at the last checkpoint
         self.mutex = threading.RLock()
         with contextlib.ExitStack() as stack, self.errors():
             if self.is_writable:
@@ -52,7 +55,7 @@ class Database:
     @cached_property
     def token(self) -> str:
         """Sets this history apart from any other, wherever its file is moved."""
-        token: str = self.query("SELECT token FROM about")[0][0]
+        token: str = self.value("SELECT token FROM about")
         return token
 
     def query(self, sql: str, *values: object) -> list[Any]:
@@ -61,6 +64,12 @@ class Database:
                 return self._connection.execute(sql, values).fetchall()
         except sqlite3.Error as error:
             raise self._explain(error) from None
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        for row in self.query(sql, *values):
+            return row[0]
+        return None
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -72,6 +81,24 @@ class Database:
             with self._connection:
                 self._connection.execute("BEGIN IMMEDIATE")
                 yield self._connection
+            if self.is_writable and _size(f"{os.path.realpath(self.path)}-wal") > _LONGEST_LOG:
+                self.checkpoint()
+
+    def checkpoint(self) -> None:
+        """Copy the log into the database file, which is then complete by itself. If it cannot, the log stays.
+
+        Before 3.51.3, SQLite can lose a commit that another process makes as a checkpoint begins. So its own
+        checkpoints are off, and these run on a second connection while the first holds the write lock.
+        """
+        with self.mutex, contextlib.suppress(sqlite3.Error, DatabaseError):
+            commits = (self._data_version(), self._connection.total_changes)
+            if commits == self._checkpointed or _inode(self.path) != self._inode:
+                return
+            with contextlib.closing(locks.connect(self.path, "mode=rw")) as second, self._connection:
+                self._connection.execute("BEGIN IMMEDIATE")
+                _, logged, copied = second.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+            if 0 <= logged == copied:  # else a reader still needs the file as it was
+                self._checkpointed = commits
 
     def thaw(self, data: bytes, kind: type[Kept]) -> Kept:
         with self.errors():
@@ -88,8 +115,7 @@ class Database:
                 self.query("PRAGMA wal_checkpoint(TRUNCATE)")
             self.expect(self.path)
             raise DatabaseError(f"the database {self.path} has been replaced")
-        version: int = self.query("PRAGMA data_version")[0][0]
-        return version
+        return self._data_version()
 
     @contextlib.contextmanager
     def errors(self) -> Iterator[None]:
@@ -110,6 +136,9 @@ class Database:
             f"{self.path} is damaged ({how}); restore it from a backup, or move it away to start afresh"
         )
 
+    def _data_version(self) -> int:
+        return int(self.value("PRAGMA data_version"))
+
     def _open_to_write(self, stack: contextlib.ExitStack, access: Access, stop: threading.Event) -> None:
         if os.path.exists(self.path) and not _can_write(self.path):
             raise DatabaseError(f"cannot use the database {self.path}: it or its folder is read-only")
@@ -118,24 +147,29 @@ class Database:
                 os.chmod(companion, 0o600)
         version = self._format(scan=True)  # before a lock file appears beside what is not ours
         with contextlib.ExitStack() as briefly:
-            if access == "exclusive" or version != FORMAT:
-                (stack if access == "exclusive" else briefly).callback(locks.run_lock(self.path, stop).close)
-            if access == "shared":
+            if access == "exclusive":
+                stack.callback(locks.run_lock(self.path, stop).close)
+            else:
+                if version != FORMAT:
+                    briefly.callback(locks.run_lock(self.path, stop).close)
                 self.owner, lock = locks.any_lock(self.path)
                 stack.callback(lock.close)
             locks.create_private(self.path)
             self._connection = stack.enter_context(contextlib.closing(locks.connect(self.path, "mode=rw")))
             self._inode = _inode(self.path)
-            self._connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")
+            self._connection.executescript(
+                "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
+                f" PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {_LONGEST_LOG};"
+            )
             if version != FORMAT:
                 self._upgrade()
 
     def _open_to_read(self, stack: contextlib.ExitStack) -> None:
         version = self._format(scan=False)
-        self._connection = stack.enter_context(
-            contextlib.closing(self._reader() if version == FORMAT else locks.connect("", "mode=rwc"))
-        )
-        if version != FORMAT:  # it is upgraded in a temporary copy
+        if version == FORMAT:
+            self._connection = stack.enter_context(contextlib.closing(self._reader()))
+        else:  # it is upgraded in a temporary copy
+            self._connection = stack.enter_context(contextlib.closing(locks.connect("", "mode=rwc")))
             if version:
                 with contextlib.closing(self._reader()) as original:
                     original.backup(self._connection)
@@ -144,11 +178,12 @@ class Database:
 
     def _reader(self) -> sqlite3.Connection:
         # Where SQLite cannot write, it would fail to make its log, or leave one that nobody can write.
-        is_frozen = not _can_write(self.path) and not os.path.exists(f"{self.path}-wal")
-        return locks.connect(self.path, "immutable=1" if is_frozen else "mode=ro")
+        if not _can_write(self.path) and not os.path.exists(f"{self.path}-wal"):
+            return locks.connect(self.path, "immutable=1")
+        return locks.connect(self.path, "mode=ro")
 
     def _upgrade(self) -> None:
-        if not self.query("PRAGMA user_version")[0][0]:
+        if not self.value("PRAGMA user_version"):
             # No journal for the switch, since a kill would leave one that a reader cannot roll back.
             self._connection.executescript("PRAGMA journal_mode = OFF; PRAGMA journal_mode = WAL;")
         with self.transaction() as connection:
@@ -156,7 +191,8 @@ class Database:
 
     def _format(self, *, scan: bool) -> int:
         """0 if there is nothing yet. Raises if there is something else."""
-        if not os.path.exists(self.path) or not (size := os.path.getsize(self.path)):
+        size = _size(self.path)
+        if not size:
             return 0
         with contextlib.closing(self._reader()) as connection:
             application, version, tables = connection.execute(
@@ -166,8 +202,9 @@ class Database:
             if not application and not tables:
                 return 0
             if application != APPLICATION_ID:
-                is_importable = {"webchanges", "CacheEntry"} & set((tables or "").split(","))
-                hint = "read it with --import-history" if is_importable else "choose another with --database"
+                hint = "choose another with --database"
+                if {"webchanges", "CacheEntry"} & set((tables or "").split(",")):
+                    hint = "read it with --import-history"
                 raise DatabaseError(f"{self.path} is not a webfresh database; {hint}")
             if version > FORMAT:
                 raise DatabaseError(
@@ -192,6 +229,13 @@ class Database:
 
 def _can_write(path: str) -> bool:
     return os.access(path, os.W_OK) and os.access(os.path.dirname(os.path.realpath(path)), os.W_OK)
+
+
+def _size(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
 
 
 def _inode(path: str) -> int | None:

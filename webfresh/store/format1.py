@@ -1,4 +1,4 @@
-"""Recognises a job by the fingerprints of format 1, so that its row can be given today's.
+"""The part of format 1's migration that needs the jobs: it finds each one's row, and renews its fingerprints.
 
 Format 1 hashed `repr()`. The fields that each struct then had are frozen here.
 """
@@ -6,6 +6,7 @@ Format 1 hashed `repr()`. The fields that each struct then had are frozen here.
 import hashlib
 import os
 import re
+from collections.abc import Callable
 from urllib.parse import unquote
 
 import msgspec
@@ -13,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from webfresh.model.job import Job
-from webfresh.store.identity import Identity, Traits, checksum
+from webfresh.store.identity import Identity, Traits, checksum, match
 from webfresh.store.records import Record
 from webfresh.util.redaction import Secrets
 from webfresh.util.text import pack, unpack
@@ -29,12 +30,34 @@ _FIELDS = {
     "Condition": "below above changed_by added removed",
     "Margin": "amount percent",
 }
+_FORMER_NAMES = {"Step": "Action"}
 _SENSITIVE = re.compile(r"auth(?!or(?!iz))|token|secret|passw|pwd|api[-_]?key|signature|session|^sig$|sid$", re.I)
 _PARAMETER = re.compile(r"(?<=[?&;])([^=&;#?]+)=(?!\$\{)([^&;#]+)")
 
 
-def identity(job: Job, today: Identity) -> Identity:
-    request, how, alerts = job.request, job.comparison, job.alerts
+def adopt(waiting: list[tuple[Record, Identity]], rows: dict[int, Identity], is_current: Callable[[int], bool]) -> None:
+    """Give each of these records its row from format 1, if it has one."""
+    formers = [_former_identity(record.job, today) for record, today in waiting]
+    for (record, _), former, row in zip(waiting, formers, match(formers, rows, is_current), strict=True):
+        if row is not None and _is_same_job(record.job, former, rows[row]):
+            record.row = row
+            record.encoded = record.database.value("SELECT state FROM jobs WHERE id = ?", row)
+            _renew_state(record, former)
+
+
+def renew_body(record: Record) -> None:
+    """Put back what format 1 took for a secret, or the page would seem to have changed."""
+    secrets = _former_secrets(record.job)
+    if secrets.pairs:
+        query = record.database.query
+        for (raw,) in query("SELECT raw FROM bodies WHERE job = ? AND raw IS NOT NULL", record.row):
+            query("UPDATE bodies SET raw = ? WHERE job = ?", pack(secrets.expand_bytes(unpack(raw))), record.row)
+        query("DELETE FROM renderings WHERE job = ?", record.row)
+
+
+def _former_identity(job: Job, today: Identity) -> Identity:
+    request = job.request
+    how = job.comparison
     names = sorted(f"${{{name}" for name in {*job.secrets.names(), *_former_secrets(job).names()})
     filters = _fingerprint(
         [(call.name, call.options, call.source) for call in how.filters], request.encoding, how.ignore_lines,
@@ -44,41 +67,36 @@ def identity(job: Job, today: Identity) -> Identity:
         job.url or job.command, request.method, request.headers, request.cookies, request.data, request.no_redirects,
         request.initialization_url, request.client_cert, job.browser,
     )  # fmt: skip
-    rest = _repr((job.tags, alerts.notify, alerts.alert_if)) if job.tags or alerts.notify or alerts.alert_if else ""
+    others = (job.tags, job.alerts.notify, job.alerts.alert_if)
+    rest = _repr(others) if any(others) else ""
     traits = Traits(*today.traits.split(","))._replace(filters=filters, request=sent, rest=checksum(rest))
-    location = _PARAMETER.sub(
-        lambda match: f"{match[1]}=***" if _SENSITIVE.search(match[1]) else match[0], job.location
-    )
-    return today._replace(location=location, traits=",".join(traits))
+    return today._replace(location=_PARAMETER.sub(_masked, job.location), traits=",".join(traits))
 
 
-def is_same_job(job: Job, former: Identity, found: Identity) -> bool:
+def _masked(parameter: re.Match[str]) -> str:
+    if _SENSITIVE.search(parameter[1]):
+        return f"{parameter[1]}=***"
+    return parameter[0]
+
+
+def _is_same_job(job: Job, former: Identity, found: Identity) -> bool:
     """Bare URLs that differ only in what format 1 masked come in turn, so their requests must tell them apart."""
     asked, stored = (Traits(*each.traits.split(",")).request for each in (former, found))
     return os.path.isabs(job.source) or former.location == job.location or asked == stored
 
 
-def renew_state(record: Record, former: Identity) -> None:
+def _renew_state(record: Record, former: Identity) -> None:
     """Only what still fits the job is renewed, so that an edit made before the upgrade is seen as one."""
-    old, new, state = Traits(*former.traits.split(",")), Traits(*record.traits.split(",")), record.state
-    if state.origin.filters == old.filters and not _former_secrets(record.job).pairs:
-        state = replace(state, origin=replace(state.origin, filters=new.filters))
-    state = replace(
-        state,
-        request=new.request if state.request == old.request else "",
-        definition=record.definition if state.definition == old.filters + old.request else "",
-        lacks_frames=record.job.browser is not None,
-    )
+    old = Traits(*former.traits.split(","))
+    before = record.state
+    state = replace(before, request="", definition="", lacks_frames=record.job.browser is not None)
+    if before.origin.filters == old.filters and not _former_secrets(record.job).pairs:
+        state = replace(state, origin=replace(state.origin, filters=record.filter_fingerprint))
+    if before.request == old.request:
+        state = replace(state, request=record.request_fingerprint)
+    if before.definition == old.filters + old.request:
+        state = replace(state, definition=record.definition)
     record.encoded = msgspec.msgpack.encode(state)
-
-
-def renew_body(record: Record) -> None:
-    """Put back what format 1 took for a secret, or the page would seem to have changed."""
-    if (secrets := _former_secrets(record.job)).pairs:
-        query = record.database.query
-        for (raw,) in query("SELECT raw FROM bodies WHERE job = ? AND raw IS NOT NULL", record.row):
-            query("UPDATE bodies SET raw = ? WHERE job = ?", pack(secrets.expand_bytes(unpack(raw))), record.row)
-        query("DELETE FROM renderings WHERE job = ?", record.row)
 
 
 def _former_secrets(job: Job) -> Secrets:
@@ -98,7 +116,7 @@ def _repr(value: object) -> str:
     if isinstance(value, Struct):
         kind = type(value).__name__
         fields = (f"{name}={_repr(getattr(value, name))}" for name in _FIELDS.get(kind, "").split())
-        return f"{'Action' if kind == 'Step' else kind}({', '.join(fields)})"
+        return f"{_FORMER_NAMES.get(kind, kind)}({', '.join(fields)})"
     if isinstance(value, tuple):
         return f"({', '.join(map(_repr, value))}{',' * (len(value) == 1)})"
     return ascii(value)

@@ -25,12 +25,16 @@ class Traits(NamedTuple):
     rest: str
 
 
-_NAME, _FILTERS = map(Traits._fields.index, ("name", "filters"))
+_NAME = Traits._fields.index("name")
+_FILTERS = Traits._fields.index("filters")
+_MOST_KINDS = 1000
 # Each choice of traits that may agree, the most telling first.
 _LIKENESSES = [chosen for size in range(5, -1, -1) for chosen in combinations(range(5), size)]
 
 
 class Identity(NamedTuple):
+    """What a row remembers of its job."""
+
     location: str
     given_id: str
     source: str
@@ -50,20 +54,31 @@ def traits_of(jobs: Sequence[Job]) -> Iterator[str]:
             job.tags,
             id(job.each),
         )
-        if not (known := common.get(key)):
-            alerts = job.alerts
-            has_rest = job.tags or alerts.notify or alerts.alert_if
-            rest = fingerprint_of(job.tags, alerts.notify, alerts.alert_if)[:8] if has_rest else ""
-            known = job.filter_fingerprint(), job.options_fingerprint(), rest
-            if len(common) < 1000:
+        known = common.get(key)
+        if not known:
+            known = job.filter_fingerprint(), job.options_fingerprint(), _rest(job)
+            if len(common) < _MOST_KINDS:
                 common[key] = known
-        name = "" if job.name == job.location else checksum(job.name)
-        mirror = checksum(os.path.basename(job.file)) if job.file else ""
-        yield f"{known[0]},{name},{fingerprint(job.url or job.command, known[1])},{mirror},{known[2]}"
+        filters, options, rest = known
+        name = mirror = ""
+        if job.name != job.location:
+            name = checksum(job.name)
+        if job.file:
+            mirror = checksum(os.path.basename(job.file))
+        yield f"{filters},{name},{fingerprint(job.url or job.command, options)},{mirror},{rest}"
+
+
+def _rest(job: Job) -> str:
+    parts = (job.tags, job.alerts.notify, job.alerts.alert_if)
+    if not any(parts):
+        return ""
+    return fingerprint_of(*parts)[:8]
 
 
 def checksum(text: str) -> str:
-    return f"{zlib.crc32(ascii(text).encode()):x}" if text else ""
+    if not text:
+        return ""
+    return f"{zlib.crc32(ascii(text).encode()):x}"
 
 
 def match(jobs: Sequence[Identity], rows: dict[int, Identity], is_current: Callable[[int], bool]) -> list[int | None]:
@@ -109,9 +124,11 @@ def _pair(
                 alike.setdefault(tuple(traits[at] for at in chosen), []).append(row)
         for place, identity in list(jobs.items()):
             traits = identity.traits.split(",")
-            if candidates := alike.get(tuple(traits[at] for at in chosen)):
-                pairs.append((place, candidates.pop()))
-                del jobs[place], rows[pairs[-1][1]]
+            candidates = alike.get(tuple(traits[at] for at in chosen))
+            if candidates:
+                row = candidates.pop()
+                pairs.append((place, row))
+                del jobs[place], rows[row]
         if not jobs or not rows:
             break
     return pairs

@@ -10,13 +10,13 @@ import msgspec
 from webfresh.model.events import Event
 from webfresh.model.results import Compared, Observation, Outcome, Unchanged
 from webfresh.model.state import NewVersion, State
-from webfresh.store import outbox
+from webfresh.store import outbox, retention, versions
 from webfresh.store.database import Database, freeze
 from webfresh.store.records import Record
+from webfresh.store.versions import SAME, Served
 
 Addressed = Sequence[tuple[str, Event]]  # each event with the key of a channel that is to get it
-MINOR_CHANGES = 5  # kept of each job
-_MOST_BYTES = 16_000_000
+_MOST_BYTES = 16_000_000  # that may wait for a commit
 
 
 class _Entry(NamedTuple):
@@ -27,6 +27,8 @@ class _Entry(NamedTuple):
 
 
 class Journal:
+    """The outcomes that wait for a commit. `keep` is how many versions a job may have, or 0 for all."""
+
     def __init__(self, keep: int) -> None:
         self.keep = keep
         self._pending: list[_Entry] = []
@@ -42,7 +44,8 @@ class Journal:
             self._bytes += len(seen.raw or b"") + sum(
                 8 * len(each.content) + len(each.image or b"") for each in snapshots
             )
-        self._since = self._since if self._pending else time.monotonic()
+        if not self._pending:
+            self._since = time.monotonic()
         self._pending.append(_Entry(record, outcome, seen, events))
 
     def add_outage(self, database: Database, stage: int, events: Addressed) -> None:
@@ -72,7 +75,9 @@ class Journal:
                 for place, entry in enumerate(self._pending):
                     if entry.record.database is database:
                         written[place] = self._write(connection, entry, run)
-        done, self._pending, self._bytes = self._pending, [], 0
+        done = self._pending
+        self._pending = []
+        self._bytes = 0
         for place, entry in enumerate(done):
             entry.record.encoded = written[place]
         return [entry.record for entry in done]
@@ -88,94 +93,65 @@ class Journal:
         unless that found no new version and this did.
         """
         record, outcome, seen, events = entry
-        row, now, encoded = record.row, outcome.state.checked, msgspec.msgpack.encode(outcome.state)
+        encoded = msgspec.msgpack.encode(outcome.state)
         claim = "UPDATE jobs SET state = ?, unchecked = 0 WHERE id = ? AND state IS ?"
-        if not connection.execute(claim, (encoded, row, record.encoded)).rowcount:
+        if not connection.execute(claim, (encoded, record.row, record.encoded)).rowcount:
             theirs = record.reread()
             if not (outcome.versions and theirs and theirs.state.digest == record.state.digest):
                 return record.encoded
-            connection.execute(claim, (encoded, row, theirs.encoded))
-        if isinstance(seen, Compared):
-            connection.execute("REPLACE INTO bodies VALUES (?, ?, ?, ?)", (row, seen.memory, seen.raw, seen.aside))
-            if seen.listing:
-                connection.execute("REPLACE INTO listings VALUES (?, ?)", (row, freeze(seen.listing)))
-            if seen.minor:
-                _add_minor_change(connection, row, now, freeze(seen.minor))
-        if isinstance(seen, Compared | Unchanged) and seen.info.page:
-            connection.execute("REPLACE INTO renderings VALUES (?, ?)", (row, freeze(seen.info.page)))
+            connection.execute(claim, (encoded, record.row, theirs.encoded))
         number = None
-        for version in outcome.versions:
-            number = add_version(connection, row, now, version)
-        if number and self.keep and number > self.keep:
-            _trim(connection, record, self.keep)
+        if isinstance(seen, Compared):
+            number = _write_content(connection, record, outcome, seen)
+            if self.keep and (seen.minor or (number or 0) > self.keep):
+                retention.trim(connection, record, self.keep)
+        if isinstance(seen, Compared | Unchanged) and seen.info.page:
+            connection.execute("REPLACE INTO renderings VALUES (?, ?)", (record.row, freeze(seen.info.page)))
         for channel, event in events:
-            outbox.add(record.database, channel, run, event, row, number if event.kind == "changed" else None)
+            version = number if event.kind == "changed" else None
+            outbox.add(record.database, channel, run, event, record.row, version)
         return encoded
 
 
-def add_version(connection: sqlite3.Connection, row: int | None, when: float, version: NewVersion) -> int:
-    (number,) = connection.execute("SELECT coalesce(max(number), 0) + 1 FROM versions WHERE job = ?", (row,)).fetchone()
-    kind, snapshot, change = version.kind, version.snapshot, version.change
-    connection.execute(
-        "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            row,
-            number,
-            when,
-            kind,
-            snapshot.digest,
-            snapshot.value,
-            change and freeze(change),
-            snapshot.content,
-            snapshot.image,
-        ),
-    )
-    if change:
-        is_unread = kind != "imported" and not version.held
-        connection.execute(
-            "INSERT INTO timeline VALUES (?, ?, ?, ?, ?, ?)",
-            (row, number, when, is_unread, change.summary, version.held),
-        )
-    return int(number)
+def _write_content(connection: sqlite3.Connection, record: Record, outcome: Outcome, seen: Compared) -> int | None:
+    """Returns the number of the newest version, if one was added."""
+    row = record.row
+    now = outcome.state.checked
+    number = None
+    raw = seen.raw
+    if outcome.versions:
+        *earlier, newest = outcome.versions
+        for version in earlier:  # made from the last body, which was no version
+            versions.add(connection, row, now, version, Served())
+        served = _served(record, seen)
+        number = versions.add(connection, row, now, newest, served)
+        if served.original:
+            raw = SAME
+    connection.execute("REPLACE INTO bodies VALUES (?, ?, ?, ?, NULL)", (row, seen.memory, raw, seen.aside))
+    if seen.listing:
+        connection.execute("REPLACE INTO listings VALUES (?, ?)", (row, freeze(seen.listing)))
+    if seen.minor:
+        query = "INSERT INTO minor_changes (job, time, change) VALUES (?, ?, ?)"
+        connection.execute(query, (row, now, freeze(seen.minor)))
+    return number
+
+
+def _served(record: Record, seen: Compared) -> Served:
+    origin = seen.origin
+    served = Served(origin.url, seen.info.http_status, origin.content_type, bytes.fromhex(origin.digest))
+    if record.job.streams:  # the mirror is its one copy
+        return served
+    return served._replace(original=seen.raw)
 
 
 def add_history(
-    record: Record, versions: Sequence[tuple[float, NewVersion]], state: State, raw: bytes | None = None
+    record: Record, history: Sequence[tuple[float, NewVersion]], state: State, raw: bytes | None = None
 ) -> None:
     """Give a job that has no history one from elsewhere."""
     with record.database.transaction() as connection:
-        for when, version in versions:
-            add_version(connection, record.row, when, version)
+        for when, version in history:
+            versions.add(connection, record.row, when, version, Served())
         record.encoded = msgspec.msgpack.encode(state)
         connection.execute("UPDATE jobs SET state = ? WHERE id = ?", (record.encoded, record.row))
         if raw is not None:
             connection.execute("REPLACE INTO bodies (job, raw) VALUES (?, ?)", (record.row, raw))
-
-
-def surplus(record: Record, keep: int) -> list[int]:
-    """The numbers of the versions beyond the newest so many. A job keeps those that it compares with."""
-    rows = record.database.query(
-        "SELECT number FROM versions WHERE job = ? ORDER BY number DESC LIMIT -1 OFFSET ?",
-        record.row, max(keep, record.job.comparison.compared_versions),
-    )  # fmt: skip
-    return [number for (number,) in reversed(rows)]
-
-
-def _trim(connection: sqlite3.Connection, record: Record, keep: int) -> None:
-    """A digest needs the version before a job's first pending change, and to know of edits to the filters since."""
-    if numbers := surplus(record, keep):
-        connection.execute(
-            "DELETE FROM versions WHERE job = :job AND number <= :last AND NOT EXISTS (SELECT 1 FROM"
-            " (SELECT min(version) AS pending FROM outbox WHERE job = :job)"
-            " WHERE number + 1 = pending OR (kind = 'refiltered' AND number > pending))",
-            {"job": record.row, "last": numbers[-1]},
-        )
-
-
-def _add_minor_change(connection: sqlite3.Connection, row: int | None, when: float, change: bytes) -> None:
-    connection.execute("INSERT INTO minor_changes VALUES (?, ?, ?)", (row, when, change))
-    connection.execute(
-        "DELETE FROM minor_changes WHERE rowid IN"
-        " (SELECT rowid FROM minor_changes WHERE job = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
-        (row, MINOR_CHANGES),
-    )

@@ -5,7 +5,6 @@ downloads. Number 0 is the run lock, for which runs of a job file wait. Others t
 """
 
 import contextlib
-import itertools
 import os
 import sqlite3
 import threading
@@ -34,19 +33,28 @@ def attempt(database: str, number: int) -> sqlite3.Connection | None:
 
 def run_lock(database: str, stop: threading.Event) -> sqlite3.Connection:
     end = time.monotonic() + LOCK_WAIT
-    while not (lock := attempt(database, 0)):
+    while True:
+        lock = attempt(database, 0)
+        if lock:
+            return lock
         if stop.wait(0.02) or time.monotonic() > end:
             raise BusyError(f"another run is still using {database}")
-    return lock
 
 
 def any_lock(database: str) -> tuple[int, sqlite3.Connection]:
-    return next((number, lock) for number in itertools.count(1) if (lock := attempt(database, number)))
+    number = 1
+    while True:
+        lock = attempt(database, number)
+        if lock:
+            return number, lock
+        number += 1
 
 
 def connect(path: str, options: str, timeout: float = 30) -> sqlite3.Connection:
-    # With the empty authority, //server/share is a path and not a host.
-    uri = f"file:{'//' * path.startswith(('/', os.sep))}{quote(os.fsencode(path.replace(os.sep, '/')))}?{options}"
+    quoted = quote(os.fsencode(path.replace(os.sep, "/")))
+    if quoted.startswith("/"):  # after an empty authority, //server/share is a path and not a host
+        quoted = "//" + quoted
+    uri = f"file:{quoted}?{options}"
     return sqlite3.connect(uri, uri=True, timeout=timeout, isolation_level=None, check_same_thread=False)
 
 

@@ -4,14 +4,15 @@ A released step is never edited.
 """
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
 
-from webfresh.util.text import pack, unpack
+from webfresh.util.text import pack, unpack, zstd
 
 APPLICATION_ID = int.from_bytes(b"WFsh")
+_MEMORY_TAG = b"entries2"
 
 # Small columns stand before large ones, so that SQLite reads them without the overflow pages.
 _FORMAT_1 = f"""
@@ -91,19 +92,100 @@ ALTER TABLE about ADD outage INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE about ADD last_run REAL NOT NULL DEFAULT 0
 """
 
-_STEPS = (_FORMAT_1, _FORMAT_2)
+# No version is rewritten, so this takes neither time nor room. See versions.py for `bases`, and search.py for `edits`.
+_FORMAT_3 = """
+ALTER TABLE jobs ADD size INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE jobs ADD deleted REAL;
+ALTER TABLE jobs ADD position INTEGER;
+ALTER TABLE bodies ADD told BLOB;
+UPDATE bodies SET memory = upgraded_memory(memory) WHERE memory != upgraded_memory(memory);
+ALTER TABLE versions ADD url TEXT;
+ALTER TABLE versions ADD status INTEGER;
+ALTER TABLE versions ADD content_type TEXT;
+ALTER TABLE versions ADD sha256 BLOB;
+ALTER TABLE versions ADD original BLOB;
+CREATE TABLE bases (
+    job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    last INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    data BLOB NOT NULL,
+    UNIQUE (job, number, name)
+);
+CREATE TABLE figures (
+    job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    time REAL NOT NULL,
+    kind TEXT NOT NULL,
+    value REAL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (job, number)
+) WITHOUT ROWID;
+ALTER TABLE minor_changes RENAME TO old_minor_changes;
+CREATE TABLE minor_changes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    time REAL NOT NULL,
+    change BLOB NOT NULL
+);
+INSERT INTO minor_changes (job, time, change) SELECT job, time, change FROM old_minor_changes ORDER BY rowid;
+DROP TABLE old_minor_changes;
+CREATE INDEX minor_changes_by_job ON minor_changes (job);
+CREATE INDEX minor_changes_by_time ON minor_changes (time);
+CREATE TABLE deliveries (channel TEXT PRIMARY KEY, sent REAL, failed REAL, error TEXT);
+CREATE TABLE edits (
+    id INTEGER PRIMARY KEY,
+    job INTEGER REFERENCES jobs ON DELETE SET NULL,
+    since INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    sealed INTEGER NOT NULL,
+    data BLOB NOT NULL
+);
+CREATE INDEX edits_by_job ON edits (job, last, since);
+CREATE INDEX edits_open ON edits (id) WHERE NOT sealed;
+CREATE VIRTUAL TABLE trigrams USING fts5(
+    words, content = '', detail = none, columnsize = 0, tokenize = 'trigram case_sensitive 1'
+);
+CREATE VIRTUAL TABLE trigram_places USING fts5vocab(trigrams, instance);
+CREATE TABLE unindexed (job INTEGER PRIMARY KEY);
+INSERT INTO unindexed SELECT DISTINCT job FROM versions;
+CREATE TRIGGER version_added AFTER INSERT ON versions BEGIN
+    INSERT OR IGNORE INTO unindexed VALUES (new.job);
+END;
+CREATE TRIGGER version_removed AFTER DELETE ON versions BEGIN
+    UPDATE edits SET job = NULL WHERE job = old.job AND last >= old.number AND since <= old.number;
+    INSERT OR IGNORE INTO unindexed VALUES (old.job);
+END
+"""
+
+_STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 FORMAT = len(_STEPS)
 
 
 def migrate(connection: sqlite3.Connection, version: int) -> None:
     """Call it inside a transaction, so that a kill leaves the old format whole."""
-    functions: dict[str, Callable[[bytes], bytes]] = {"upgraded_state": _state, "upgraded_page": _page}
+    functions: dict[str, Callable[[bytes], bytes | None]] = {
+        "upgraded_state": _state,
+        "upgraded_page": _page,
+        "upgraded_memory": _memory,
+    }
     for name, function in functions.items():
         connection.create_function(name, 1, function)
     for step in _STEPS[version:]:
-        for statement in step.split(";"):  # executescript would commit first
+        for statement in _statements(step):  # executescript would commit first
             connection.execute(statement)
     connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def _statements(script: str) -> Iterator[str]:
+    statement = ""
+    for part in script.split(";"):
+        statement += part + ";"
+        if sqlite3.complete_statement(statement):  # a trigger has several parts
+            yield statement
+            statement = ""
 
 
 def _state(data: bytes) -> bytes:
@@ -117,6 +199,24 @@ def _page(data: bytes) -> bytes:
     page = msgspec.msgpack.decode(unpack(data))
     page.pop("earned", None)  # it must be rendered again, with the frames that format 1 left out
     return pack(msgspec.msgpack.encode(page))
+
+
+def _memory(data: bytes | None) -> bytes | None:
+    """Of a list's entries. Format 1 had four hashes for each, and format 2 carried those along as `old_marks`."""
+    if not data:
+        return data
+    memory = {"old_marks": data}
+    if data.startswith(_MEMORY_TAG):
+        try:
+            memory = msgspec.msgpack.decode(unpack(data.removeprefix(_MEMORY_TAG)))
+        except (msgspec.DecodeError, zstd.ZstdError):  # one job's damage must not keep the others from upgrading
+            return data
+    marks = memory.pop("old_marks", b"")
+    if not marks:
+        return data
+    # Eight bytes each for identity, link, title and text. The first is of no more use.
+    memory["imported"] = b"".join(marks[at + 8 : at + 32] for at in range(0, len(marks), 32))
+    return _MEMORY_TAG + pack(msgspec.msgpack.encode(memory))
 
 
 def _rename(fields: dict[str, Any], old: str, *new: str) -> None:

@@ -21,13 +21,22 @@ class OutboxEntry(NamedTuple):
     version: int | None  # that the event's change led to
 
 
+class Delivery(NamedTuple):
+    """How a channel has fared. Times are None for never."""
+
+    sent: float | None = None
+    failed: float | None = None
+    error: str | None = None  # of the last failure, which may be older than the last success
+    pending: int = 0
+
+
 def next_run(databases: Sequence[Database]) -> int:
     """Runs are numbered by the clock, but in order even if it is set back."""
     return max([time.time_ns(), *map(last_run, databases)]) + 1
 
 
 def last_run(database: Database) -> int:
-    return int(max((run for (run,) in database.query("SELECT run FROM outbox ORDER BY id DESC LIMIT 1")), default=0))
+    return int(database.value("SELECT run FROM outbox ORDER BY id DESC LIMIT 1") or 0)
 
 
 def add(
@@ -94,14 +103,39 @@ def count_try(entries: Sequence[OutboxEntry]) -> None:
 
 def digest_slot(database: Database, channel: str, now: float) -> float:
     """When the channel's last digest was due. For a new channel, the wait starts now."""
-    if rows := database.query("SELECT slot FROM digests WHERE channel = ?", channel):
-        return float(rows[0][0])
+    slot = database.value("SELECT slot FROM digests WHERE channel = ?", channel)
+    if slot is not None:
+        return float(slot)
     note_digest(database, channel, now)
     return now
 
 
 def note_digest(database: Database, channel: str, slot: float) -> None:
     database.query("REPLACE INTO digests VALUES (?, ?)", channel, slot)
+
+
+def note_delivery(database: Database, channel: str, now: float, error: str | None = None) -> None:
+    """Remember a success, or a failure with its message, which must hold no secret."""
+    with database.transaction() as connection:
+        connection.execute("INSERT OR IGNORE INTO deliveries (channel) VALUES (?)", (channel,))
+        if error is None:
+            connection.execute("UPDATE deliveries SET sent = ? WHERE channel = ?", (now, channel))
+        else:
+            connection.execute("UPDATE deliveries SET failed = ?, error = ? WHERE channel = ?", (now, error, channel))
+
+
+def delivery(databases: Sequence[Database], channel: str) -> Delivery:
+    """Over all these databases."""
+    sent = failed = error = None
+    count = 0
+    for database in databases:
+        count += database.value("SELECT count(*) FROM outbox WHERE channel = ?", channel)
+        for row in database.query("SELECT sent, failed, error FROM deliveries WHERE channel = ?", channel):
+            if row[0] and row[0] > (sent or 0):
+                sent = row[0]
+            if row[1] and row[1] > (failed or 0):
+                failed, error = row[1:]
+    return Delivery(sent, failed, error, count)
 
 
 def _hand_over(database: Database, keys: Sequence[str], giver: int, taker: int) -> None:

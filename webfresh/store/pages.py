@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from webfresh.model.job import Job
 from webfresh.model.state import Listing
-from webfresh.store import identity, matching
-from webfresh.store.identity import Identity
+from webfresh.store import matching
+from webfresh.store.identity import Identity, traits_of
 from webfresh.store.records import Record
 
 KEPT_ABSENT = 30 * 86400  # a page that has left its list may come back, and its changes stay in the timeline
@@ -14,17 +14,21 @@ COLUMNS = "id, location, title, state"
 
 def record(parent: Record, row: int, location: str, title: str, state: bytes | None) -> Record:
     job = parent.job.linked(parent.job.secrets.expand(location), title)
-    return Record(job, parent.database, row, next(identity.traits_of([job])), state, parent)
+    return Record(job, parent.database, row, next(traits_of([job])), state, parent)
 
 
 def under(parent: Record) -> list[Record]:
+    if not parent.job.each:
+        return []
     query = f"SELECT {COLUMNS} FROM jobs WHERE parent = ?"
-    return [record(parent, *page) for page in parent.database.query(query, parent.row)] if parent.job.each else []
+    return [record(parent, *page) for page in parent.database.query(query, parent.row)]
 
 
 def listing(record: Record) -> Listing | None:
-    rows = record.database.query("SELECT listing FROM listings WHERE job = ?", record.row)
-    return record.database.thaw(rows[0][0], Listing) if rows else None
+    data = record.database.value("SELECT listing FROM listings WHERE job = ?", record.row)
+    if data is None:
+        return None
+    return record.database.thaw(data, Listing)
 
 
 def links_under(parent: Record) -> set[str]:
@@ -35,11 +39,12 @@ def links_under(parent: Record) -> set[str]:
 
 def attach(parent: Record, pages: Sequence[tuple[Job, str]]) -> list[Record]:
     """A record for each page, which comes with its title. No two may have one location."""
-    database, records = parent.database, []
+    database = parent.database
+    records = []
     with database.transaction() as connection:
         query = "SELECT location, id, title, state FROM jobs WHERE parent = ?"
         known = {location: rest for location, *rest in database.query(query, parent.row)}
-        for (job, title), traits in zip(pages, identity.traits_of([job for job, _ in pages]), strict=True):
+        for (job, title), traits in zip(pages, traits_of([job for job, _ in pages]), strict=True):
             row, old_title, state = known.get(job.location) or (None, "", None)
             row = row or matching.insert(connection, Identity(job.location, "", "", ""), None, parent.row)
             if title != old_title:
@@ -57,8 +62,9 @@ def expect(parent: Record, due: Sequence[Record]) -> None:
 
 def give_up(parent: Record, locations: set[str]) -> int:
     """Returns how many of these were watched until now."""
-    query = parent.database.query
-    watched = query("SELECT id, location FROM jobs WHERE parent = ? AND NOT absent", parent.row) if locations else []
+    if not locations:
+        return 0
+    watched = parent.database.query("SELECT id, location FROM jobs WHERE parent = ? AND NOT absent", parent.row)
     rows = [row for row, location in watched if location in locations]
     with parent.database.transaction() as connection:
         connection.executemany("UPDATE jobs SET absent = 1 WHERE id = ?", [(row,) for row in rows])

@@ -8,10 +8,13 @@ from webfresh.model.changes import Change
 from webfresh.model.job import Job
 from webfresh.model.state import MinorChange, Snapshot, State, Stored, Version
 from webfresh.store.database import Database
+from webfresh.store.versions import SAME, Reader
 from webfresh.util.text import unpack
 
 _decode_state = msgspec.msgpack.Decoder(State).decode
+_decode_change = msgspec.msgpack.Decoder(Change).decode
 _NEW = State()
+_LAST_NUMBER = 1 << 62
 
 
 class Record(Struct, gc=False):
@@ -39,22 +42,26 @@ class Record(Struct, gc=False):
 
     @property
     def state(self) -> State:
+        if not self.encoded:
+            return _NEW
         try:
-            return _decode_state(self.encoded) if self.encoded else _NEW
+            return _decode_state(self.encoded)
         except msgspec.DecodeError as error:
             raise self.database.damaged(error) from None
 
     def reread(self) -> "Record | None":
         """As other processes have left it, unless they have removed it."""
         rows = self.database.query("SELECT state FROM jobs WHERE id = ?", self.row)
-        return msgspec.structs.replace(self, encoded=rows[0][0]) if rows else None
+        if not rows:
+            return None
+        return msgspec.structs.replace(self, encoded=rows[0][0])
 
     def has_unchecked_pages(self) -> bool:
         return bool(self.database.query("SELECT 1 FROM jobs WHERE parent = ? AND unchecked LIMIT 1", self.row))
 
     def source(self) -> str:
         """The job file, as seen from the database."""
-        return "".join(source for (source,) in self.database.query("SELECT source FROM jobs WHERE id = ?", self.row))
+        return self.database.value("SELECT source FROM jobs WHERE id = ?", self.row) or ""
 
     def all_sources(self) -> list[str]:
         """The same, of every job that is listed in this database."""
@@ -65,61 +72,81 @@ class Record(Struct, gc=False):
         return bool(self.database.query("SELECT 1 FROM bodies WHERE job = ? AND length(raw)", self.row))
 
     def stored(self) -> Stored:
-        if not (state := self.state).digest:
+        state = self.state
+        if not state.digest:
             return Stored(state)
         rows = self.database.query(
-            "SELECT content, raw, memory, aside, image FROM versions LEFT JOIN bodies USING (job)"
-            " WHERE job = ? ORDER BY number DESC LIMIT 1",
-            self.row,
-        )
-        stored = Stored(state, *(rows[0] if rows else ()))
-        if (count := self.job.comparison.compared_versions) == 1:
-            return stored
-        rows = self.database.query(
-            "SELECT digest FROM versions WHERE job = ? ORDER BY number DESC LIMIT ?", self.row, count
-        )
-        return msgspec.structs.replace(stored, recent=tuple(digest for (digest,) in rows))
+            "SELECT content, raw, memory, aside, image, CASE raw WHEN ? THEN original END"
+            " FROM versions LEFT JOIN bodies USING (job) WHERE job = ? ORDER BY number DESC LIMIT 1",
+            SAME, self.row,
+        )  # fmt: skip
+        if not rows:
+            return Stored(state)
+        content, raw, memory, aside, image, original = rows[0]
+        if raw == SAME:
+            raw = original
+        if raw == SAME:
+            raw = content
+        return Stored(state, content, raw, memory, aside, image, self._recent_digests())
 
     def last_rendering(self) -> RenderRecord | None:
-        rows = self.database.query("SELECT page FROM renderings WHERE job = ?", self.row)
-        return self.database.thaw(rows[0][0], RenderRecord) if rows else None
+        data = self.database.value("SELECT page FROM renderings WHERE job = ?", self.row)
+        if data is None:
+            return None
+        return self.database.thaw(data, RenderRecord)
 
-    def versions(self, *, with_text: bool = True, last: int = -1, until: int | None = None) -> list[Version]:
+    def versions(self, *, with_text: bool = True, last: int = -1, until: int = _LAST_NUMBER) -> list[Version]:
         """The `last` so many up to number `until`, oldest first."""
         rows = self.database.query(
-            f"SELECT number, time, kind, value, change, {'content' if with_text else 'NULL'} FROM versions"
+            "SELECT number, time, kind, value, change, CASE WHEN ? THEN content END FROM versions"
             " WHERE job = ? AND number <= ? ORDER BY number DESC LIMIT ?",
-            self.row, 1 << 62 if until is None else until, last,
+            with_text, self.row, until, last,
         )  # fmt: skip
-        thaw = self.database.thaw
+        reader = Reader(self.database, self.row)
+        found = []
         with self.database.errors():
-            return [
-                Version(
-                    number, time, kind, unpack(text).decode() if text else "", value, change and thaw(change, Change)
-                )
-                for number, time, kind, value, change, text in reversed(rows)
-            ]
+            for number, time, kind, value, change, content in reversed(rows):
+                text = ""
+                if content:
+                    text = reader.unpack(content).decode()
+                if change:
+                    change = _decode_change(reader.unpack(change))
+                found.append(Version(number, time, kind, text, value, change))
+        return found
+
+    def has_figures(self) -> bool:
+        query = (
+            "SELECT 1 FROM figures WHERE job = ?1 UNION ALL SELECT 1 FROM versions WHERE job = ?1 AND value NOT NULL"
+        )
+        return bool(self.database.query(f"{query} LIMIT 1", self.row))
 
     def text(self) -> str:
         """Of the last version."""
-        rows = self.database.query("SELECT content FROM versions WHERE job = ? ORDER BY number DESC LIMIT 1", self.row)
+        data = self.database.value("SELECT content FROM versions WHERE job = ? ORDER BY number DESC LIMIT 1", self.row)
+        if data is None:
+            return ""
         with self.database.errors():
-            return unpack(rows[0][0]).decode() if rows else ""
+            return unpack(data).decode()
 
     def held(self) -> dict[int, str]:
         """Why each change that raised no alert did not, by its version's number."""
         return dict(self.database.query("SELECT number, held FROM timeline WHERE job = ? AND held != ''", self.row))
 
     def version_count(self) -> int:
-        return int(self.database.query("SELECT count(*) FROM versions WHERE job = ?", self.row)[0][0])
+        return int(self.database.value("SELECT count(*) FROM versions WHERE job = ?", self.row))
 
     def version(self, number: int, *, with_text: bool = True) -> Version | None:
         found = self.versions(with_text=with_text, last=1, until=number)
-        return found[0] if found and found[0].number == number else None
+        if found and found[0].number == number:
+            return found[0]
+        return None
 
     def snapshot(self, number: int) -> Snapshot | None:
         query = "SELECT digest, content, value, image FROM versions WHERE job = ? AND number = ?"
-        return next((Snapshot(*row) for row in self.database.query(query, self.row, number)), None)
+        for digest, content, value, image in self.database.query(query, self.row, number):
+            with self.database.errors():
+                return Snapshot(digest, Reader(self.database, self.row).whole(content), value, image)
+        return None
 
     def was_refiltered(self, first: int, last: int) -> bool:
         query = "SELECT 1 FROM versions WHERE job = ? AND number BETWEEN ? AND ? AND kind = 'refiltered'"
@@ -132,5 +159,12 @@ class Record(Struct, gc=False):
 
     def minor_changes(self) -> list[MinorChange]:
         """Oldest first."""
-        rows = self.database.query("SELECT time, change FROM minor_changes WHERE job = ? ORDER BY rowid", self.row)
+        rows = self.database.query("SELECT time, change FROM minor_changes WHERE job = ? ORDER BY id", self.row)
         return [MinorChange(time, self.database.thaw(change, Change)) for time, change in rows]
+
+    def _recent_digests(self) -> tuple[str, ...]:
+        count = self.job.comparison.compared_versions
+        if count == 1:
+            return ()
+        query = "SELECT digest FROM versions WHERE job = ? ORDER BY number DESC LIMIT ?"
+        return tuple(digest for (digest,) in self.database.query(query, self.row, count))

@@ -1,17 +1,21 @@
 """Removes history, on request. Each plan can be shown before it is carried out."""
 
+import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
 
 from webfresh.model.state import State
+from webfresh.store import retention
 from webfresh.store.archive import Archive
-from webfresh.store.journal import surplus
 from webfresh.store.records import Record
+from webfresh.store.versions import Reader
 
 
 class Cut(NamedTuple):
+    """The versions that one job is to lose."""
+
     record: Record
     numbers: list[int]
     takes_baseline: bool
@@ -25,27 +29,32 @@ def _numbers(record: Record, after: float = 0) -> list[int]:
 
 
 def newest(records: Iterable[Record]) -> list[Cut]:
-    return [Cut(record, numbers[-1:], True) for record in records if (numbers := _numbers(record))]
+    return _real(Cut(record, _numbers(record)[-1:], True) for record in records)
 
 
 def newer_than(records: Iterable[Record], moment: float) -> list[Cut]:
-    return [Cut(record, numbers, True) for record in records if (numbers := _numbers(record, moment))]
+    return _real(Cut(record, _numbers(record, moment), True) for record in records)
 
 
 def all_but(records: Iterable[Record], keep: int) -> list[Cut]:
-    return [Cut(record, numbers, False) for record in records if (numbers := surplus(record, keep))]
+    return _real(Cut(record, retention.surplus(record, keep), False) for record in records)
+
+
+def _real(cuts: Iterable[Cut]) -> list[Cut]:
+    return [cut for cut in cuts if cut.numbers]
 
 
 def carry_out(archive: Archive, cuts: list[Cut], *, orphans: bool = False) -> None:
     for database in archive.databases:
         with database.transaction() as connection:
             for record, numbers, takes_baseline in cuts:
-                if record.database is database:
-                    connection.executemany(
-                        "DELETE FROM versions WHERE job = ? AND number = ?", [(record.row, each) for each in numbers]
-                    )
-                    if takes_baseline:
-                        _rewind(record)
+                if record.database is not database:
+                    continue
+                if takes_baseline:
+                    retention.delete(connection, record, numbers)
+                    _rewind(connection, record)
+                else:
+                    retention.remove(connection, record, numbers)
             if orphans:
                 connection.executemany(
                     "DELETE FROM jobs WHERE id = ?", [(row,) for owner, row, _ in archive.orphans if owner is database]
@@ -55,17 +64,28 @@ def carry_out(archive: Archive, cuts: list[Cut], *, orphans: bool = False) -> No
         database.query("VACUUM")
 
 
-def _rewind(record: Record) -> None:
+def _rewind(connection: sqlite3.Connection, record: Record) -> None:
     """Make the newest version left the baseline, and forget all that described a later one."""
-    database = record.database
-    rows = database.query(
-        "SELECT digest, time, value FROM versions WHERE job = ? ORDER BY number DESC LIMIT 1", record.row
-    )
-    state = State(rows[0][0], changed=rows[0][1], value=rows[0][2]) if rows else State()
-    database.query("UPDATE jobs SET state = ? WHERE id = ?", msgspec.msgpack.encode(state), record.row)
-    database.query("DELETE FROM bodies WHERE job = ?", record.row)
-    database.query("DELETE FROM minor_changes WHERE job = ? AND time > ?", record.row, state.changed)
-    database.query("DELETE FROM renderings WHERE job = ?", record.row)
+    row = record.row
+    state = State()
+    query = "SELECT number, digest, time, value, content, original FROM versions WHERE job = ? ORDER BY number DESC"
+    left = connection.execute(f"{query} LIMIT 1", (row,)).fetchone()
+    number = 0
+    if left:
+        number, digest, time, value, content, original = left
+        state = State(digest, changed=time, value=value)
+        reader = Reader(record.database, row)
+        if original:
+            original = reader.whole(original, "original")
+        connection.execute(
+            "UPDATE versions SET content = ?, original = ? WHERE job = ? AND number = ?",
+            (reader.whole(content), original, row, number),
+        )
+    connection.execute("UPDATE jobs SET state = ? WHERE id = ?", (msgspec.msgpack.encode(state), row))
+    connection.execute("DELETE FROM bodies WHERE job = ?", (row,))
+    connection.execute("DELETE FROM figures WHERE job = ? AND number > ?", (row, number))
+    connection.execute("DELETE FROM minor_changes WHERE job = ? AND time > ?", (row, state.changed))
+    connection.execute("DELETE FROM renderings WHERE job = ?", (row,))
 
 
 def relocate(record: Record, location: str) -> None:

@@ -31,7 +31,7 @@ def fetch() -> Page:
 
 @routes.post("/jobs/<id>/pick")
 def pick(id: str) -> Page:
-    return go(".sample", key=service().sample_of(id), job=id, revision=service().settings(id).revision)
+    return go(".sample", key=service().sample_of(id), job=id)
 
 
 @routes.get("/samples/<key>")
@@ -51,8 +51,7 @@ def save(key: str) -> Page:
     id = request.args.get("job")
     try:
         if id:
-            filters = service().samples.outcome(key, choice).filters
-            service().change(id, {"filters": filters}, request.args["revision"])
+            service().refilter(id, key, choice)
             return go("history.job", id=id, done="save")
         keys = {}
         if name:
@@ -91,6 +90,8 @@ def _choice_of(job: Job) -> Choice | None:
         if call.options.keys() - {"selector", "exclude"}:
             return None
         if call.options["selector"] != "html":
+            if last.name == "html2text":  # which the picker has only for the whole page
+                return None
             choice.only.append(call.options["selector"])
         if call.options.get("exclude"):
             choice.without.append(call.options["exclude"])

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from werkzeug import Response
 
 from webfresh.api.samples import Choice
-from webfresh.api.service import Action, Service, Show
+from webfresh.api.service import Action, Order, Service, Show
 from webfresh.compare.diff.summary import summary_of
 from webfresh.compare.diff.unified import as_lines
 from webfresh.model.changes import Change
@@ -32,6 +32,8 @@ class JobQuery(Strict):
     q: str = ""
     tag: str = ""
     show: Show = "all"
+    sort: Order = "file"
+    reverse: bool = False
     offset: Annotated[int, Meta(ge=0)] = 0
     limit: Limit = 100
 
@@ -89,6 +91,10 @@ def query(shape: type[Shape]) -> Shape:
     return msgspec.convert(arguments, shape, strict=False)
 
 
+def matches(asked: JobQuery) -> list[Record]:
+    return service().ordered(service().jobs(asked.q, asked.tag, asked.show), asked.sort, reverse=asked.reverse)
+
+
 def _body(shape: type[Shape]) -> Shape:
     return msgspec.json.decode(request.get_data() or b"{}", type=shape)
 
@@ -124,7 +130,7 @@ def read() -> Json:
 @routes.get("/jobs")
 def jobs() -> Json:
     asked = query(JobQuery)
-    found = service().jobs(asked.q, asked.tag, asked.show)
+    found = matches(asked)
     page = service().shown(found[asked.offset : asked.offset + asked.limit])
     return {"total": len(found), "jobs": list(map(_job, page))}
 
@@ -138,6 +144,8 @@ def add() -> tuple[Json, int]:
 @routes.post("/jobs/actions")
 def act() -> Json:
     asked = _body(Act)
+    if asked.action == "check":
+        return {"not_checked": service().check(asked.jobs)}
     service().act(asked.action, asked.jobs)
     return {}
 

@@ -1,12 +1,16 @@
-"""Between a job's keys and the fields of the forms."""
+"""Between a job's keys and the fields of its form."""
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
+from msgspec import Struct
 from werkzeug.datastructures import MultiDict
 
-from webfresh.config.editing import Keys
+from webfresh.api.settings import difference
+from webfresh.config.editing import Keys, dump
+from webfresh.errors import ConfigError
 
 Fields = dict[str, Any]
 CONDITIONS = {
@@ -19,6 +23,15 @@ CONDITIONS = {
     "present": "the text matches",
     "absent": "the text does not match",
 }
+
+
+class Origin(Struct):
+    """The job that a form was made from. The form carries it, since the job may change or go meanwhile."""
+
+    keys: Keys
+    name: str
+    index: int
+    newest_row: int  # of all jobs
 
 
 def fields_of(keys: Keys) -> Fields:
@@ -49,10 +62,35 @@ def typed(form: "MultiDict[str, str]") -> Fields:
     }
 
 
-def changes(old: Fields, new: Fields) -> Keys:
-    """Only for the fields that were altered, so that the others stay as they are written."""
-    before = _keys(old)
-    return {name: value or None for name, value in _keys(new).items() if value != before[name]}
+def has_field(name: str, fields: Fields) -> bool:
+    if name == "alert_if":
+        return fields["condition"] is not None
+    return name in _keys(fields)
+
+
+def as_yaml(keys: Keys) -> str:
+    if not keys:
+        return ""
+    return dump(keys)
+
+
+def typed_yaml(form: "MultiDict[str, str]") -> str:
+    return form.get("yaml", "").replace("\r\n", "\n")
+
+
+def changes(base: Keys, form: "MultiDict[str, str]", read_yaml: Callable[[str], Keys]) -> Keys:
+    """What was altered in the fields and in the YAML box. All else stays as it is written."""
+    before = _keys(fields_of(base))
+    in_fields = {name: value or None for name, value in _keys(typed(form)).items() if value != before[name]}
+    if "condition" not in form:  # the job's is more than the form can say
+        in_fields.pop("alert_if", None)
+    in_box = {}
+    if "yaml" in form and typed_yaml(form) != as_yaml(base):
+        in_box = difference(base, read_yaml(typed_yaml(form)))
+    for name in sorted(in_fields.keys() & in_box.keys()):
+        if in_fields[name] != in_box[name]:
+            raise ConfigError(f"{name} is changed both in its field and in the YAML; make the two agree")
+    return in_fields | in_box
 
 
 def _keys(fields: Fields) -> Keys:

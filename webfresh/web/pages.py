@@ -5,8 +5,10 @@ made by `url_for`.
 """
 
 import re
+import threading
 import time
-from functools import cache
+from collections.abc import Callable
+from functools import cache, wraps
 from typing import Any
 
 import jinja2
@@ -26,9 +28,17 @@ routes = Blueprint("pages", __name__)
 Page = str | Response | tuple[str, int]
 ROWS = 50  # on one page of a list
 MOST_PROBLEMS = 20
+_DOUBLE_CLICK = 1  # seconds after its answer in which the same form counts as sent twice
 _STATES = {"disabled": "paused", "paused": "site busy"}  # the buttons say Pause and Resume
 _DONE = {
     "check": "Checking now. The result will appear here.",
+    "check-some": "Checking now, but for the jobs that are paused or whose site has asked to be left alone.",
+    "paused": "Not checked: a paused job must be resumed first.",
+    "busy": "Not checked: the site has asked to be left alone for a while.",
+    "read": "Marked as read.",
+    "gone": "Nothing was done: those jobs are no longer there.",
+    "other-matches": "Nothing was done: other jobs match by now. Look at them, and select again.",
+    "undo": "Put back, with the history.",
     "pause": "Paused.",
     "resume": "Resumed.",
     "delete": "Deleted.",
@@ -37,6 +47,45 @@ _DONE = {
     "channel": "Added to the config file. Send a test to see that it works.",
     "test": "The test was sent.",
 }
+
+
+class Repeats:
+    """A form that is sent twice in a row, as by a double click, is acted on once and answered alike."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last = _Sending(None)
+
+    def once(self, view: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(view)
+        def guarded(**values: Any) -> Any:
+            if request.method != "POST":
+                return view(**values)
+            sending = self._sending((request.full_path, list(request.form.items(multi=True))))
+            with sending.lock:
+                if sending.leads_to and time.monotonic() < sending.answered + _DOUBLE_CLICK:
+                    return redirect(sending.leads_to, 303)
+                page = view(**values)
+                if isinstance(page, Response):
+                    sending.leads_to = page.location
+                    sending.answered = time.monotonic()
+                return page
+
+        return guarded
+
+    def _sending(self, form: object) -> "_Sending":
+        with self._lock:
+            if self._last.form != form:
+                self._last = _Sending(form)
+            return self._last
+
+
+class _Sending:
+    def __init__(self, form: object) -> None:
+        self.form = form
+        self.lock = threading.Lock()
+        self.leads_to = ""
+        self.answered = 0.0
 
 
 @cache

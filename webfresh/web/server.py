@@ -36,6 +36,8 @@ def make_app(service: Service, gate: Gate) -> Flask:
     app.after_request(access.protect)
     for module in (pages, history_pages, job_pages, add_pages, channel_pages):
         app.register_blueprint(module.routes)
+    repeats = pages.Repeats()
+    app.view_functions = {name: repeats.once(view) for name, view in app.view_functions.items()}
     app.register_blueprint(endpoints.routes, url_prefix="/api")
     app.register_error_handler(Exception, _failed)
     return app

@@ -76,6 +76,7 @@ class Matcher:
         self._pair("id link title", lambda new, old: not self._is_repeated(new))
         self._pair("id title", is_alone)
         self._pair("id", lambda new, old: self._items[new].id_by == "user" and is_alone(new, old))
+        self._pair("id", lambda new, old: self._items[new].key)
         self._pair("id link", is_retitled)
 
     def _pair_by_content(self) -> None:
@@ -99,6 +100,8 @@ class Matcher:
         half = max(1, min(len(self._items), len(self._recent)) // 2)
         for fields in ("title text date", "place title", "paths title", "place text", "link date"):
             alike = self._unique_pairs(fields, self._unpaired_old)
+            if fields != "title text date":  # other words make another entry of one that is known by them
+                alike = {new: old for new, old in alike.items() if not self._items[new].key}
             if len(self.pairs) + len(alike) > half:
                 self._accept(
                     {new: old for new, old in alike.items() if new.link not in shared_links or "date" in fields}

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from webfresh.compare.entries.matching import Matcher
 from webfresh.errors import CheckError
 from webfresh.extract.feeds import marks
-from webfresh.extract.feeds.fields import addresses_of, lines_of, shortened, spaced, whole_text
+from webfresh.extract.feeds.fields import addresses_of, lines_of, spaced, summary_of, whole_text
 from webfresh.extract.feeds.marks import Label, Memory, recall, without_noise
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.entries import Entries, Entry, Item
@@ -85,8 +85,9 @@ def _report(job: Job, source: Entries, step: _Step) -> News:
         title = spaced(without_noise(job, item.title))
         text = spaced(without_noise(job, whole_text(item)))
         link = redact(item.link)  # it has to work, and so keeps any ignored text
-        entries.append(Entry(redact(item.id), title, link, redact(item.date), shortened(text), is_update))
-        added.append("\n".join((title, link, text, *map(redact, addresses_of(item)))))
+        section = without_noise(job, item.section)
+        entries.append(Entry(redact(item.id), title, link, redact(item.date), summary_of(text, section), is_update))
+        added.append("\n".join(filter(None, (title, link, text, section, *map(redact, addresses_of(item))))))
     removed = []
     for identity, title, link in step.removed:
         if not _is_ignored(job, title or link):

@@ -250,7 +250,7 @@ def chosen(items: list[Item], include: tuple[str, ...], exclude: tuple[str, ...]
         return items
     marked = []
     for item in items:
-        whole = f"{item.title}\n{item.link}\n{whole_text(item)}"
+        whole = f"{item.title}\n{item.link}\n{whole_text(item)}\n{item.section}".rstrip()
         is_included = not include or any(re.search(pattern, whole) for pattern in include)
         is_excluded = any(re.search(pattern, whole) for pattern in exclude)
         marked.append(replace(item, wanted=is_included and not is_excluded))
@@ -258,7 +258,7 @@ def chosen(items: list[Item], include: tuple[str, ...], exclude: tuple[str, ...]
 
 
 def as_text(items: Iterable[Item]) -> str:
-    return "\n".join([lines_of(item, shortened(item.text)) for item in items if item.wanted])
+    return "\n".join([lines_of(item, summary_of(item.text, item.section)) for item in items if item.wanted])
 
 
 def lines_of(entry: Item | Entry, summary: str, remark: str = "") -> str:
@@ -270,7 +270,10 @@ def lines_of(entry: Item | Entry, summary: str, remark: str = "") -> str:
     return "\n  ".join(filter(None, lines))
 
 
-def shortened(text: str) -> str:
-    if len(text) <= SUMMARY:
-        return text
-    return text[:SUMMARY].rsplit(" ", 1)[0] + "…"
+def summary_of(text: str, section: str) -> str:
+    """The start of an entry's text, after any heading that the entry is under."""
+    if len(text) > SUMMARY:
+        text = text[:SUMMARY].rsplit(" ", 1)[0] + "…"
+    if section:
+        return f"[{section}] {text}".rstrip()
+    return text

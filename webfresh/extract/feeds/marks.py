@@ -110,11 +110,14 @@ def mark_of(job: Job, item: Item, raw: int) -> Mark:
     addresses = " ".join([_relative(host, without_noise(job, address)) for address in addresses_of(item)])
     if item.title == item.link:
         title = ""
+    of_identity = hashed("".join(steady(identity)))
+    if item.key:
+        of_identity = _hashed_words(spaced(without_noise(job, item.key)), host)
     # An article's "a week ago" was written once, and the search for it is slow.
     is_article = item.written is not None and len(text) > _ARTICLE
     return Mark(
         raw,
-        id=hashed("".join(steady(identity))),
+        id=of_identity,
         link=hashed(host + place),
         place=hashed(place),
         title=_hashed_words(title, host),
@@ -123,6 +126,11 @@ def mark_of(job: Job, item: Item, raw: int) -> Mark:
         addresses=hashed(addresses),
         paths=hashed(_QUERY.sub("", f"{place} {addresses}".rstrip())),
     )
+
+
+def link_hash(job: Job, link: str) -> int:
+    """As in the mark of an entry with this link."""
+    return hashed("".join(steady(without_noise(job, link))))
 
 
 def outline_of(job: Job, item: Item) -> bytes:

@@ -1,1 +1,42 @@
-"""The entries of list pages and JSON documents."""
+"""The items of lists in HTML and JSON."""
+
+import re
+from typing import NamedTuple
+
+METHOD = 2  # of naming and scoring lists, which a remembered place depends on
+MOST_CHOICES = 3
+SHOWN_TITLES = 3  # of each choice
+_MONTH = (
+    r"(?:j[aä]n|ene|f[eé][bv]|m[aä][riy]|a[pvb]r|ju[nli]|a[uog][ogû]|se[pt]|o[ckut]t|nov|d[eéi][cz])[^\W\d]{0,6}\.?"
+)
+DATE = re.compile(
+    r"\b(?:(?:19|20)\d\d[-./年] ?\d\d?[-./月] ?\d\d?|\d\d?[-./] ?\d\d?[-./] ?(?:19|20)?\d\d\b|\d\d?月\d\d?"
+    rf"|\d\d?(?:\.|st|nd|rd|th)? (?:de )?(?:{_MONTH}(?!\w)(?:,? \d{{4}})?|[^\W\d]{{3,12}},? (?:19|20)\d\d\b)"
+    rf"|{_MONTH},? (?:\d{{4}}|\d\d?(?:st|nd|rd|th)?(?:,? \d{{4}})?)\b|\d+ [a-z]+ ago\b)",
+    re.I,
+)
+
+
+class Choice(NamedTuple):
+    """A list that a document may be watched for."""
+
+    selector: str  # empty for the one that is found without
+    length: int
+    titles: list[str]  # the first few
+
+
+class Paths(NamedTuple):
+    """Where a list and the parts of its items are: CSS selectors for HTML, jq paths for JSON."""
+
+    selector: str | None = None
+    title: str | None = None
+    link: str | None = None
+    id: str | None = None
+
+
+def split_attribute(path: str) -> tuple[str, str]:
+    """`a.more@href` names an attribute of an element, and `@data-id` one of the item itself."""
+    match = re.fullmatch(r"(?s)(.*?)(?<!\\)@([\w:-]+)\s*", path)
+    if not match:
+        return path, ""
+    return match[1].strip(), match[2].lower()

@@ -1,118 +1,166 @@
-"""The title, link, date and text of one item of an HTML list."""
+"""The title, link, date and text of each item of an HTML list.
+
+The items of a list have the same parts, so a title is chosen as a column: the part that reads best in all of them.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
-
-from selectolax.lexbor import LexborNode as Node
+from collections.abc import Callable
+from typing import NamedTuple
+from zlib import crc32
 
 from webfresh.extract.feeds.fields import normal_date, spaced
+from webfresh.extract.lists import DATE
+from webfresh.extract.lists.boxes import HEADINGS, Box, Tree
+from webfresh.extract.lists.groups import SAMPLE
 from webfresh.util.text import one_line
 
-HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_TITLE = 200
-_NOWHERE = re.compile(r"#(?![!/])|javascript:|mailto:|tel:|data:|$", re.I)
+LONGEST_TITLE = 200  # characters
+_TELLING_TITLE = 40  # bytes; more say no more
+_LONG_TITLE = 150
+_MOST_PARTS = 120  # of an item, among which its title and link are looked for
+_LEAST_TITLE_VALUE = 0.35  # below it, as in a row of dates, the whole text is the title
+_KNOWN_COLUMNS = 4
+_HABIT = 2.5  # how many times better a column has to be than the one that was taken before
 _LOOSE_PUNCTUATION = re.compile(r" (?=[.,)](?: |$))")
+_NOT_WORDS = re.compile(rf"{DATE.pattern}|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b|\b[ap]\.?m\b|[\W\d_]+", re.I)
+_TITLE_CLASS = re.compile(r"(?<!sub)(?<!sub[-_])tit(?:le|el|re|ulo)|headline|heading", re.I)
+_FORMATTING = frozenset(("", "b", "strong", "em", "i", "u", "mark", "font", "sup", "sub", "wbr"))
+# What a link says when it has no title of its own.
+_CALL = re.compile(
+    r"\W*(?:(?:read|learn|see|view|show|continue|find out|click|more|download|apply)\b.{0,20}"
+    r"|details?|pdf|html|docx?|link|here|open|mehr.{0,12}|weiter.{0,8}|lire.{0,12}|leer.{0,6})\W*",
+    re.I,
+)
+_BYLINE = re.compile(r"/(?:tags?|categor\w+|authors?|users?|members?|profile)/|share|bookmark|login", re.I)
+Parts = dict[str, Box]  # of an item, by their column
 
 
 class Card(NamedTuple):
-    node: Node
+    box: Box
     title: str
     href: str
     text: str  # all of it, with the title
-    source: Literal["heading", "link", "text"]  # of the title
+    date: str
 
     @property
     def rest(self) -> str:
         return spaced(self.text.replace(self.title, "", 1))
 
-    @property
-    def date(self) -> str:
-        time = self.node.css_first("time[datetime]")
-        return normal_date((time.attrs.get("datetime") or "").strip()) if time else ""
+
+def read_cards(tree: Tree, items: list[Box], known: list[str]) -> tuple[list[Card], list[str]]:
+    """The cards, and the columns that they took. Those `known` from before are preferred, so that titles stay."""
+    parts = [_parts(item) for item in items]
+    wordy = [{f"title {column}": box for column, box in each.items() if box.size} for each in parts]
+    title_values = _column_values(wordy, lambda boxes: _title_value(tree, boxes))
+    title_columns = [_best(each, title_values, known, _LEAST_TITLE_VALUE) for each in wordy]
+    titles = [each.get(column) for each, column in zip(wordy, title_columns, strict=True)]
+
+    title_links = {link for title in titles if title for link in (*title.lineage(), *tree.links_in(title)) if link.href}
+    linking = [{f"link {column}": box for column, box in each.items() if box.href} for each in parts]
+    link_values = _column_values(linking, lambda boxes: _link_value(tree, boxes, title_links))
+    link_columns = [_best(each, link_values, known, 0) for each in linking]
+
+    cards = []
+    for item, title_box, links, column in zip(items, titles, linking, link_columns, strict=True):
+        text = _text(tree, item)
+        title = _text(tree, title_box or item)
+        link = links.get(column) or next((box for box in item.lineage() if box.href), item)
+        if not title:
+            title = spaced(link.node.attrs.get("title") or link.node.attrs.get("aria-label") or "")
+        if len(title) > LONGEST_TITLE:
+            title = one_line(title, LONGEST_TITLE)
+        cards.append(Card(item, title, link.href, text, _date(tree, item)))
+    taken = Counter(filter(None, title_columns + link_columns))
+    return cards, [column for column, _ in taken.most_common(_KNOWN_COLUMNS)]
 
 
-def text_in(node: Node) -> str:
-    return _LOOSE_PUNCTUATION.sub("", " ".join(node.text(separator=" ").split()))
+def _parts(item: Box) -> Parts:
+    """A column is named by the way to it: the tags and classes, and the place among siblings that have the same."""
+    parts: Parts = {}
+    waiting = [(item, 0)]
+    while waiting and len(parts) < _MOST_PARTS:
+        box, way = waiting.pop()
+        parts[f"{way:x}"] = box
+        seen: dict[str, int] = {}
+        inner = []
+        for child in box.children:
+            step = " ".join((child.tag, *child.classes[:1]))
+            seen[step] = seen.get(step, 0) + 1
+            if child.size or child.links:
+                inner.append((child, crc32(f"{step} {seen[step]}".encode(errors="replace"), way)))
+        waiting += reversed(inner)
+    return parts
 
 
-def href_of(node: Node) -> str:
-    """Empty unless it leads to another page."""
-    href = (node.attrs.get("href") or "").strip()
-    return "" if _NOWHERE.match(href) else href
+def _column_values(rows: list[Parts], value_of: Callable[[list[Box]], float]) -> dict[str, float]:
+    """A column that only a few items have is worth less."""
+    columns: dict[str, list[Box]] = {}
+    for row in rows:
+        for column, box in row.items():
+            columns.setdefault(column, []).append(box)
+    return {column: value_of(boxes[:SAMPLE]) * (1 + len(boxes) / len(rows)) / 2 for column, boxes in columns.items()}
 
 
-def read_cards(found: list[tuple[Node, Node | None]]) -> list[Card]:
-    """Each element comes with the link or heading that it was found by, if any."""
-    cards = [_card(node, head) for node, head in found]
-    # A link that says "Download" in every item is no title.
-    counts = Counter(card.title for card in cards if card.source == "link")
-    generic = {"", *(title for title, count in counts.items() if count > max(1, len(cards) / 3))}
-    return [
-        card._replace(title=one_line(card.rest, _TITLE) or card.title, source="text") if card.title in generic else card
-        for card in cards
-        if card.title or card.text or card.href
-    ]
+def _best(parts: Parts, values: dict[str, float], known: list[str], least: float) -> str:
+    """The first of the best columns; empty if none is good enough."""
+    best = ""
+    for column in parts:
+        value = values[column]
+        if column in known:
+            value = value * _HABIT
+        if value > least:
+            best = column
+            least = value
+    return best
 
 
-def _card(node: Node, head: Node | None) -> Card:
-    text = spaced(" ".join(map(text_in, (node, *_continuation(node)))))
-    if head is not None and head.tag == "a":
-        anchors = [head]
-    else:
-        anchors = [each for each in node.css("a[href]") if href_of(each)] or _enclosing_link(node)
-    headings = [each for each in node.css(", ".join(HEADINGS)) if each.text(strip=True)]
-    hrefs = {href_of(each) for each in anchors}
-    for heading in headings:
-        for link in (*heading.css("a[href]"), *_enclosing_link(heading)):
-            if href_of(link) in hrefs:
-                title = text_in(heading if link.css_first(heading.tag or "") else link) or text_in(heading)
-                return Card(node, title, href_of(link), text, "heading")
-    anchor, label = _main_link(anchors)
-    href = href_of(anchor) if anchor else ""
-    # A heading that leads elsewhere is not the title of this link.
-    if headings and not any(map(href_of, headings[0].css("a[href]"))):
-        return Card(node, text_in(headings[0]), href, text, "heading")
-    named = (anchor if anchor and label else node).css_first("[class*=title i], [class*=headline i], [itemprop=name]")
-    title = (text_in(named) if named else "") or (label if anchor else text)
-    return Card(
-        node,
-        title if len(title) <= _TITLE else one_line(title, _TITLE),
-        href,
-        text,
-        "link" if href and title else "text",
-    )
+def _title_value(tree: Tree, column: list[Box]) -> float:
+    """About 0.2 for a word that every item has, 1 for a line of its own, and 2 for a linked heading."""
+    texts = [tree.text_of(box) for box in column]
+    variety = len(set(texts)) / len(texts)
+    values = [_value_as_title(tree, box, text) for box, text in zip(column, texts, strict=True)]
+    return sum(values) / len(values) * (0.25 + 0.75 * variety)
 
 
-def _continuation(node: Node) -> Iterator[Node]:
-    """What follows a heading or a term that has no element around it, up to the next of its rank."""
-    if (tag := node.tag or "") in (*HEADINGS, "dt"):
-        ends = HEADINGS[: HEADINGS.index(tag) + 1] if tag in HEADINGS else ("dt",)
-        following = node.next
-        while following is not None and following.tag not in ends:
-            if not following.is_comment_node:
-                yield following
-            following = following.next
+def _value_as_title(tree: Tree, box: Box, text: str) -> float:
+    if box.size > 4 * LONGEST_TITLE or _CALL.fullmatch(text):
+        return 0
+    words = len(_NOT_WORDS.sub("", text).encode(errors="replace"))
+    if not words:
+        return 0
+    near = [each for each, _ in zip(box.lineage(), range(2), strict=False)]
+    is_whole = bool(box.tag) or len(near[-1].children) == 1
+    value = min(1, (words / _TELLING_TITLE) ** 0.5)
+    if is_whole:
+        value += max((1.1 - 0.1 * int(each.tag[1]) for each in near if each.tag in HEADINGS), default=0)
+        value += 0.5 * any(_TITLE_CLASS.search(name) for each in near for name in each.classes)
+        value += 0.5 * any(each.href for each in near)
+    if box.texts > 1 and not all(each.tag in _FORMATTING for each in tree.within(box)[1:]):
+        value /= 1 + 0.4 * (box.texts - 1)
+    if box.is_hidden:
+        value /= 2
+    return float(value * min(1, _LONG_TITLE / len(text)) * min(1, 2 * words / box.size))
 
 
-def _main_link(anchors: list[Node]) -> tuple[Node | None, str]:
-    """The one that its class calls a title, or else that says the most."""
-    labelled = [
-        (each, text_in(each) or spaced(each.attrs.get("title") or each.attrs.get("aria-label") or ""))
-        for each in anchors
-    ]
-    return max(labelled, key=lambda pair: (_is_title(pair[0]) and bool(pair[1]), len(pair[1])), default=(None, ""))
+def _link_value(tree: Tree, column: list[Box], title_links: set[Box]) -> float:
+    """An item's own link leads where no other's does. Best is its title's, and then one that says "Read more"."""
+    variety = len({box.href for box in column}) / len(column)
+    value = 1.0
+    for box in column:
+        is_call = bool(_CALL.fullmatch(tree.text_of(box)))
+        value += (2 * (box in title_links) + 0.5 * is_call - 0.8 * bool(_BYLINE.search(box.href))) / len(column)
+    return value * variety**2
 
 
-def _is_title(anchor: Node) -> bool:
-    return any("title" in (each.attrs.get("class") or "").lower() for each in (anchor, anchor.parent) if each)
+def _text(tree: Tree, box: Box) -> str:
+    """What is hidden comes last."""
+    texts = sorted((each for each in tree.within(box) if each.text), key=lambda each: each.is_hidden)
+    return _LOOSE_PUNCTUATION.sub("", " ".join([each.text for each in texts]))
 
 
-def _enclosing_link(node: Node) -> list[Node]:
-    for _ in range(5):
-        if (parent := node.parent) is None:
-            break
-        if (node := parent).tag == "a" and href_of(node):
-            return [node]
-    return []
+def _date(tree: Tree, item: Box) -> str:
+    for box in tree.within(item):
+        if box.tag == "time" and "datetime" in box.node.attrs:
+            return normal_date((box.node.attrs.get("datetime") or "").strip())
+    return ""

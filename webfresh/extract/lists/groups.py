@@ -1,157 +1,266 @@
 """The things on a page that may be lists.
 
-Links, headings and rows that stand at the same path of tags make a group. Each is widened to the element that holds it
-and no other of its group.
+Elements of one kind that stand at the same path of tags are a group. Each is an item, together with the siblings that
+usually follow one.
 """
 
-import re
+from collections import Counter
+from functools import cached_property
+from itertools import pairwise
 from statistics import median_low
 from typing import NamedTuple
+from zlib import crc32
 
-from selectolax.lexbor import LexborNode as Node
+from webfresh.extract.lists.boxes import HEADINGS, Box, Tree, joined, likeness
 
-from webfresh.extract.dom import Dom
-from webfresh.extract.lists.cards import HEADINGS, Card, href_of, read_cards
-from webfresh.util.text import fingerprint
-
-_FURNITURE_TAGS = frozenset(("nav", "aside", "footer", "select", "dialog", "thead", "head"))
-_FURNITURE_ROLES = frozenset(("navigation", "banner", "contentinfo", "complementary", "menu", "menubar", "dialog"))
-_FURNITURE = re.compile(
-    r"(?<![a-z])(?:(?:main|sub|top|mega|site|side|left)?(?:nav(?:bar|igation)?|menu)|side-?bar|footer|breadcrumbs?"
-    r"|paginat\w+|pager|consent|related|recommend\w*|popular|trending|most-?(?:read|viewed)|share|sharing"
-    r"|facets?|dropdown|modal|toc|tag-?cloud|masthead)(?![a-z])"
-    r"|(?:^| )(?:(?:site|page|global)[-_])?header(?: |$)"
-)
-_COOKIE_NOTICE = re.compile(r"cookie\S*(?:banner|bar|consent|dialog|notice|policy|popup|settings)")
-_MODIFIER = re.compile(r"(?<!\S)(?:has|is|no|with|category|tag)[-_](?!cloud)\S+")
-_DATE = re.compile(r"\b(?:19|20)\d\d\b|\b\d\d?[:./-]\d\d\b")
-ROWS = ("tr", "li")
-SAMPLE = 40  # items of a group that are read to judge it
-_DEEPEST = 200
+RECORD_TAGS = frozenset(("tr", "li", "article", "dt"))  # their classes tell only the rows of one list apart
+SEPARATORS = ("br", "hr")
+_NEVER_ITEMS = frozenset(("img", "input", "button", "label", "thead", "th", "caption", "option", "i", "h1"))
+_NAVIGATION = frozenset(("navigation", "edge", "menu", "breadcrumbs", "contents", "social", "consent_box", "consent"))
+_ASIDE = frozenset(("sidebar", "teasers", "advert", "tags", "banner", "widget"))
+LONGEST_CARD = 1000  # bytes
+SAMPLE = 24  # items of a group that are read to judge it
+_MOST_GAPS = 0.75  # the share of gaps between items that have text, for that to belong to the items
+_USUAL_PART = 0.3  # the share of those that have a kind of element, for it to be a part of the items
 
 
-class Group(NamedTuple):
-    name: str  # the same from check to check
-    members: list[tuple[Node, Node]]  # each item's element, and the link, heading or row that it was found by
-    sample: list[Card]
-    quality: float  # of the average item
+class Setting(NamedTuple):
+    """Where an element stands."""
+
+    path: int  # a hash of the tags and regions that lead to it
+    label: str = ""  # the nearest class on the way
+    in_navigation: bool = False
+    in_aside: bool = False
+    in_main: bool = False
 
     @property
-    def score(self) -> float:
-        """A long menu must not outweigh a dozen entries."""
-        return float(self.quality * min(len(self.members) - 0.85, 100) ** 0.6)
+    def is_content(self) -> bool:
+        return not (self.in_navigation or self.in_aside)
 
 
-def content_of(dom: Dom) -> Node:
-    marked = [node for node in dom.find("main, [role=main]") if node.css_first("a[href], li, tr")]
-    return marked[0] if len(marked) == 1 else dom.root
+class Group:
+    """Items of one kind."""
+
+    def __init__(self, name: str, tree: Tree, setting: Setting) -> None:
+        self.name = name  # the same from check to check
+        self.tree = tree
+        self.setting = setting
+        self.heads: list[Box] = []  # the first element of each item
+        self.score = 0.0
+
+    @cached_property
+    def items(self) -> list[Box]:
+        return items_from(self.tree, self.heads)
+
+    @cached_property
+    def size(self) -> int:
+        return sum(item.size for item in self.items)
+
+    @cached_property
+    def sample(self) -> list[Box]:
+        return self.items[:: max(1, len(self.items) // SAMPLE)][:SAMPLE]
+
+    @cached_property
+    def shape(self) -> int:
+        """That of the item which is most like the others."""
+        counts = Counter(item.shape for item in self.sample)
+        return max(counts, key=lambda shape: sum(likeness(shape, other) * count for other, count in counts.items()))
+
+    @cached_property
+    def own_links(self) -> list[list[Box]]:
+        """For each item of the sample, the links that no other has."""
+        links = [self.tree.links_in(item) for item in self.sample]
+        sharing = Counter(href for each in links for href in {link.href for link in each})
+        return [[link for link in each if sharing[link.href] == 1] for each in links]
+
+    @cached_property
+    def linked_share(self) -> float:
+        return sum(map(bool, self.own_links)) / len(self.sample)
+
+    @cached_property
+    def dated_share(self) -> float:
+        return sum(item.dates > 0 for item in self.sample) / len(self.sample)
 
 
-def walk(top: Node, *, into_links: bool = False, everywhere: bool = False) -> list[tuple[Node, str]]:
-    """The elements that are not the site's furniture, each with its path of tags.
+class Layout:
+    """A page's groups, and the setting of each of its elements."""
 
-    The wrapper of a whole page may be called "sidebar-left", so a name alone rules out only a small element, and none
-    with `everywhere`.
-    """
-    found, half = [], 0 if everywhere else len(top.text(strip=True)) / 2
-    waiting = [(top, "", 0)]
-    while waiting:
-        node, path, depth = waiting.pop()
-        found.append((node, path))
-        if (node.tag == "a" and not into_links) or depth > _DEEPEST:
-            continue
-        for column, child in reversed(list(enumerate(Dom.children(node)))):
-            names = _names(child)
-            is_suspect = bool(names and _FURNITURE.search(names))
-            if not (_is_furniture(child, path, names) or (is_suspect and len(child.text(strip=True)) < half)):
-                step = f"td{column}" if child.tag == "td" else child.tag
-                waiting.append((child, f"{path}/{step}{'?' * is_suspect}", depth + 1))
-    return found
+    def __init__(self, tree: Tree, known: list[str]) -> None:
+        """The groups that are `known` by name are kept even if they do not look like lists."""
+        self.tree = tree
+        self._settings = {tree.root.start: Setting(0)}
+        groups: dict[str, Group] = {}
+        kept = set(known)
+        for parent in tree.boxes:
+            if not parent.children:
+                continue
+            setting = self.setting_of(parent)
+            self._place_children(parent, setting)
+            for kind, heads in _kinds(parent).items():
+                name = f"{_hashed(f'{setting.label} {kind}', setting.path):08x}"
+                if name not in groups:
+                    groups[name] = Group(name, tree, self.setting_of(heads[0]))
+                groups[name].heads += heads
+                if len(heads) > 1 or _may_stand_alone(heads[0]):
+                    kept.add(name)
+        self.groups = [group for name, group in groups.items() if name in kept and group.items]
 
+    def setting_of(self, box: Box) -> Setting:
+        while box.start not in self._settings and box.parent:  # a text has its element's
+            box = box.parent
+        return self._settings[box.start]
 
-def _names(node: Node) -> str:
-    if not (attributes := node.attributes) or node.tag in ("article", "body"):
-        return ""
-    return _MODIFIER.sub("", f"{attributes.get('class') or ''} {attributes.get('id') or ''}".lower())
+    @cached_property
+    def content_size(self) -> int:
+        """The bytes of text that are neither navigation nor beside the content."""
+        return sum(box.size for box in self.tree.boxes if box.text and self.setting_of(box).is_content)
 
-
-def _is_furniture(node: Node, path: str, names: str) -> bool:
-    tag = node.tag
-    if tag in _FURNITURE_TAGS or node.attrs.get("role") in _FURNITURE_ROLES or _COOKIE_NOTICE.search(names):
-        return tag == "head" or not node.css_first("main, h1")
-    is_top = tag == "header" and path.count("/") < 4 and "/article" not in path and path.startswith("/body")
-    return is_top and not node.css_first("main")
-
-
-def groups_in(content: Node, *, everywhere: bool = False) -> list[Group]:
-    heads: dict[tuple[str, str], list[Node]] = {}
-    for node, path in walk(content, everywhere=everywhere):
-        tag = node.tag
-        if tag == "a" and href_of(node):
-            heads.setdefault((path, _style(node)), []).append(node)
-        elif tag in HEADINGS[1:] or (tag in ROWS and not node.css_first("a[href], table, ul")):
-            heads.setdefault((path, ""), []).append(node)
-    groups = []
-    for place, nodes in heads.items():
-        members = _widened(nodes)
-        if sample := read_cards([*members[:SAMPLE]]):
-            variety = len({(card.title, card.href) for card in sample}) / len(sample)
-            groups.append(
-                Group(fingerprint(*place), members, sample, variety * sum(map(quality_of, sample)) / len(sample))
+    def _place_children(self, parent: Box, setting: Setting) -> None:
+        for column, box in enumerate(parent.children):
+            if box.text:
+                continue
+            step = f"{box.tag} {box.region}"
+            if box.tag == "td":
+                step += str(column)
+            region = box.region
+            # The wrapper of a whole page may be called "sidebar-left", and a post is named for its tags.
+            if box.size * 2 > self.tree.root.size or box.tag == "article":
+                region = None
+            self._settings[box.start] = Setting(
+                _hashed(step, setting.path),
+                next(iter(box.classes), setting.label),
+                setting.in_navigation or region in _NAVIGATION,
+                setting.in_aside or region in _ASIDE,
+                setting.in_main or box.tag == "main",
             )
-    return groups
 
 
-def _style(anchor: Node) -> str:
-    """What tells an item's title link from its author's, where the tags are the same."""
-    parent = anchor.parent
-    nodes = (anchor, parent) if parent is not None and parent.tag in ("div", "span", "p") else (anchor,)
-    return " ".join(re.sub(r"\d+", "", next(iter((each.attrs.get("class") or "").split()), "")) for each in nodes)
+def items_from(tree: Tree, heads: list[Box]) -> list[Box]:
+    """Each head with the siblings that belong to it; less those that only head or count the others."""
+    runs = _runs(heads)
+    if heads[0].tag in SEPARATORS:
+        rows = _between(runs)
+    elif heads[0].tag in HEADINGS or heads[0].tag == "dt":
+        rows = [_up_to_heading(run) for run in runs]
+    else:
+        parts = _usual_parts(runs)
+        rows = [_while_usual(run, parts) for run in runs]
+    items = [joined(row) for row in rows if row]
+    return _without_captions(tree, [item for item in items if (item.size or item.links) and not _is_header(item)])
 
 
-def _widened(heads: list[Node]) -> list[tuple[Node, Node]]:
-    """Each head in the largest element that holds no other. Links to one target in one element count as one."""
-    owners: dict[int, object] = {}
-    for head in heads:
-        key: object = (head.tag == "a" and href_of(head)) or head.mem_id
-        node: Node | None = head
-        while node is not None and owners.get(node.mem_id, 0) not in (key, None):
-            owners[node.mem_id] = None if node.mem_id in owners else key
-            node = node.parent
-    ladders = []
-    for head in heads:
-        ladder = [head]
-        while (parent := ladder[-1].parent) is not None and owners[parent.mem_id] is not None:
-            ladder.append(parent)
-        ladders.append(ladder)
-    if len(heads) == 1 or all(ladder[-1].parent is None for ladder in ladders):
-        return [(_around(ladders[0][:5]), heads[0])]
-    # An item that is alone in its row or section must not take all of that.
-    height = median_low(map(len, ladders))
-    members = {(top := ladder[:height][-1]).mem_id: (top, ladder[0]) for ladder in reversed(ladders)}
-    return list(members.values())[::-1]
+def _kinds(parent: Box) -> dict[str, list[Box]]:
+    """The children that may be items, by their tag and the class that most of them share."""
+    children = [box for box in parent.children if box.tag and box.tag not in _NEVER_ITEMS]
+    counts = Counter((box.tag, name) for box in children for name in box.classes)
+    kinds: dict[str, list[Box]] = {}
+    for box in children:
+        if box.tag == "tr":
+            kind = f"tr {len(box.children)}"
+        elif box.tag in RECORD_TAGS or not box.classes:
+            kind = box.tag
+        else:
+            kind = f"{box.tag}.{max(box.classes, key=lambda name: counts[box.tag, name])}"
+        if box.size or box.links or box.tag in SEPARATORS:
+            kinds.setdefault(kind, []).append(box)
+    return kinds
 
 
-def _around(ladder: list[Node]) -> Node:
-    """The element of an item that has no fellows to mark its bounds."""
-    records = (each for each in ladder if each.tag in ("article", *ROWS))
-    cards = (each for each in ladder[2::-1] if _has_one_title(each))
-    return next(records, None) or next(cards, ladder[0])
+def _may_stand_alone(box: Box) -> bool:
+    """Whether it could be the only item of a list."""
+    if box.tag in RECORD_TAGS or box.tag in HEADINGS:
+        return True
+    return box.headings == 1 and box.links > 0 and box.size < LONGEST_CARD
 
 
-def _has_one_title(node: Node) -> bool:
-    """An h1 without a link is the page's."""
-    headings = node.css(", ".join(HEADINGS))
-    return len(headings) == 1 and (headings[0].tag != "h1" or bool(headings[0].css_first("a[href]")))
+def _runs(heads: list[Box]) -> list[list[Box]]:
+    """Each head, followed by its siblings up to the next head."""
+    starts = {head.start for head in heads}
+    runs = []
+    for parent in dict.fromkeys(head.parent for head in heads if head.parent):
+        run: list[Box] = []
+        for box in parent.children:
+            if box.start in starts:
+                run = []
+                runs.append(run)
+            run.append(box)
+    return sorted(runs, key=lambda run: run[0].start)
 
 
-def quality_of(card: Card) -> float:
-    """How much it reads like an entry: about 0.1 for a menu's word, and 3 for a dated headline with a summary."""
-    title, rest = len(card.title.encode()), max(0, len(card.text) - len(card.title))
-    # Where the link has no words of its own, another link of the same item may be the better one.
-    telling = min(title / 40, 0.3 if card.href and card.source == "text" else 1)
-    quality = telling**1.5 + 0.8 * min(rest / 100, 1) + 0.6 * (card.source == "heading")
-    quality += 0.6 * bool(_DATE.search(card.text, 0, 1000) or card.node.css_first("time"))
-    if rest > 3000 or (card.node.tag == "p" and rest > 3 * title):  # a whole section, or a link in a sentence
-        quality /= 3
-    return float(quality if card.href else quality / 3)
+def _between(runs: list[list[Box]]) -> list[list[Box]]:
+    """What stands before, between and after separators."""
+    rows = []
+    parent = None
+    for separator, *following in runs:
+        if separator.parent and separator.parent is not parent:
+            parent = separator.parent
+            rows.append([box for box in parent.children if box.start < separator.start])
+        rows.append(following)
+    return rows
+
+
+def _up_to_heading(run: list[Box]) -> list[Box]:
+    for at, box in enumerate(run[1:], 1):
+        if box.tag in HEADINGS and box.tag <= run[0].tag:
+            return run[:at]
+    return run
+
+
+def _usual_parts(runs: list[list[Box]]) -> set[str]:
+    """The kinds of sibling that usually follow a head."""
+    gaps = [run[1:] for run, following in pairwise(runs) if run[0].parent is following[0].parent]
+    if sum(any(box.size for box in gap) for gap in gaps) <= len(gaps) * _MOST_GAPS:
+        return set()
+    counts = Counter(part for gap in gaps for part in set(map(_part, gap)))
+    return {part for part, count in counts.items() if count > len(gaps) * _USUAL_PART}
+
+
+def _while_usual(run: list[Box], parts: set[str]) -> list[Box]:
+    if not parts:
+        return run[:1]
+    for at, box in enumerate(run[1:], 1):
+        if box.size and _part(box) not in parts:
+            return run[:at]
+    return run
+
+
+def _part(box: Box) -> str:
+    return " ".join((box.tag, *box.classes[:1]))
+
+
+def _is_header(item: Box) -> bool:
+    if item.tag != "tr" or not item.size or not item.parent:
+        return False
+    is_all_th = len(item.children) > 1 and all(cell.tag == "th" for cell in item.children)
+    return item.parent.tag == "thead" or is_all_th
+
+
+def _without_captions(tree: Tree, items: list[Box]) -> list[Box]:
+    """A row without a link may be an entry that has none yet. It is a caption only if it is also unlike the others."""
+    if len(items) < 2:
+        return items
+    usual_texts = median_low(item.texts for item in items)
+    are_linked = sum(item.links > 0 for item in items) * 2 >= len(items)
+    are_dated = sum(item.dates > 0 for item in items) * 2 >= len(items)
+    is_first = {item: before.parent is not item.parent for before, item in pairwise(items)}
+    bare = {item: tree.text_of(item) for item in items if not item.links and not item.dates}
+    repeats = Counter(bare.values())
+
+    def is_caption(item: Box) -> bool:
+        if item.links:
+            return False
+        if item.texts * (3 - are_linked) <= usual_texts:
+            return True
+        if item not in bare or not (are_linked or are_dated):
+            return False
+        return repeats[bare[item]] > 1 or (item.tag == "tr" and is_first.get(item, True) and not _has_digit(bare[item]))
+
+    return [item for item in items if not is_caption(item)]
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
+def _hashed(text: str, before: int) -> int:
+    return crc32(text.encode(errors="replace"), before)

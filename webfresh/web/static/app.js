@@ -1,4 +1,4 @@
-// What every page has: results without a reload, search as you type, and keys.
+// What every page has: results without a reload, search as you type, ticks that follow jobs, and keys.
 
 export const all = (selector, scope = document) => [...scope.querySelectorAll(selector)];
 export const one = (selector, scope = document) => scope.querySelector(selector);
@@ -16,6 +16,26 @@ const served = new Map(all("[data-live]").map((part) => [part.id, part.innerHTML
 let generation = Number(one("[data-generation]").dataset.generation);
 let latest = 0;
 
+// Each entry of the browser's history has its own ticks, by job.
+const remember = (state, address) => history.replaceState({ ...history.state, ...state }, "", address);
+
+function showTicks() {
+  const { jobs = [], matches } = history.state ?? {};
+  const boxes = all("[type=checkbox][name=job]");
+  const everything = one("[name=all]");
+  if (everything) everything.checked = everything.value === matches;
+  for (const box of boxes) box.checked = everything?.checked || jobs.includes(box.value);
+  for (const page of all("[data-page]")) page.checked = boxes.length > 0 && boxes.every((box) => box.checked);
+}
+
+function tick(target) {
+  const boxes = all("[type=checkbox][name=job]");
+  if (target.name !== "job") for (const box of boxes) box.checked = target.checked;
+  const matches = target.name === "all" && target.checked ? target.value : null;
+  remember({ jobs: boxes.filter((box) => box.checked).map((box) => box.value), matches });
+  showTicks();
+}
+
 // Swaps the parts that differ from what was last served, and keeps what is ticked, open and in focus.
 async function refresh() {
   const turn = ++latest;
@@ -28,14 +48,13 @@ async function refresh() {
     if (!fresh || fresh.innerHTML === served.get(part.id)) continue;
     served.set(part.id, fresh.innerHTML);
     const name = (each) => each.getAttribute("href") ?? each.value ?? each.closest(".card")?.id + each.firstChild?.textContent;
-    const ticked = all("[type=checkbox]:checked", part).map(name);
     const open = all("details[open]", part).map(name);
     const focused = part.contains(document.activeElement) && name(document.activeElement);
     part.replaceChildren(...fresh.childNodes);
-    for (const box of all("[type=checkbox]", part)) box.checked = ticked.includes(name(box));
     for (const details of all("details", part)) details.open ||= open.includes(name(details));
     all("a, button, input:not([type=hidden])", part).find((each) => name(each) === focused)?.focus({ preventScroll: true });
   }
+  showTicks();
   markRead();
 }
 
@@ -57,15 +76,27 @@ async function poll() {
 }
 
 document.addEventListener("input", ({ target }) => {
-  if (target.matches("[data-all]")) {
-    for (const box of all("[name=job]")) box.checked = target.checked;
+  if (target.form?.matches(".choosable")) {
+    tick(target);
+  } else if (target.form?.id === "edit") {
+    target.form.dataset.unsaved = "";
   } else if (target.form?.matches("[data-instant]")) {
-    history.replaceState(null, "", `?${new URLSearchParams(new FormData(target.form))}`);
+    remember({}, `?${new URLSearchParams(new FormData(target.form))}`);
     refresh();
   }
 });
 
+// The second click of a double click may land on the next page, where Pause has become Resume.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button:not([type=button]), a")) event.preventDefault();
+});
+
+addEventListener("beforeunload", (event) => one("[data-unsaved]") && event.preventDefault());
+addEventListener("pageshow", ({ persisted }) => (persisted && served.size > 1 ? refresh() : showTicks()));
+
 document.addEventListener("submit", ({ target, submitter }) => {
+  delete target.dataset.unsaved;
+  if (target.closest("#list")) sessionStorage.place = JSON.stringify([location.search, scrollY]);
   if (!target.dataset.busy || !submitter) return;
   const label = submitter.textContent;
   const show = (text, disabled) => Object.assign(submitter, { textContent: text, disabled });
@@ -104,6 +135,13 @@ if (mistaken) {
 
 const address = new URL(location);
 address.searchParams.delete("done");
-history.replaceState(null, "", address);
+remember({}, address);
+showTicks();
+if (one("#list") && sessionStorage.place) {
+  const [search, top] = JSON.parse(sessionStorage.place);
+  const filled = (query) => String([...new URLSearchParams(query)].filter(([, value]) => value));
+  if (filled(search) === filled(address.search)) scrollTo(0, top);
+  delete sessionStorage.place;
+}
 markRead();
 setTimeout(poll, 500);

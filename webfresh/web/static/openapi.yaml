@@ -41,11 +41,13 @@ paths:
       responses: &done {"200": {description: Done}, default: *error}
   /jobs:
     get:
-      summary: The jobs, in the order of the job file
+      summary: The jobs, by default in the order of the job file
       parameters:
         - {name: q, in: query, description: "Words of the name, URL or tags", schema: *text}
         - {name: tag, in: query, schema: *text}
         - {name: show, in: query, schema: {enum: [all, unread, failing, disabled]}}
+        - {name: sort, in: query, schema: {enum: [file, name, state, figure, changed, checked, next]}}
+        - {name: reverse, in: query, schema: {type: boolean}}
         - {name: offset, in: query, schema: *integer}
         - *limit
       responses:
@@ -63,7 +65,7 @@ paths:
   /jobs/actions:
     post:
       summary: Act on one job or several
-      description: "`check` returns at once; the result follows. `delete` removes the history too."
+      description: "`check` returns at once; the result follows. Its `not_checked` has the jobs that are `paused`, or whose site is `busy`."
       requestBody: {content: {application/json: {schema: {required: [action, jobs], properties: {action: {enum: [check, pause, resume, delete, read]}, jobs: *texts}}}}}
       responses: *done
   /jobs/{id}:
@@ -77,7 +79,7 @@ paths:
       requestBody: {content: {application/json: {schema: {required: [keys], properties: {keys: {type: [object, string]}, revision: *text}}}}}
       responses: *with_job
     delete:
-      summary: Remove a job and its history
+      summary: Remove a job
       responses: *done
   /jobs/{id}/versions:
     parameters: [*id]

@@ -16,7 +16,8 @@ const STYLE = `
 const BASE = "@layer webfresh { body { margin: 16px 24px; font: 15px/1.5 system-ui, sans-serif } td, th { padding: 2px 8px } }";
 
 const element = (number) => one(`[data-webfresh="${number}"]`, frame.contentDocument);
-const parts = () => [...all("#parts [name=only]"), ...all("#parts [name=without]")].filter((part) => part.value.trim());
+const parts = () => [...all("#parts [name=only]:enabled"), ...all("#parts [name=without]")].filter((part) => part.value.trim());
+const filter = () => one("[name=filter]:checked").value;
 let found = new Map(); // for each part, the numbers of its elements
 let latest = 0;
 
@@ -34,12 +35,13 @@ function mark() {
 
 async function preview() {
   const turn = ++latest;
+  for (const part of all("#parts [name=only]")) part.disabled = filter() === "html2text"; // the whole page
   const chosen = parts();
   const of = (name) => chosen.filter((part) => part.name === name).map((part) => part.value);
   const usual = one("[name=filter][value=content]");
-  if (usual) usual.nextSibling.textContent = of("only").length ? "Picked parts" : "Main content";
+  if (usual) usual.nextSibling.textContent = one("#parts [name=only]") ? "Picked parts" : "Main content";
   output.setAttribute("aria-busy", "true");
-  const choice = { filter: one("[name=filter]:checked").value, only: of("only"), without: of("without") };
+  const choice = { filter: filter(), only: of("only"), without: of("without") };
   const answer = await call(`${sample}/preview`, choice).catch((error) => ({ error, elements: [] }));
   if (turn !== latest) return;
   found = new Map(answer.elements.map((numbers, at) => [chosen[at], numbers]));
@@ -57,7 +59,8 @@ async function pick(where, part) {
       part = Object.assign(one("#parts li:last-child input"), { name: form.elements.mode.value });
     }
     part.value = selector;
-    if (["price", "feed"].includes(one("[name=filter]:checked").value)) one("[name=filter]").checked = true;
+    const takesNoPart = ["price", "feed"].includes(filter()) || (filter() === "html2text" && part.name === "only");
+    if (takesNoPart) one("[name=filter]").checked = true;
     await preview();
   } catch (error) {
     show(error.message, true);
@@ -82,6 +85,7 @@ function attach() {
   page.addEventListener("mouseout", ({ target }) => target.removeAttribute("data-hovered"));
   page.addEventListener("click", (event) => {
     event.preventDefault();
+    if (event.detail > 1) return;
     const number = Number(event.target.closest("[data-webfresh]").dataset.webfresh);
     const [again] = [...found].find(([, numbers]) => numbers.includes(number)) ?? [];
     again ? remove(again) : pick(number);

@@ -1,0 +1,129 @@
+"""Reads a list from wherever it is: a page, JSON, JSON in a page's script, or HTML in a JSON string."""
+
+import json
+import re
+from collections import Counter
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from msgspec.structs import replace
+
+from webfresh.extract.feeds import marks
+from webfresh.extract.feeds.fields import steady
+from webfresh.extract.json_data import load_json
+from webfresh.extract.lists import DATE, METHOD, Choice, Paths, json_lists
+from webfresh.extract.lists.html_lists import HtmlList
+from webfresh.extract.payload import Payload
+from webfresh.model.entries import Entries, Item, Place
+from webfresh.util import jsontext
+
+_JSON = re.compile(r"""\s*(?:\{\s*["}]|\[\s*[-\[\]{"0-9]|"\s*(?:\\[nrt]\s*)*<)""")
+_ASSIGNED = re.compile(r"""(?:^\s*|(?P<name>\w+)["']?\]?\s*=\s*)(?=\[?\s*\{\s*")""")
+_MOST_ASSIGNMENTS = 5  # of a script, that are tried as JSON
+_CHANGING_NAME = re.compile(r"(?<![a-z])(?:latest|current|newest|today|aktuell)", re.I)
+_FILE = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|csv|zip|txt|mp[34])$", re.I)
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_SLUG_WORDS = 3  # an address with so many is about one thing
+
+
+class Source:
+    """A document that has a list in it."""
+
+    def __init__(self, payload: Payload) -> None:
+        self._payload = payload
+        self._text = payload.text
+        self._is_json = bool(_JSON.match(self._text))
+        self._memory = marks.recall(payload.memory)
+        self._last = self._memory.place or Place(method=METHOD)
+
+    def entries(self, paths: Paths) -> Entries:
+        """Still without their text."""
+        if self._reads_json(paths):
+            found = json_lists.read_json(self._values, self._payload.url, paths, self._last)
+        else:
+            found = self._html.entries(paths)
+        sharing = Counter(item.link for item in found.items)
+        return replace(found, items=[_identified(item, sharing[item.link]) for item in found.items])
+
+    def choices(self) -> list[Choice]:
+        """The list that is found, and then any others that are about as likely to be meant."""
+        if not self._reads_json(Paths()):
+            return self._html.choices()
+        choices = json_lists.choices(self._values, self._payload.url)
+        if self._is_json:
+            return choices
+        return choices[:1]  # a selector does not reach into scripts
+
+    def is_subject(self) -> bool:
+        """Whether the list is what a page is about, and not just something that it has."""
+        return self._html.is_subject()
+
+    def _reads_json(self, paths: Paths) -> bool:
+        """A list stays in the form in which it was found. At first, the document's own form goes before the other."""
+        if paths.selector:
+            return self._is_json and not isinstance(self._values[0], str)
+        if self._last.groups and self._last.method == METHOD:
+            return json_lists.is_path(self._last.groups[0])
+        if self._is_json:
+            return not self._markup or json_lists.has_clear_list(self._values[0]) or not self._html.found
+        return not self._html.is_clear() and json_lists.has_clear_list(self._values[0])
+
+    @cached_property
+    def _values(self) -> list[Any]:
+        if self._is_json:
+            values: list[Any] = load_json(self._text, jsontext.read_all)
+            return values
+        return [_data_in_scripts(self._html)]
+
+    @cached_property
+    def _markup(self) -> str:
+        if not self._is_json:
+            return self._text
+        if len(self._values) > 1 and not isinstance(self._values[0], str):
+            return ""
+        return "".join(map(json_lists.markup_in, self._values))
+
+    @cached_property
+    def _html(self) -> HtmlList:
+        return HtmlList(self._markup, self._payload, self._memory)
+
+
+def _data_in_scripts(html: HtmlList) -> dict[str, Any]:
+    """The JSON that each script is or assigns, by its name."""
+    found: dict[str, Any] = {}
+    for script in html.page.scripts:
+        code = script.text()
+        for start, _ in zip(_ASSIGNED.finditer(code), range(_MOST_ASSIGNMENTS), strict=False):
+            with suppress(ValueError, RecursionError):
+                value, _ = json.JSONDecoder().raw_decode(code, start.end())
+                name = start["name"] or script.id or "script"
+                while name in found:
+                    name += "_"
+                found[name] = value
+                break
+    return found
+
+
+def _identified(item: Item, sharing: int) -> Item:
+    """Says how far an item's link can stand for the id that it lacks."""
+    if item.id_by != "source" or item.id != item.link:
+        return item
+    if sharing > 1:
+        return replace(item, id_by="link")
+    if _may_be_reused(item.link, item.title):
+        return replace(item, key=" ".join((item.link, item.title, *DATE.findall(item.text))))
+    return item
+
+
+def _may_be_reused(link: str, title: str) -> bool:
+    """Whether the address is one like `latest.pdf`, which does not say what entry it is for."""
+    name = steady(link)[1].rpartition("/")[2]
+    words = _WORD.findall(name.lower())
+    if any(map(str.isdigit, _FILE.sub("", name))):
+        return False
+    if _FILE.search(name):
+        return True
+    if len(words) > _SLUG_WORDS:
+        return False
+    return bool(_CHANGING_NAME.search(name)) or not any(word in title.lower() for word in words)
