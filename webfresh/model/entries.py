@@ -52,6 +52,7 @@ class Place(Struct, frozen=True):
     groups: list[str] = []  # paths in JSON, fingerprints of paths in HTML; the main one first
     score: float = 0  # the best that the list has had
     other_links: list[int] = []  # hashes of the page's links outside it
+    other_texts: list[int] = []  # and of its texts there
     columns: list[str] = []  # where the items have their titles and links
     method: int = 1  # of naming and scoring lists; the rest means nothing to another
 

@@ -29,7 +29,7 @@ _FORMATTING = frozenset(("", "b", "strong", "em", "i", "u", "mark", "font", "sup
 # What a link says when it has no title of its own.
 _CALL = re.compile(
     r"\W*(?:(?:read|learn|see|view|show|continue|find out|click|more|download|apply)\b.{0,20}"
-    r"|details?|pdf|html|docx?|link|here|open|mehr.{0,12}|weiter.{0,8}|lire.{0,12}|leer.{0,6})\W*",
+    r"|https?://\S+|agenda|minutes|video|details?|pdf|html|docx?|link|here|open|mehr.{0,12}|weiter.{0,8}|lire.{0,12}|leer.{0,6})\W*",
     re.I,
 )
 _BYLINE = re.compile(r"/(?:tags?|categor\w+|authors?|users?|members?|profile)/|share|bookmark|login", re.I)
@@ -71,8 +71,10 @@ def read_cards(tree: Tree, items: list[Box], known: list[str]) -> tuple[list[Car
         if len(title) > LONGEST_TITLE:
             title = one_line(title, LONGEST_TITLE)
         cards.append(Card(item, title, link.href, text, _date(tree, item)))
-    taken = Counter(filter(None, title_columns + link_columns))
-    return cards, [column for column, _ in taken.most_common(_KNOWN_COLUMNS)]
+    taken = Counter([*title_columns, *filter(None, link_columns)])
+    # The first stay, since a list that is short for a while shows its columns less well.
+    columns = dict.fromkeys([*known[:_KNOWN_COLUMNS], *(column for column, _ in taken.most_common(_KNOWN_COLUMNS))])
+    return cards, list(columns)
 
 
 def _parts(item: Box) -> Parts:
@@ -105,6 +107,8 @@ def _column_values(rows: list[Parts], value_of: Callable[[list[Box]], float]) ->
 def _best(parts: Parts, values: dict[str, float], known: list[str], least: float) -> str:
     """The first of the best columns; empty if none is good enough."""
     best = ""
+    if best in known:
+        least *= _HABIT
     for column in parts:
         value = values[column]
         if column in known:
@@ -118,9 +122,15 @@ def _best(parts: Parts, values: dict[str, float], known: list[str], least: float
 def _title_value(tree: Tree, column: list[Box]) -> float:
     """About 0.2 for a word that every item has, 1 for a line of its own, and 2 for a linked heading."""
     texts = [tree.text_of(box) for box in column]
-    variety = len(set(texts)) / len(texts)
     values = [_value_as_title(tree, box, text) for box, text in zip(column, texts, strict=True)]
-    return sum(values) / len(values) * (0.25 + 0.75 * variety)
+    return sum(values) / len(values) * (0.25 + 0.75 * _variety(texts))
+
+
+def _variety(texts: list[str]) -> float:
+    """0 if all are the same, and 1 if no two are."""
+    if len(texts) == 1:
+        return 1
+    return (len(set(texts)) - 1) / (len(texts) - 1)
 
 
 def _value_as_title(tree: Tree, box: Box, text: str) -> float:

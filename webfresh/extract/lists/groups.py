@@ -110,6 +110,10 @@ class Layout:
             box = box.parent
         return self._settings[box.start]
 
+    def text_hash(self, box: Box) -> int:
+        """Of a text, together with where it stands."""
+        return _hashed(box.text, self.setting_of(box).path)
+
     @cached_property
     def content_size(self) -> int:
         """The bytes of text that are neither navigation nor beside the content."""

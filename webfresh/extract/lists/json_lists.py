@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from math import log
 from typing import Any
@@ -48,6 +49,7 @@ _BESIDE = re.compile(
 )
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 _WORDS = re.compile(r"[^\W\d_]{2,}")
+_ANCHOR = re.compile(r"""\s*<a\s[^<>]*?href=["']([^"'<>]+)""", re.I)  # a value that is a link in HTML
 _PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.A)
 Fields = dict[str, str]  # a record's values by their paths
 
@@ -138,7 +140,7 @@ def has_clear_list(value: Any) -> bool:
 
 def is_path(group: str) -> bool:
     """Whether a remembered group is of JSON, and not of HTML."""
-    return group[:1] in ("", ".")
+    return group[:1] in ("", ".", "(")
 
 
 def _ranked(value: Any) -> list[Records]:
@@ -150,7 +152,7 @@ def _ranked(value: Any) -> list[Records]:
 
 
 def markup_in(value: Any, depth: int = _RECORD_DEPTH) -> str:
-    """The longest string outside any array that is HTML with links, as a page's "Load more" gets it."""
+    """The longest string outside any array that is HTML, as a page's "Load more" gets it."""
     if isinstance(value, str) and value.lstrip().startswith("<") and "</" in value:
         return storable(value)
     if isinstance(value, dict) and depth:
@@ -189,7 +191,7 @@ def _main_list(value: Any, last: Place) -> tuple[list[Records], Place, bool]:
 
 def _arrays(value: Any, path: str, depth: int) -> Iterator[tuple[str, list[Any]]]:
     if isinstance(value, list):
-        if not path or not value or isinstance(value[0], dict):
+        if not path or not value or isinstance(value[0], dict) or _is_table_row(value[0]):
             yield path, value
         inner = [(f"{path or '.'}[]", row) for row in value]
     elif isinstance(value, dict) and _is_keyed(value):
@@ -201,13 +203,24 @@ def _arrays(value: Any, path: str, depth: int) -> Iterator[tuple[str, list[Any]]
         inner = [
             (_step(path, key), each)
             for key, each in value.items()
-            if isinstance(each, list | dict) and key.lower() not in ("error", "errors")
+            if isinstance(each, list | dict | str) and key.lower() not in ("error", "errors")
         ]
+    elif isinstance(value, str) and value.startswith(('[{"', '{"')):  # ASP.NET puts its JSON into a string
+        inner = []
+        with suppress(ValueError, RecursionError):
+            inner = [(f"({path}|fromjson)", json.loads(value))]
     else:
         return
     for inner_path, each in inner:
         if depth:
             yield from _arrays(each, inner_path, depth - 1)
+
+
+def _is_table_row(value: Any) -> bool:
+    """Whether it is the cells of a row, as scripts that draw tables are sent them."""
+    if not isinstance(value, list) or any(isinstance(cell, list | dict) for cell in value):
+        return False
+    return len(value) > 1 and any(isinstance(cell, str) for cell in value)
 
 
 def _step(path: str, key: str) -> str:
@@ -235,6 +248,8 @@ def _keyed_rows(value: dict[str, Any]) -> list[Any]:
 
 
 def _fields(row: Any, *, nested_lists: bool = True) -> Fields:
+    if _is_table_row(row):
+        row = {str(column): cell for column, cell in enumerate(row, 1)}
     if not isinstance(row, dict):
         text = _shown(row)
         if text.startswith(("http://", "https://")):
@@ -253,6 +268,9 @@ def _fields(row: Any, *, nested_lists: bool = True) -> Fields:
             while path in fields:
                 path += "'"
             fields[path] = _shown(value)
+            anchor = _ANCHOR.match(fields[path])
+            if anchor:
+                fields[f"{path}.href"] = html.unescape(anchor[1])
     return fields
 
 
@@ -286,10 +304,11 @@ def _columns(records: list[Fields], known: list[str]) -> dict[str, str]:
 
 def _value_as_title(path: str, column: list[str]) -> float:
     value = 0.0
-    for text in column:
+    for written in column:
+        text = plain_text(written, start_only=True)
         words = sum(map(len, _WORDS.findall(text[: 2 * _TITLE])))
         is_phrase = " " in text or not text.isascii()
-        if is_phrase and not text.startswith(("[", "{")) and not _DATE.match(text):
+        if words and is_phrase and not text.startswith(("[", "{")) and not _DATE.match(text):
             value += min(1, words / _SHORT_TEXT) * min(1, _TITLE / len(text)) / len(column)
     return value * (1 + bool(_TITLE_NAME.search(path.lower()))) / (1 + path.count(".") / 4)
 

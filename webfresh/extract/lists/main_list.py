@@ -47,6 +47,7 @@ class LastSeen:
         if self.is_upgrade:
             self.place = Place(method=METHOD)
         self._beside = set(self.place.other_links)
+        self.other_texts = set(self.place.other_texts)
         self.hash = cache(lambda href: marks.link_hash(job, absolute(base, href)))
 
     def was_listed(self, href: str) -> bool:
@@ -95,12 +96,13 @@ def main_list(tree: Tree, last: LastSeen) -> Found | None:
     items = sorted(finder.items, key=lambda item: item.start)
     # The main group comes first, and one that is empty today stays.
     names = [group.name for group in (successor, rival) if group] + names + [group.name for group in finder.groups]
-    others = {last.hash(box.href) for box in tree.boxes if box.href and not finder.holds(box)}
-    others -= {last.hash(href) for href in finder.hrefs}
+    outside = [box for box in tree.boxes if (box.href or box.text) and not finder.holds(box)]
+    other_links = {last.hash(box.href) for box in outside if box.href} - set(map(last.hash, finder.hrefs))
     place = Place(
         list(dict.fromkeys(names))[:_MOST_GROUPS],
         max(best.score, last.place.score),
-        other_links=sorted(others),
+        other_links=sorted(other_links),
+        other_texts=sorted({layout.text_hash(box) for box in outside if box.text}),
         method=METHOD,
     )
     plausible = [group for group in groups if group.score > best.score - PLAUSIBLE and finder.is_free(group)]
@@ -145,7 +147,7 @@ class _Finder:
         return self.is_free(group) and not self._was_beside(group)
 
     def add(self, group: Group) -> None:
-        items = [item for item in group.items if not self._is_taken(item)]
+        items = [item for item in group.items if not (self._is_taken(item) or self._stood_outside(item))]
         if items:
             self.groups.append(group)
             self._take(items)
@@ -191,7 +193,9 @@ class _Finder:
             if not self._is_placed_like(box, best) or (box.href and self._last.was_beside(box.href)):
                 continue
             if self._belongs(box, sections.peer_heading(box)):
-                self._take([self._item_around(box, sections)])
+                item = self._item_around(box, sections)
+                if not self._stood_outside(item):
+                    self._take([item])
         return sections
 
     def _belongs(self, box: Box, heading: str) -> bool:
@@ -262,9 +266,18 @@ class _Finder:
             return False
         return all(link.href in self.hrefs for link in self._tree.links_in(item))
 
+    def _stood_outside(self, item: Box) -> bool:
+        """Whether it stood just here before, and was no item. In a short list, a caption looks like one."""
+        if not item.size or not self._last.other_texts:
+            return False
+        boxes = self._tree.within(item)
+        if any(box.text and self._layout.text_hash(box) not in self._last.other_texts for box in boxes):
+            return False
+        return all(self._last.was_beside(box.href) for box in boxes if box.href)
+
     def _is_old_neighbour(self, item: Box) -> bool:
         links = [link.href for link in self._tree.links_in(item) if link.href not in self.hrefs]
-        return bool(links) and all(map(self._last.was_beside, links))
+        return self._stood_outside(item) or (bool(links) and all(map(self._last.was_beside, links)))
 
     def _known(self, group: Group) -> int:
         """How many of its sample were entries of the list."""

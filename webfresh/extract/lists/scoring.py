@@ -1,48 +1,57 @@
 """How much a group reads like its page's main list: a weighted sum of its traits.
 
-The weights are a logistic fit to labelled pages, so a lead of 1 makes a group about e times as likely as another.
+The weights were set on model-labelled pages. Only the differences between scores mean anything.
 """
 
 import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 from math import log
 from statistics import median_low
 
-from webfresh.extract.lists.boxes import likeness
-from webfresh.extract.lists.groups import LONGEST_CARD, RECORD_TAGS, SEPARATORS, Group, Layout
+from webfresh.extract.lists.boxes import Box, Tree, likeness
+from webfresh.extract.lists.groups import LONGEST_CARD, RECORD_TAGS, SAMPLE, SEPARATORS, Group, Layout
 
 WEIGHTS = {
+    # How much there is
     "length": 0.5,
+    "share": 1.4,  # of the page's content
     "alone": -3.1,
-    "share": 1.4,
-    "words": 0.5,
-    "oversize": 0.1,
+    "pair": -1.0,  # any two columns of a layout are one
+    "whole page": -4.0,  # the only item is too long for an entry, or has the page's own heading
+    # What an item says
+    "words": 0.5,  # that no other item has
     "fields": 0.8,
+    "oversize": 0.1,
+    "heading": 0.5,
+    "dated": 2.6,
+    "many dates": -1.5,
+    # Where it leads
+    "own link": 1.9,
+    "headline": 1.8,
+    "numbered link": 1.0,
+    "many links": -1.7,
+    # How the items compare
     "variety": 1.8,
     "likeness": 3.0,
     "unevenness": -1.1,
-    "own link": 1.9,
-    "many links": -1.7,
-    "headline": 1.8,
-    "numbered link": 1.0,
-    "dated": 2.6,
-    "many dates": -1.5,
-    "heading": 0.5,
+    # Their markup
     "row": 2.4,
     "article": 0.8,
     "classed": 0.7,
     "cell": -1.1,
     "prose": -1.3,
-    "spanning": -1.4,
+    "spanning": -1.4,  # an item is several siblings
+    # Where they stand
+    "main": 1.5,
     "navigation": -4.4,
     "aside": -1.1,
     "hidden": -1.4,
-    "main": 1.5,
-    "field": -1.7,
-    "section": -4.5,
-    "holder": -2.8,
+    "field": -1.7,  # each is a part of a larger item
+    "holder": -2.8,  # each holds several entries
+    "section": -4.5,  # and not always as many
 }
 LEAST_SCORE = 8  # of a list
 CLEAR_SCORE = 11.5  # of one that is no accident of the layout
@@ -79,12 +88,18 @@ def traits_of(layout: Layout) -> list[dict[str, float]]:
         if len(inner.items) >= len(outer.items) * _MOST:
             traits[inner]["field"] = max(traits[inner]["field"], traits[outer]["likeness"] * regularity)
         if len(inner.items) > len(outer.items) * _SEVERAL:
-            like_entries = (max(inner.linked_share, inner.dated_share) * traits[inner]["likeness"]) ** 3
-            like_entries *= min(1, traits[inner]["words"] / log(_HEADLINE / 2)) ** 3
-            holding = like_entries * min(1, inner.size / (outer.size + 1) / _FILLED) ** 2
+            filling = min(1, inner.size / (outer.size + 1) / _FILLED)
+            holding = _as_entries(inner, traits[inner]) ** 3 * filling**2
             traits[outer]["holder"] = max(traits[outer]["holder"], holding)
             traits[outer]["section"] = max(traits[outer]["section"], holding * (1 - regularity))
     return list(traits.values())
+
+
+def _as_entries(group: Group, traits: dict[str, float]) -> float:
+    """From 0 to 1. Entries say something, and each is like the next, as the fields of one entry are not."""
+    neighbours = [likeness(item.shape, following.shape) for item, following in pairwise(group.items[:SAMPLE])]
+    wording = max(traits["heading"] * group.linked_share, min(1, traits["words"] / log(_HEADLINE / 2)))
+    return max(group.linked_share, group.dated_share) * wording * sum(neighbours) / len(neighbours)
 
 
 def _own_traits(group: Group, content_size: int) -> dict[str, float]:
@@ -103,6 +118,8 @@ def _own_traits(group: Group, content_size: int) -> dict[str, float]:
     return {
         "length": log(min(len(group.items), _LONG_LIST)),
         "alone": len(group.items) == 1,
+        "pair": len(group.items) == 2,
+        "whole page": len(group.items) == 1 and _is_page(tree, sample[0]),
         "share": min(1, group.size / (content_size + 1)) ** 0.5,
         "words": mean(log(1 + min(size, _CARD)) for size in own_sizes),
         "oversize": mean(_excess(item.size, LONGEST_CARD) for item in sample),
@@ -131,6 +148,10 @@ def _own_traits(group: Group, content_size: int) -> dict[str, float]:
         "section": 0,
         "holder": 0,
     }
+
+
+def _is_page(tree: Tree, box: Box) -> bool:
+    return box.size > LONGEST_CARD or any(each.tag == "h1" and not each.links for each in tree.within(box))
 
 
 def _excess(count: int, usual: int) -> float:
