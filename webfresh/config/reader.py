@@ -14,8 +14,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from webfresh.config.nodes import Node, Pairs
+from webfresh.config.nodes import Node, Pairs, Source
 from webfresh.config.plugins import Plugins
+from webfresh.errors import ConfigError
 from webfresh.model.values import Parsed, Role, normal
 
 INVALID: Any = object()
@@ -130,17 +131,31 @@ class Reader:
             is_escaped, name = match.groups()
             if is_escaped:
                 return match[0][1:]
-            if name not in os.environ:
+            try:
+                value = variable(name)
+            except ValueError:
                 if self.needs_variables:
-                    raise ValueError(f"the environment variable {name} is not set")
+                    raise
                 return match[0]
-            value = os.environ[name].rstrip("\r\n")  # as left by a file of variables saved on Windows
             self.secrets.append((name, value))
             if in_url and _is_in_login_or_query(text[: match.start()], text[match.end() :]):
                 return quote(os.fsencode(value), safe="")
             return value
 
         return _VARIABLE.sub(value_of, text)
+
+
+def variable(name: str) -> str:
+    """From the environment, or else from the file that `NAME_FILE` names, as containers are given secrets."""
+    if name in os.environ:
+        return os.environ[name].rstrip("\r\n")  # as left by a file of variables saved on Windows
+    path = os.environ.get(f"{name}_FILE", "").strip()
+    if not path:
+        raise ValueError(f"the environment variable {name} is not set, nor is {name}_FILE")
+    try:
+        return Source.open(path).text.rstrip("\r\n")
+    except ConfigError as error:
+        raise ValueError(f"{name}_FILE: {error}") from None
 
 
 def _is_in_login_or_query(before: str, after: str) -> bool:
