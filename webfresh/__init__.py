@@ -7,6 +7,7 @@ from webfresh.version import __version__
 
 if TYPE_CHECKING:
     from webfresh.api import History, build, load, preview, run
+    from webfresh.api.channels import ChannelStatus, add_channel, channel_statuses, remove_channel
     from webfresh.api.editor import Editor
     from webfresh.config.load import JobList
     from webfresh.errors import (
@@ -29,10 +30,10 @@ if TYPE_CHECKING:
     from webfresh.notify.channel import Message
 
 __all__ = [
-    "BusyError", "ChannelDown", "CheckError", "ClusterError", "ConfigError", "DatabaseError", "DeliveryError",
-    "Editor", "Entry", "Event", "History", "Job", "JobList", "Message", "MessageRefused", "MinorChange",
-    "NothingMatched", "Result", "Standing", "TimelineEntry", "Version", "WebfreshError", "__version__", "build", "load",
-    "preview", "run",
+    "BusyError", "ChannelDown", "ChannelStatus", "CheckError", "ClusterError", "ConfigError", "DatabaseError",
+    "DeliveryError", "Editor", "Entry", "Event", "History", "Job", "JobList", "Message", "MessageRefused",
+    "MinorChange", "NothingMatched", "Result", "Standing", "TimelineEntry", "Version", "WebfreshError", "__version__",
+    "add_channel", "build", "channel_statuses", "load", "preview", "remove_channel", "run",
 ]  # fmt: skip
 _HOMES = (
     "errors",
@@ -43,6 +44,7 @@ _HOMES = (
     "notify.channel",
     "api",
     "api.editor",
+    "api.channels",
 )
 
 

@@ -236,7 +236,7 @@ def test_notification_urls_become_channels(wf, before):
     own, usual = "json://127.0.0.1:9/1", "json://127.0.0.1:9/2"
     store({"notification_urls": [own]}, {}, notification_urls=[usual])
     jobs = imported(wf).jobs
-    urls = yaml.safe_load(CONFIG.read_text())["report"]["apprise"]
+    urls = yaml.safe_load(CONFIG.read_text())["channels"]
     assert [[urls[name] for name in job["notify"]] for job in jobs] == [[own], [usual]]
     assert set(before.splitlines()) <= set(CONFIG.read_text().splitlines())
 
@@ -248,9 +248,10 @@ def test_a_muted_watch_keeps_its_channel_for_later(wf):
 
 
 def test_a_config_that_cannot_take_channels_stops_the_import_before_it_writes(wf):
-    wf.config(report={"apprise": ["json://127.0.0.1:9/0"]})
+    CONFIG.parent.mkdir(parents=True)
+    CONFIG.write_text("_shared: &shared {a: 'json://127.0.0.1:9/0'}\nchannels: *shared\n")
     store({"notification_urls": ["json://127.0.0.1:9/1"]})
-    assert "write apprise as indented `name: value` lines" in wf("--import-changedetection", "store", "-y").err
+    assert "channels cannot be added here" in wf("--import-changedetection", "store", "-y").err
     assert not Path("jobs.yaml").exists()
 
 

@@ -275,10 +275,11 @@ def test_no_page_shows_a_secret(start, site, wf, variables):
 )  # fmt: skip
 def test_a_channel_reaches_no_file_or_secret(variables, url):
     editor = restricted()
-    assert_forbidden(lambda: channels.add(editor, url))
+    assert_forbidden(lambda: channels.add_channel(editor, url))
     assert Path("config.yaml").read_text() == "{}\n"
 
 
 def test_a_channel_inherits_no_secret(variables):
     editor = restricted(config={"report": {"apprise": {"urls": ["json://127.0.0.1:9/a"], "subject": "${MINE}"}}})
-    assert_forbidden(lambda: channels.add(editor, "json://127.0.0.1:9/b"))
+    channels.add_channel(editor, "json://127.0.0.1:9/b")
+    assert SECRET not in editor.read().channels[-1].section.subject

@@ -309,20 +309,27 @@ class Service:
         with self._editing():
             self._editor.change(self.listed, [self._record(id).job], self.propose(id, number).keys)
 
-    def add_channel(self, url: str) -> str:
+    def channel_statuses(self) -> list[channels.ChannelStatus]:
+        return channels.channel_statuses(self.listed, self.archive)
+
+    def channel_users(self, name: str) -> list[Record]:
+        records = self.archive.records
+        return [_shown(records[job.index]) for job in channels.users_of(self.listed, self._channel(name))]
+
+    def add_channel(self, url: str, name: str = "") -> str:
         with self._editing():
             if any(job.command for job in self.listed.jobs):
                 raise Forbidden(
                     "alerts show a job's command, which may hold a secret; add the channel in the config file"
                 )
-            return channels.add(self._editor, url).name
+            return channels.add_channel(self._editor, url, name)
 
-    def remove_channel(self, name: str) -> None:
+    def remove_channel(self, name: str, instead: Sequence[str] | None = None) -> None:
         with self._editing():
-            channels.remove(self._editor, self._channel(name))
+            channels.remove_channel(self._editor, self.listed, self._channel(name).name, instead)
 
     def test_channel(self, name: str) -> None:
-        channels.send_test(self._channel(name), self.listed.style)
+        channels.send_test(self._channel(name), self.listed)
 
     def _channel(self, name: str) -> Channel:
         for channel in self.listed.channels:

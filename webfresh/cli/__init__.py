@@ -15,9 +15,10 @@ from webfresh.errors import WebfreshError
 _MODULES = {
     "run": "run",
     "serve": "serve",
-    "looking": "list errors test test_reporter export_opml",
+    "looking": "list errors test export_opml",
     "history": "changes diff dump_history test_differ",
     "edit": "add enable disable delete change_location ignore_change edit_jobs edit_config",
+    "channels": "channels add_channel remove_channel test_reporter",
     "imports": "import_opml import_history import_changedetection",
     "upkeep": "delete_snapshot rollback_database clean_database gc_database",
     "setup": "install_browser print_timer schema features",

@@ -51,6 +51,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     args.names += rest  # those that follow an option
     if args.containing is not None and (args.action != "add" or not args.containing.strip()):
         parser.error("--containing takes a text, and goes with --add")
+    if args.instead and args.action != "remove_channel":
+        parser.error("--instead goes with --remove-channel")
     if args.serve is not None and args.action not in ("run", "demo", "print_timer"):
         parser.error(f"--serve cannot be combined with {flag_of(args.action)}")
     if args.public_url and args.serve is None:
@@ -131,7 +133,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.set_defaults(action="run", value=None)
     parser.add_argument("names", nargs="*", help=argparse.SUPPRESS)
-    for add_group in (_files, _running, _output, _looking, _editing, _upkeep, _setup):
+    for add_group in (_files, _running, _output, _looking, _editing, _channels, _upkeep, _setup):
         add_group(parser)
     return parser
 
@@ -226,7 +228,6 @@ def _looking(parser: argparse.ArgumentParser) -> None:
     )
     add("--diff", "a job's last change; FROM and TO may follow, as versions or dates", "JOB")
     add("--dump-history", "every stored version of a job", "JOB")
-    add("--test-reporter", "send a sample alert through a channel", "NAME")
     add("--export-opml", "the feed jobs as OPML", "FILE", nargs="?")
 
 
@@ -243,6 +244,15 @@ def _editing(parser: argparse.ArgumentParser) -> None:
     add("--import-opml --import-urls", "append a job for each address in this OPML file or list of URLs", "FILE")
     add("--import-history", "read the history of webchanges or urlwatch", "DB")
     add("--import-changedetection", "take over the watches of a changedetection.io folder or backup", "PATH")
+
+
+def _channels(parser: argparse.ArgumentParser) -> None:
+    add = _group(parser, "channels", action=_Action)
+    add("--channels", "each channel's last delivery, last error and pending alerts")
+    add("--add-channel", "add one under this name, for the webhook or Apprise URL that follows", "NAME")
+    add("--test-reporter", "send a sample alert through one", "NAME")
+    add("--remove-channel", "remove one from the config", "NAME")
+    add("--instead", "with that: what its jobs use instead, or stdout; may be repeated", "NAME", action="append")
 
 
 def _upkeep(parser: argparse.ArgumentParser) -> None:

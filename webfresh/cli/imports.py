@@ -17,6 +17,7 @@ from webfresh.compat.url_lists import read_list
 from webfresh.config import editing
 from webfresh.config.load import JobList, make_jobs, read_jobs
 from webfresh.config.nodes import Source
+from webfresh.config.spans import Uneditable
 from webfresh.errors import ConfigError, DeliveryError
 from webfresh.store.archive import Archive
 from webfresh.util.text import one_line, plural
@@ -76,7 +77,7 @@ def do_import_changedetection(args: Namespace) -> int:
         drafts = _valid(new, args)
         config = Source.open_or_new(loading.config_file(args))
         present = {each.section.destination(): each.name for each in listed.channels}
-        offered = _offered(drafts, present, {part for each in listed.channels for part in each.name.split("/")})
+        offered = _offered(drafts, present, set().union(*(each.names for each in listed.channels)))
         _print_plan(store, path, new, len(drafts))
         if offered:
             # By name alone, since any part of such a URL may be a secret.
@@ -199,10 +200,14 @@ def _route(drafts: list[Draft], channels: dict[str, str]) -> None:
 
 
 def _add_channels(args: Namespace, config: Source, offered: dict[str, str]) -> None:
-    data = editing.with_apprise_urls(config, {name: without_variables(url) for url, name in offered.items()}).data
-    read_jobs([], Source(config.name, config.path, data), args.hooks, None)
-    _create_private(config.name)
-    editing.save(config, data)
+    new = config
+    try:
+        for url, name in offered.items():
+            new = editing.with_setting(new, ["channels", name], without_variables(url))
+    except Uneditable as error:
+        raise ConfigError(f"{config.name}: channels cannot be added here; {error}, and try again") from None
+    read_jobs([], new, args.hooks, None)
+    editing.save(config, new.data, private=True)
 
 
 def _append(args: Namespace, path: str, drafts: list[Draft]) -> JobList:

@@ -1,4 +1,4 @@
-"""The actions that look at jobs and channels, and store nothing."""
+"""The actions that look at jobs, and store nothing."""
 
 import json
 import re
@@ -8,7 +8,6 @@ from argparse import Namespace
 
 from webfresh import api
 from webfresh.cli import console, loading
-from webfresh.config.reader import unknown
 from webfresh.errors import CheckError, ConfigError, DeliveryError
 from webfresh.model.job import Job
 from webfresh.model.state import Standing
@@ -99,29 +98,6 @@ def _test_files(args: Namespace) -> None:
         except DeliveryError as error:
             raise ConfigError(f"{channel.name}: {error}") from None
     print(f"{plural(len(listed.jobs), 'job')} and {plural(len(listed.channels), 'channel')}: no mistakes found.")
-
-
-def do_test_reporter(args: Namespace) -> int:
-    from webfresh.api.channels import sample_alert, send_test
-
-    listed = loading.read(args)
-    if args.value == "stdout":
-        paint = text.Paint(console.color_mode(listed.style.stdout.color))
-        print(text.render([sample_alert()], listed.style, paint), end="")
-        return 0
-    channels = [channel for channel in listed.channels if channel.is_named(args.value)]
-    if not channels:
-        known = unknown("channel", args.value, ["stdout", *(channel.name for channel in listed.channels)])
-        raise ConfigError(f"{known} (channels go under `report` in the config)", *loading.remarks(listed, args)[-1:])
-    status = 0
-    for channel in channels:
-        try:
-            send_test(channel, listed.style)
-            print(f"{channel.name}: sent")
-        except DeliveryError as error:
-            console.complain(f"{channel.name}: {error}")
-            status = 1
-    return status
 
 
 def do_export_opml(args: Namespace) -> None:

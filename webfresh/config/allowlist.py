@@ -48,7 +48,8 @@ _JQ_OUTSIDE = re.compile(r"(?<![A-Za-z_])(env|ENV|import|include|modulemeta|inpu
 _SERVICES = _names("""apprise apprises bark barks discord form forms gchat gotify gotifys hassio hassios json jsons
     mailto mailtos matrix matrixs mmost mmosts ntfy ntfys pbul pover rocket rockets signal signals slack tgram
     workflows zulip""")
-_SERVICE_OPTIONS = _names("channel format from mode name pass port priority smtp sound tags to token topic user")
+_SERVICE_OPTIONS = _names("""api-version channel format from mode name pa pass port powerautomate priority route
+    silent smtp sound tags thread to token topic user""")
 
 
 class Forbidden(ConfigError):

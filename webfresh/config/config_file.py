@@ -1,5 +1,6 @@
 """The config file: settings, defaults for jobs, and channels."""
 
+import re
 from typing import Any, NamedTuple
 
 from webfresh import notify
@@ -13,12 +14,15 @@ from webfresh.errors import ConfigError
 from webfresh.model.job import Call
 from webfresh.model.settings import Settings, Style
 from webfresh.model.values import normal
-from webfresh.notify.channel import Channel, Custom, Section
+from webfresh.notify.channel import STDOUT, Channel, Custom, Section
 from webfresh.util.redaction import Secrets
+from webfresh.util.urls import host_of, is_web
 
 _KINDS = {"all": "all", "url": "url", "browser": "browser", "command": "command", "shell": "command"}
 # webchanges asks PyPI for updates unless told not to. webfresh never does, so either value is met.
-_SECTIONS = ("job_defaults", "differ_defaults", "report", "footnote", "version_check")
+_SECTIONS = ("job_defaults", "differ_defaults", "report", "channels", "footnote", "version_check")
+CHANNEL_NAME = re.compile(r"[^\W_](?:[\w .-]{0,58}[^\W_])?")
+NAME_RULE = "a channel's name has up to 60 letters and digits, with spaces, dots, hyphens or underscores between"
 _Entry = tuple[str, Node, Node]  # a name, its key and its value
 
 
@@ -40,13 +44,13 @@ def config_document(parser: Parser, source: Source) -> Node | None:
 
 def read_config(reader: Reader, node: Node | None) -> Config:
     if node is None or node.value is None:
-        return Config(Settings(), Style(), (), Defaults({}, {}, frozenset(("stdout",))))
+        return Config(Settings(), Style(), (), Defaults({}, {}, frozenset((STDOUT,))))
     entries = _entries(reader, node)
     sections = {name: value for name, _, value in entries if name in _SECTIONS}
     settings = _settings(reader, node, [entry for entry in entries if entry[0] not in _SECTIONS])
     report = _entries(reader, sections.get("report"))
     style = _style(reader, report, sections.get("footnote"))
-    channels, names = _channels(reader, [entry for entry in report if entry[0] not in _looks()])
+    channels, names = _channels(reader, report, sections.get("channels"))
     job_defaults = _job_defaults(reader, sections.get("job_defaults"))
     differs = _differs(reader, sections.get("differ_defaults"))
     return Config(settings, style, channels, Defaults(job_defaults, differs, names))
@@ -135,26 +139,73 @@ def _style(reader: Reader, report: list[_Entry], footnote: Node | None) -> Style
     return Style(**{name: value for name, value in style.items() if value is not INVALID})
 
 
-def _channels(reader: Reader, sections: list[_Entry]) -> tuple[tuple[Channel, ...], frozenset[str]]:
+def _channels(reader: Reader, report: list[_Entry], named: Node | None) -> tuple[tuple[Channel, ...], frozenset[str]]:
     """Those that are switched on, and all the names that a job may use."""
     channels: list[Channel] = []
-    names = {"stdout"}
-    for name, key, value in sections:
-        names.add(name)
-        if is_switched_off(value):
-            continue
-        reader.secrets = []
-        reader.context = f"{name}: "
-        try:
-            parts = _section(reader, name, value)
-            secrets = Secrets.of(reader.secrets)
-            channels += [Channel.of(name, part, section, secrets) for part, section in parts.items()]
-        except ValueError as error:
-            reader.complain(key, str(error))
-        reader.context = ""
-    for channel in channels:
-        names.update([channel.name, *channel.name.split("/")])
+    names = {STDOUT}
+    for kind, key, value in report:
+        if kind not in _looks():
+            channels += _parts(reader, kind, kind, key, value)
+            names.add(kind)
+    names.update(*(channel.names for channel in channels))
+    for normal_name, key, value in _entries(reader, named):
+        name = str(key.value).strip()
+        if not CHANNEL_NAME.fullmatch(name):
+            reader.complain(key, NAME_RULE)
+        elif normal_name in names:
+            reader.complain(key, f"channels: {name} is the name of a channel under `report` already")
+        else:
+            channels += _parts(reader, name, "", key, value)
+            names.add(normal_name)
+    names.update(*(channel.names for channel in channels))
     return tuple(channels), frozenset(names)
+
+
+def _parts(reader: Reader, name: str, kind: str, key: Node, node: Node) -> list[Channel]:
+    """The channels of one section. Without a `kind`, the section says which it is."""
+    if is_switched_off(node):
+        return []
+    reader.secrets = []
+    reader.context = f"{name}: "
+    try:
+        if not kind:
+            kind, node = _with_kind(reader, node)
+        parts = _section(reader, kind, node)
+    except ValueError as error:
+        reader.complain(key, str(error))
+        return []
+    finally:
+        reader.context = ""
+    if name != kind and len(parts) == 1:  # the user's name says it all
+        parts = dict.fromkeys([""], *parts.values())
+    return [Channel.of(name, kind, part, section, Secrets.of(reader.secrets)) for part, section in parts.items()]
+
+
+def _with_kind(reader: Reader, node: Node) -> tuple[str, Node]:
+    """The kind of a named channel, and its section as it would stand under `report`."""
+    if isinstance(node.value, str):
+        node = node.holding(Pairs([(node.holding("url"), node)]))
+    entries = {name: (key, value) for name, key, value in _entries(reader, node)}
+    if "kind" in entries:
+        _, kind = entries.pop("kind")
+        return normal(str(kind.value)), node.holding(Pairs(entries.values()))
+    if "url" not in entries or not isinstance(entries["url"][1].value, str):
+        raise ValueError("expected a webhook's address or an Apprise URL, or a `kind` with its keys")
+    key, url = entries["url"]
+    kind_name = kind_of(reader.expand(str(url.value)).strip())
+    entries["url"] = key.holding("urls" if kind_name == "apprise" else "webhook_url"), url
+    return kind_name, node.holding(Pairs(entries.values()))
+
+
+def kind_of(url: str) -> str:
+    """The kind of channel that takes this address."""
+    if not is_web(url):
+        return "apprise"
+    if re.fullmatch(r"(\w+\.)?discord(app)?\.com", host_of(url)):
+        return "discord"
+    if host_of(url) == "hooks.slack.com":
+        return "slack"
+    return "webhook"
 
 
 def _section(reader: Reader, name: str, node: Node) -> dict[str, Section]:

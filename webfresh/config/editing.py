@@ -187,21 +187,6 @@ def with_setting(config: Source, path: Sequence[str], value: Any, *, extend: boo
     return _with_lines(config, dump(spans.nested(path, value)))
 
 
-def with_apprise_urls(config: Source, urls: Mapping[str, str]) -> Source:
-    """The config file with these Apprise URLs, by name."""
-    path = ["report", "apprise"]
-    if written_setting(config, [*path, "urls"]) is not None:
-        path.append("urls")
-    try:
-        if not isinstance(written_setting(config, path), dict | None):
-            raise Uneditable(f"write {path[-1]} as indented `name: value` lines")
-        for name, url in urls.items():
-            config = with_setting(config, [*path, name], url)
-    except Uneditable as error:
-        raise ConfigError(f"{config.name}: channels cannot be added here; {error}, and try again") from None
-    return config
-
-
 # Saving
 
 

@@ -148,7 +148,7 @@ def conflicts(own: dict[str, Any], values: dict[str, Any], kind: str, channels: 
     if "min_every" in values or "max_every" in values:
         yield from _in_schedule(own, values)
     for channel in values.get("notify") or ():
-        if channel.lower() not in channels:
+        if normal(channel) not in channels:
             yield "notify", f"notify: {unknown('channel', channel, channels)} (channels are set in --config)"
 
 

@@ -25,3 +25,4 @@ class Event(Struct, frozen=True, omit_defaults=True):
     index: int = 0  # the job's
     silent: bool = False  # a recovery that is not sent, and only withdraws an error that is still pending
     is_reminder: bool = False  # an error that the channels have been notified of before
+    diff_url: str = ""  # its place in the app or the site; set as it is sent, since that address may change

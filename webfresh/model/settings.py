@@ -92,6 +92,7 @@ class Settings(Struct, frozen=True):
     atom: FilePath | None = None
     heartbeat_url: WebAddress | None = None
     public_url: BaseUrl | None = None  # of the app, as its readers reach it
+    site_url: BaseUrl | None = None  # where the folder in `html` is served
     model: Model | None = None
 
     @property

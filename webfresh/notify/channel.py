@@ -8,7 +8,7 @@ from msgspec import Struct
 from webfresh.model.events import Event
 from webfresh.model.job import Job
 from webfresh.model.settings import Style
-from webfresh.model.values import Labels, Parsed, Positive, Role, Secret
+from webfresh.model.values import Labels, Parsed, Positive, Role, Secret, normal
 from webfresh.notify.templates import Escape, Template, as_plain, template_fields
 from webfresh.report import text
 from webfresh.util.redaction import Secrets
@@ -51,7 +51,7 @@ def _timetable(every: Any) -> Any:
 
 
 class Section(Struct, frozen=True, kw_only=True):
-    """A section of `report`. Its fields are its keys."""
+    """A channel's section of the config. Its fields are its keys."""
 
     enabled: bool = True
     tags: Labels = ()
@@ -80,6 +80,10 @@ class Section(Struct, frozen=True, kw_only=True):
 
     def is_data(self) -> bool:
         """Whether the body is for a program, and so cannot be cut or added to."""
+        return False
+
+    def is_chat(self) -> bool:
+        """Whether a person is called by each message, so that one with a link is better than many."""
         return False
 
     def is_separate(self, style: Style) -> bool:
@@ -123,14 +127,21 @@ class Channel(Struct, frozen=True):
     """One destination, which has its own pending alerts."""
 
     name: str  # `email`, or for one part of a section, `apprise/ntfy`
+    kind: str
     section: Section
     secrets: Secrets
-    key: str  # in the outbox: the name, then # and a fingerprint of the destination
+    names: frozenset[str]  # all that it answers to, in their normal spelling
+    key: str  # in the outbox: the name, then # and `destination`
 
     @classmethod
-    def of(cls, family: str, part: str, section: Section, secrets: Secrets) -> "Channel":
-        name = f"{family}/{part}".rstrip("/")
-        return cls(name, section, secrets, f"{name}#{fingerprint(family, section.destination())}")
+    def of(cls, name: str, kind: str, part: str, section: Section, secrets: Secrets) -> "Channel":
+        """`name` is that of the section: the user's under `channels`, and the kind under `report`."""
+        full_name = f"{name}/{part}".rstrip("/")
+        names = {name, full_name}
+        if part and name == kind:
+            names.add(part)
+        key = f"{full_name}#{fingerprint(kind, section.destination())}"
+        return cls(full_name, kind, section, secrets, frozenset(map(normal, names)), key)
 
     @property
     def destination(self) -> str:
@@ -141,29 +152,34 @@ class Channel(Struct, frozen=True):
         return f"<Channel {self.name}>"  # the section holds secrets
 
     def is_named(self, name: str) -> bool:
-        return name.lower() in (self.name, *self.name.split("/"))
+        return normal(name) in self.names
+
+
+def _heir(channels: Sequence[Channel], key: str) -> Channel | None:
+    """The channel that an outbox key is for: the same, else the one that was renamed, else the one that was edited."""
+    name, _, destination = key.rpartition("#")
+    same = [channel for channel in channels if channel.key == key]
+    renamed = [channel for channel in channels if channel.destination == destination and channel.section.destination()]
+    edited = [channel for channel in channels if normal(channel.name) == normal(name)]
+    return next(iter(same + renamed + edited), None)
 
 
 def inherited(channel: Channel, channels: Sequence[Channel], keys: Iterable[str]) -> list[str]:
-    """The outbox keys that are this channel's: by its destination, or if that was edited, by its name."""
-    present = {each.destination for each in channels}
-    own = []
-    for key in keys:
-        name, _, destination = key.rpartition("#")
-        if destination == channel.destination or (name == channel.name and destination not in present):
-            own.append(key)
-    return own
+    """The outbox keys that are this channel's."""
+    return [key for key in keys if _heir(channels, key) == channel]
 
 
 def stranded(channels: Sequence[Channel], keys: set[str]) -> dict[str, str]:
     """The outbox keys that no channel inherits, each with its channel's name."""
-    claimed = {STDOUT}.union(*(inherited(channel, channels, keys) for channel in channels))
-    return {key: key.rpartition("#")[0] for key in sorted(keys - claimed)}
+    return {key: key.rpartition("#")[0] for key in sorted(keys - {STDOUT}) if _heir(channels, key) is None}
+
+
+def hears(channel: Channel, job: Job) -> bool:
+    """A job's `notify` decides; without it, a channel hears of all jobs, or of those with its tags."""
+    if job.alerts.notify is not None:
+        return any(map(channel.is_named, job.alerts.notify))
+    return not channel.section.tags or job.has_tag(channel.section.tags)
 
 
 def audience(channels: Sequence[Channel], job: Job, event: Event) -> list[str]:
-    """A job's `notify` decides; without it, a channel hears of all jobs, or of those with its tags."""
-    named = job.alerts.notify
-    if named is not None:
-        return [channel.key for channel in channels if any(map(channel.is_named, named))]
-    return [channel.key for channel in channels if not channel.section.tags or job.has_tag(channel.section.tags)]
+    return [channel.key for channel in channels if hears(channel, job)]

@@ -1,6 +1,7 @@
 """Sends one channel what is pending for it."""
 
 import threading
+import time
 
 from msgspec.structs import replace
 
@@ -70,11 +71,21 @@ class Sender:
         except (Exception, SystemExit) as error:  # a user's function may raise anything
             self._cause = describe(self._channel, error)
             counts_tries &= not isinstance(error, ChannelDown)
+        self._note_outcome()
         if not self._unsent:
             return ""
         if counts_tries:
             outbox.count_try([self._entries[place] for place in self._unsent])
         return f"{self._channel.name}: {self._cause} ({plural(len(self._unsent), 'alert')} kept for the next run)"
+
+    def _note_outcome(self) -> None:
+        if not self._entries:
+            return
+        database = self._entries[0].database
+        if len(self._unsent) < len(self._entries):
+            outbox.note_delivery(database, self._channel.key, time.time())
+        if self._unsent and not self._stop.is_set():
+            outbox.note_delivery(database, self._channel.key, time.time(), self._cause)
 
     def _send(self, span: range, events: list[Event], part: str) -> None:
         """Halve a message that is refused, until the entry at fault is found; then say less of that."""

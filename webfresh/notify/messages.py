@@ -1,7 +1,7 @@
 """Fits events into messages that a channel will take."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -15,13 +15,14 @@ from webfresh.report.text import has_details, headline
 from webfresh.util.text import encode, one_line
 
 _PART = 30  # room for the line that numbers a part
-SHORTENED = "Shortened: webfresh --diff shows all of it."
+_LEAST_SHARE = 400  # bytes, in which some of a diff is still worth showing
 
 
 class Composer:
-    """Makes one channel's messages."""
+    """Makes one channel's messages. With `home`, the address of all changes, a chat gets one in place of many."""
 
-    def __init__(self, section: Section, style: Style) -> None:
+    def __init__(self, section: Section, style: Style, home: str = "") -> None:
+        self._home = home
         self._section = section
         self._style = style
         self.is_separate = section.is_separate(style) if section.separate is None else section.separate
@@ -37,42 +38,84 @@ class Composer:
         spans: list[range] = []
         room = 0
         for place, whole in enumerate(events):
-            event, size = self._fit(whole)
+            event, size = self._fit(whole, self._limit)
             fitted.append(event)
             if self.is_separate or size > room or len(spans[-1]) == self._section.most_events:
                 spans.append(range(place, place))
                 room = self._limit
             spans[-1] = range(spans[-1].start, place + 1)
             room -= size + len("\n\n")
+        if spans and self._cuts():
+            return fitted, [range(len(fitted))]
         return fitted, spans
 
     def compose(self, events: list[Event], part: str = "") -> Message:
         body = self._section.body(events, self._style)
-        if has_details(self._style.text) and has_details(self._style.markdown):
-            title = subject(self._section.subject, events)
-        else:
+        if self._is_brief():
             title = subject(self._section.subject, [replace(each, change=None) for each in events])
+        else:
+            title = subject(self._section.subject, events)
         if self._section.is_data():
             return Message(title, body, events, self._style)
-        data = encode(body)
-        if len(data) > self._limit:  # even the name is too long
-            body = data[: self._limit].decode(errors="ignore") + " (shortened)"
+        if len(events) > 1 and self._cuts() and not self._fits(body):
+            body = self._cut(events)
+        if not self._fits(body):  # even the name is too long
+            ending = f" (shortened) {events[0].diff_url}".rstrip()
+            body = encode(body)[: max(self._limit - len(events[0].diff_url), 0)].decode(errors="ignore") + ending
         if part:
             title = f"{title} {part}".strip()
             body = f"{body.rstrip()}\n{part}\n"
         return Message(title, body, events, self._style)
 
+    def _cuts(self) -> bool:
+        return bool(self._home) and not self.is_separate and self._section.is_chat()
+
+    def _fits(self, body: str) -> bool:
+        return len(encode(body)) <= self._limit
+
+    def _cut(self, events: list[Event]) -> str:
+        """One message for them all: with shorter diffs, or else a line for each, as far as there is room."""
+        share = self._limit // len(events) - len("\n\n")
+        if share >= _LEAST_SHARE:
+            body = self._section.body([self._fit(event, share)[0] for event in events], self._style)
+            if self._fits(body):
+                return body
+        escape = self._section.markup()
+        room = self._limit - len(encode(self._rest(events)))
+        waiting = deque(sorted(events, key=lambda event: event.change is not None))  # errors and notices first
+        body = ""
+        while waiting:
+            line = escape(self._line(waiting[0]), "") + "\n"
+            room -= len(encode(line))
+            if room < 0:
+                return body + self._rest(waiting)
+            body += line
+            waiting.popleft()
+        return body
+
+    def _line(self, event: Event) -> str:
+        line = f"{event.kind.upper()}: {one_line(event.name, 60)}"
+        if not self._is_brief() and headline(event):
+            line += f": {one_line(headline(event), 80)}"
+        return f"{line} {event.diff_url}".rstrip()
+
+    def _rest(self, events: Sequence[Event]) -> str:
+        return self._section.markup()(f"And {_counts(events)}: {self._home}", "") + "\n"
+
+    def _is_brief(self) -> bool:
+        return not (has_details(self._style.text) and has_details(self._style.markdown))
+
     def _size(self, event: Event) -> int:
         return len(encode(self._section.body([event], self._style)))
 
-    def _fit(self, event: Event) -> tuple[Event, int]:
+    def _fit(self, event: Event, limit: int) -> tuple[Event, int]:
         size = self._size(event)
-        keep = min(size, self._limit)
+        keep = min(size, limit)
         short = event
-        while size > self._limit and keep > 0:
+        while size > limit and keep > 0:
             short = shortened(event, keep)
             size = self._size(short)
-            keep = min(keep * self._limit // size, keep * 9 // 10)
+            keep = min(keep * limit // size, keep * 9 // 10)
         return short, size
 
 
@@ -123,11 +166,12 @@ def shortened(event: Event, keep: int) -> Event:
     entries = change.entries[: sum(not line.startswith("  ", 1) for hunk in hunks for line in hunk.lines)]
     summary = one_line(headline(event), max(keep, 40))
     gist = one_line(change.gist, max(keep // 2, 1))
+    where = "the link" if event.diff_url else "webfresh --diff"
     return replace(
         event,
         change=replace(change, hunks=hunks, entries=entries, summary=summary, gist=gist),
         note=event.note[:keep],
-        message=f"{event.message} {SHORTENED}".strip(),
+        message=f"{event.message} Shortened: {where} shows all of it.".strip(),
     )
 
 

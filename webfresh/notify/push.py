@@ -34,6 +34,9 @@ class _Push(Section, frozen=True, kw_only=True):
     def report(self, events: Sequence[Event], style: Style) -> str:
         return text.defuse(text.render(events, style))
 
+    def is_chat(self) -> bool:
+        return True
+
     def limit(self) -> int:
         return 30_000  # Matrix takes 65,536 bytes of JSON, in which a character may double
 
@@ -62,6 +65,8 @@ class Ntfy(_Push, frozen=True, kw_only=True):
                 level = self.priorities[kind]
                 fields["priority"] = _NTFY_LEVELS.get(level) or int(level)
                 break
+        if len(message.events) == 1 and message.events[0].diff_url:
+            fields["click"] = message.events[0].diff_url
         headers = {}
         login = self.authorization.split()
         if len(login) == 1:
@@ -153,7 +158,7 @@ class Ifttt(_Push, frozen=True, kw_only=True):
         values = {"value1": message.subject, "value2": message.text}
         if self.separate and not self.template:
             (event,) = message.events
-            values = {"value1": event.kind, "value2": event.name, "value3": event.location}
+            values = {"value1": event.kind, "value2": event.name, "value3": event.diff_url or event.location}
         sending.call("POST", f"{IFTTT}/trigger/{_part(self.event)}/with/key/{_part(self.key)}", _json(values), {})
 
 

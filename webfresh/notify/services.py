@@ -24,6 +24,7 @@ from webfresh.report import text
 
 _TIMEOUT = 60
 _PICTURES_APART = ("Telegram", "Discord", "Guilded", "Slack", "Matrix", "Pushbullet")  # in requests of their own
+_FOR_MAIL_OR_PROGRAMS = re.compile(r"(?i)\w*(?:mail|smtp)|(?:json|xml|form|ses|sendgrid|sparkpost|resend|brevo)s?:")
 _ROOM_FOR_TITLE = 210
 _PUSHOVER_PRIORITIES = {"lowest": "low", "low": "moderate"}  # Apprise's names for -2 and -1
 _loading = threading.Lock()
@@ -46,6 +47,9 @@ class Service(Section, frozen=True, kw_only=True):
         if plugin.title_maxlen <= 0 or self._renders_markdown():
             limit -= min(_ROOM_FOR_TITLE, limit // 3)
         return max(limit, 80)
+
+    def is_chat(self) -> bool:
+        return not _FOR_MAIL_OR_PROGRAMS.match(self.url)
 
     def markup(self) -> Escape:
         if self._renders_markdown():

@@ -8,8 +8,6 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote_plus
 
-import msgspec
-
 from webfresh.compare.diff.unified import as_text
 from webfresh.errors import ChannelDown
 from webfresh.model.changes import Change, Hunk
@@ -26,6 +24,7 @@ Escape = Callable[[Any, str], str]  # a value, and the quotes that are open wher
 
 _SLOT = "\0"  # stands for a value in a template's output, until that has been escaped
 _MARKDOWN = re.compile(r"(?P<url>https?://[^\s<>()\[\]`]+)|[\\`*_~|#\[\]<>]|^[-+](?= )", re.M)
+_ENTRY_FIELDS = ("id", "title", "link", "date", "summary", "updated", "removed")
 _ENTRY = Entry("1", "A title", "https://example.org/1", "2000-01-01", "A summary")
 _CHANGE = Change([Hunk(0, 0, ["-a", "+b"])], entries=[_ENTRY])
 SAMPLE = Event("changed", "A job", "https://example.org/", 0, note="A note", tags=("a",), change=_CHANGE)
@@ -55,6 +54,7 @@ def event_fields(event: Event) -> dict[str, Any]:
         "name": event.name,
         "location": event.location,
         "link": event.link or None,
+        "diff_url": event.diff_url or None,
         "time": iso(event.time),
         "tags": list(event.tags),
         "note": event.note or None,
@@ -66,8 +66,12 @@ def event_fields(event: Event) -> dict[str, Any]:
     if event.change:
         fields["summary"] = summary_of(event.change)
         fields["diff"] = as_text(event.change)
-        fields["entries"] = msgspec.to_builtins(event.change.entries) or None
+        fields["entries"] = [_entry_fields(entry) for entry in event.change.entries] or None
     return fields
+
+
+def _entry_fields(entry: Entry) -> dict[str, Any]:
+    return {name: getattr(entry, name) for name in _ENTRY_FIELDS}
 
 
 def template_fields(event: Event) -> dict[str, Any]:
@@ -152,7 +156,7 @@ def _problems(tree: Any, unknown: set[str], fields: Mapping[str, Any]) -> Iterat
 
     # These read other files, or pass on output before its values are in it.
     statements = (nodes.Output, nodes.If, nodes.For, nodes.Assign, nodes.With)
-    own_members = {*template_fields(SAMPLE), *Entry.__struct_fields__}
+    own_members = {*template_fields(SAMPLE), *_ENTRY_FIELDS}
     members = {*own_members, *_LOOP, "items", "keys", "values", "get"}
     members |= {name for name in dir(str) if not name.startswith("_")}
     for node in tree.find_all(nodes.Node):

@@ -14,11 +14,12 @@ from webfresh.notify.channel import Message, Section
 from webfresh.notify.messages import subject
 from webfresh.notify.templates import SAMPLE, Escape, Template, Trusted, event_fields, template_fields
 from webfresh.report import text
-from webfresh.util.text import encode
+from webfresh.util.text import encode, one_line
 from webfresh.util.urls import host_of
 
 _SLACK_SPLITS_AT = 4000  # characters, wherever they fall: in a code block too
 _SLACK_BLOCKS = 10_000  # no limit is documented, but blocks are refused from about 12,000 characters
+_MOST_BUTTONS = 6
 _TEAMS_CARD = 8000  # the text is sent twice, and Teams takes 28 kB in all
 _WORKFLOW_HOST = re.compile(r".+\.(?:logic\.azure|(?:power|apps)platform)(?:\.[a-z-]+)+")
 
@@ -52,6 +53,9 @@ class Webhook(Section, frozen=True, kw_only=True):
 
     def is_data(self) -> bool:
         return self.format == "json" or self.body_ is not None
+
+    def is_chat(self) -> bool:
+        return not self.is_data()
 
     def is_separate(self, style: Style) -> bool:
         return self._is_for_one_event() or super().is_separate(style)
@@ -114,7 +118,11 @@ class Webhook(Section, frozen=True, kw_only=True):
         if not self.rich_text:
             return json.dumps({"text": message.text})
         block = {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": message.text}]}
-        blocks = [{"type": "rich_text", "elements": [block]}]
+        elements = [block]
+        for event in _linked(message):
+            link = {"type": "link", "url": event.diff_url, "text": one_line(event.name, 60)}
+            elements.append({"type": "rich_text_section", "elements": [link]})
+        blocks = [{"type": "rich_text", "elements": elements}]
         return json.dumps({"text": text.defuse(message.subject), "blocks": blocks})
 
     def _try_body(self) -> None:
@@ -170,6 +178,11 @@ class Mattermost(Webhook, frozen=True, kw_only=True):
         return self.max_message_length or 16_000
 
 
+def _linked(message: Message) -> list[Event]:
+    """For where an address in the text cannot be clicked."""
+    return [event for event in message.events if event.diff_url][:_MOST_BUTTONS]
+
+
 def _adaptive_card(message: Message) -> dict[str, Any]:
     """A TextRun, unlike a TextBlock, reads no Markdown. `text` is for a flow of the user's own, as from any webhook."""
     title = {"type": "TextRun", "text": message.subject, "weight": "Bolder"}
@@ -179,6 +192,10 @@ def _adaptive_card(message: Message) -> dict[str, Any]:
         "version": "1.4",
         "msteams": {"width": "Full"},
         "body": [{"type": "RichTextBlock", "inlines": [run]} for run in (title, report)],
+        "actions": [
+            {"type": "Action.OpenUrl", "title": one_line(event.name, 60), "url": event.diff_url}
+            for event in _linked(message)
+        ],
     }
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
     return {"type": "message", "text": message.text, "attachments": [attachment]}

@@ -13,6 +13,7 @@ from webfresh.util.text import one_line, printable
 from webfresh.version import __version__
 
 FOOTER = f"webfresh {__version__}"
+LINK_LABEL = "Details"
 GIST_LABEL = "Written by a model"
 _COLORS = {
     "+": "32", "-": "31", "@": "36", "\\": "2", "new": "1;34", "changed": "1;33", "unchanged": "2",
@@ -109,6 +110,8 @@ def _block(event: Event, looks: TextStyle, clock: Clock, paint: Paint) -> Iterat
     if address != event.name and not looks.minimal:
         title += paint(f" ({' '.join(address.split())})", "\\")
     yield title
+    if event.diff_url:
+        yield paint(f"  {LINK_LABEL}: {event.diff_url}", "\\")
     if not has_details(looks):
         if event.kind == "error":
             yield paint(f"  {event.message}")
@@ -227,6 +230,8 @@ def markdown(
         address = event.link or event.location
         if address != event.name and not looks.minimal:
             lines.append(harmless(address))
+        if event.diff_url:
+            lines.append(f"{LINK_LABEL}: {harmless(event.diff_url)}")
         details = _details(event, looks.line_length)
         if details and (has_details(looks) or event.kind == "error"):
             lines += [f"```{language}", harmless("\n".join(details)), "```"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,6 +29,11 @@ class Delivery(NamedTuple):
     failed: float | None = None
     error: str | None = None  # of the last failure, which may be older than the last success
     pending: int = 0
+
+    def joined(self, other: "Delivery") -> "Delivery":
+        sent = max(self.sent or 0, other.sent or 0) or None
+        last_to_fail = max(self, other, key=lambda each: each.failed or 0)
+        return Delivery(sent, last_to_fail.failed, last_to_fail.error, self.pending + other.pending)
 
 
 def next_run(databases: Sequence[Database]) -> int:
@@ -124,18 +130,15 @@ def note_delivery(database: Database, channel: str, now: float, error: str | Non
             connection.execute("UPDATE deliveries SET failed = ?, error = ? WHERE channel = ?", (now, error, channel))
 
 
-def delivery(databases: Sequence[Database], channel: str) -> Delivery:
-    """Over all these databases."""
-    sent = failed = error = None
-    count = 0
+def deliveries(databases: Sequence[Database]) -> dict[str, Delivery]:
+    """By the key of each channel that has been tried, or has something pending for any process."""
+    found: dict[str, Delivery] = defaultdict(Delivery)
     for database in databases:
-        count += database.value("SELECT count(*) FROM outbox WHERE channel = ?", channel)
-        for row in database.query("SELECT sent, failed, error FROM deliveries WHERE channel = ?", channel):
-            if row[0] and row[0] > (sent or 0):
-                sent = row[0]
-            if row[1] and row[1] > (failed or 0):
-                failed, error = row[1:]
-    return Delivery(sent, failed, error, count)
+        for key, count in database.query("SELECT channel, count(*) FROM outbox GROUP BY channel"):
+            found[key] = found[key].joined(Delivery(pending=count))
+        for key, *last in database.query("SELECT channel, sent, failed, error FROM deliveries"):
+            found[key] = found[key].joined(Delivery(*last))
+    return dict(found)
 
 
 def _hand_over(database: Database, keys: Sequence[str], giver: int, taker: int) -> None:

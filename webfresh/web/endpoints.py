@@ -73,6 +73,10 @@ class Address(Strict):
     url: str
 
 
+class NewChannel(Address):
+    name: str = ""
+
+
 class NewSample(Address):
     use_browser: bool = False
 
@@ -230,17 +234,19 @@ def selector(id: str) -> Json:
 
 @routes.get("/channels")
 def channels() -> Json:
-    return {"channels": [channel.name for channel in service().listed.channels]}
+    statuses = service().channel_statuses()
+    return {"channels": [status.name for status in statuses], "statuses": [status.as_json() for status in statuses]}
 
 
 @routes.post("/channels")
 def add_channel() -> tuple[Json, int]:
-    return {"name": service().add_channel(_body(Address).url)}, 201
+    body = _body(NewChannel)
+    return {"name": service().add_channel(body.url, body.name)}, 201
 
 
 @routes.delete("/channels/<path:name>")
 def remove_channel(name: str) -> Json:
-    service().remove_channel(name)
+    service().remove_channel(name, request.args.getlist("instead") or None)
     return {}
 
 

@@ -5,7 +5,7 @@ import time
 from flask import Blueprint, abort, request
 
 from webfresh.report.history import history_of
-from webfresh.report.rows import change_rows
+from webfresh.report.rows import anchor, change_rows
 from webfresh.web.endpoints import ChangeQuery, Pair, query, service
 from webfresh.web.pages import ROWS, Page, about, clock, go, here, render
 
@@ -40,6 +40,17 @@ def read() -> Page:
 @routes.get("/jobs/<id>")
 def job(id: str) -> Page:
     return render("history_page.html", past=history_of(service().archive, service().record(id)), **about(id))
+
+
+@routes.get("/jobs/<id>/changes/<int:number>")
+def change(id: str, number: int) -> Page:
+    """Where an alert links to. The job's page has only the latest changes."""
+    record = service().history(id)
+    listed = record.parent or record
+    place = anchor(record, number)
+    if any(step.anchor == place for step in history_of(service().archive, listed).steps):
+        return go(".job", id=service().archive.id_of(listed), _anchor=place)
+    return go(".compare", id=id, old=max(number - 1, 1), new=number)
 
 
 @routes.get("/jobs/<id>/compare")

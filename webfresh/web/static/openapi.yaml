@@ -148,16 +148,17 @@ paths:
       responses: {"200": {description: The selector, content: {application/json: {schema: {properties: {selector: *text}}}}}, default: *error}
   /channels:
     get:
-      summary: The names of the channels
-      responses: {"200": {description: The names, content: {application/json: {schema: {properties: {channels: *texts}}}}}, default: *error}
+      summary: The channels' names, and how each is doing
+      responses: {"200": {description: In the order of the config, content: {application/json: {schema: {properties: {channels: *texts, statuses: {type: array, items: {$ref: "#/components/schemas/ChannelStatus"}}}}}}}, default: *error}
     post:
-      summary: Add a channel by its Apprise URL or webhook
-      requestBody: {content: {application/json: {schema: {required: [url], properties: {url: *text}}}}}
+      summary: Add a channel by its Apprise URL or webhook. Without a name, it is named after its service
+      requestBody: {content: {application/json: {schema: {required: [url], properties: {url: *text, name: *text}}}}}
       responses: {"201": {description: Its name, content: {application/json: {schema: {properties: {name: *text}}}}}, default: *error}
   /channels/{name}:
     parameters: [{name: name, in: path, required: true, schema: *text}]
     delete:
-      summary: Remove a channel from the config file
+      summary: Remove a channel from the config file. If jobs name it, that is a 409 without `instead`
+      parameters: [{name: instead, in: query, description: "The channels that those jobs get, or `stdout` for none", schema: *texts}]
       responses: *done
   /channels/{name}/test:
     parameters: [{name: name, in: path, required: true, schema: *text}]
@@ -173,6 +174,8 @@ components:
       description: "400 malformed, 401 no token, 403 not allowed in the app, 404, 409 a conflict, 413 too large, 421 another host, 422 a mistake or a failed fetch, 502 not delivered, 503 no database"
       content: {application/json: {schema: {properties: {errors: *texts}}}}
   schemas:
+    ChannelStatus:
+      properties: {name: *text, kind: *text, tags: *texts, last_delivery: {type: [string, "null"]}, last_failure: {type: [string, "null"]}, last_error: {type: [string, "null"]}, pending: *integer}
     Change:
       properties: {summary: &maybe {type: [string, "null"]}, diff: *maybe}
     Choice:
