@@ -142,6 +142,18 @@ def test_later_frames_and_white_on_nothing_count():
     assert compared(Image.new("RGBA", (9, 9), "#fff0"), Image.new("RGBA", (9, 9), "#ffff"))
 
 
+@pytest.mark.parametrize("size", [(30, 30), (20, 30), (50, 30)])
+def test_every_page_of_a_tiff_counts(size):
+    def fax(colour):
+        return saved(Image.new("RGB", (30, 30)), "TIFF", save_all=True, append_images=[Image.new("RGB", size, colour)])
+
+    assert spans(compared(fax("red"), fax("blue"))) == (30, 60)
+
+
+def test_avif_is_read():
+    assert images.read(job(), saved(Image.new("RGB", (30, 20)), "AVIF")).text.startswith("Image of 30 × 20")
+
+
 @pytest.mark.parametrize(("kind", "encode"), [("base64", base64.encodebytes), ("ascii85", base64.a85encode)])
 def test_an_encoded_image_is_read_and_read_again(kind, encode):
     data = saved(sheet(["a"]))

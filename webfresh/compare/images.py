@@ -6,6 +6,7 @@ import io
 import struct
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, Literal
 
 from webfresh.errors import CheckError
@@ -16,6 +17,8 @@ from webfresh.util import extras
 MAX_PIXELS = 100_000_000
 MAX_WIDTH = 20_000
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "AVIF", "BMP", "TIFF", "ICO")  # not EPS, for which Pillow runs a program
+_ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
+_MOST_PAGES = 1000
 _BEHIND = (204, 204, 204, 255)  # what is transparent; both white and black show on it
 _SLAB = 1 << 20  # pixels that are copied at a time
 _NO_ADDRESSES = (
@@ -54,7 +57,7 @@ def compare_stored(job: Job, old: bytes, new: bytes) -> Picture | None:
 
 
 def rows(data: bytes) -> Iterator[bytes]:
-    """An image file's pixels as RGB, upright and opaque. The frames of an animation stand one under the other."""
+    """An image file's pixels as RGB, upright and opaque. Frames and pages stand one under the other."""
     try:
         from PIL import Image as Pillow
         from PIL import ImageOps, ImageSequence, UnidentifiedImageError
@@ -64,13 +67,18 @@ def rows(data: bytes) -> Iterator[bytes]:
         with warnings.catch_warnings(action="ignore"):  # its limit on pixels is lower than ours
             Pillow.init()
             file = Pillow.open(io.BytesIO(data), formats=[name for name in _FORMATS if name in Pillow.OPEN])
-        is_animated = file.format in ("GIF", "PNG", "WEBP", "AVIF") and getattr(file, "is_animated", False)
         frames: Iterable[Pillow.Image] = [file]
-        height = file.height
-        if is_animated:
+        sizes = [file.size]
+        if file.format == "TIFF":  # each page has a size of its own
+            sizes = [page.size for page in islice(ImageSequence.Iterator(file), _MOST_PAGES + 1)]
+            if len(sizes) > _MOST_PAGES:
+                raise CheckError(f"the image has more than {_MOST_PAGES:,} pages")
+        elif file.format in _ANIMATED:
+            sizes *= getattr(file, "n_frames", 1)
+        if len(sizes) > 1:
             frames = ImageSequence.Iterator(file)
-            height *= getattr(file, "n_frames", 1)
-        check_size(file.width, height)
+        widest = max(width for width, _ in sizes)
+        check_size(widest, sum(height for _, height in sizes))
         for frame in frames:
             ImageOps.exif_transpose(frame, in_place=True)
             step = max(_SLAB // frame.width, 1)
@@ -82,7 +90,10 @@ def rows(data: bytes) -> Iterator[bytes]:
                     slab = Pillow.alpha_composite(Pillow.new("RGBA", slab.size, _BEHIND), slab.convert("RGBA"))
                 pixels = slab.convert("RGB").tobytes()
                 length = 3 * slab.width
-                yield from (pixels[at : at + length] for at in range(0, len(pixels), length))
+                margin = b""
+                if len(sizes) > 1:
+                    margin = bytes(_BEHIND[:3]) * (widest - slab.width)
+                yield from (pixels[at : at + length] + margin for at in range(0, len(pixels), length))
     except UnidentifiedImageError:
         hint = "for a page or an SVG, use screenshot: true"
         if data.strip().startswith((b"http://", b"https://", b"/")) and len(data.split()) == 1:
