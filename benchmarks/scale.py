@@ -99,6 +99,18 @@ def filters(nginx: Nginx) -> None:
             Case(nginx, [{"url": url(f"big.{name}"), "filters": [step]}]).run(title=f"`{label}` on 10 MB of {name}")
 
 
+def documents(nginx: Nginx) -> None:
+    samples: list[tuple[str, str, Callable[[int], bytes]]] = [
+        ("a PDF of 500 pages", "big.pdf", lambda edition: workloads.pdf(500, edition)),
+        ("a sheet of 100,000 rows and 10 columns", "big.xlsx", lambda edition: workloads.sheet(100_000, edition)),
+    ]
+    for title, name, content in samples:
+        case = Case(nginx, [{"url": url(name), "filters": ["content"]}])
+        for edition in (1, 2):
+            nginx.put(name, content(edition))
+            case.run(title=f"`content` on {title}, with one line changed" * (edition == 2))
+
+
 def publishing(nginx: Nginx) -> None:
     case = Case(nginx, ({"name": f"Job {job}", "url": url("many.txt", job)} for job in range(5000)))
     for edition in (1, 2):
@@ -149,7 +161,7 @@ def main() -> None:
     tools.install("webfresh")
     print("| Case | Seconds | Peak MB |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as nginx:
-        for group in (lists, mirror, diffs, filters, sites, publishing, importing):
+        for group in (lists, mirror, diffs, filters, documents, sites, publishing, importing):
             if group.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 group(nginx)
 

@@ -47,10 +47,12 @@ class Nginx:
         self.folder, self.www, self.trust_store = folder, folder / "www", folder / "trust.pem"
         self._edits = 0
 
-    def put(self, name: str, text: str) -> None:
+    def put(self, name: str, content: str | bytes) -> None:
         """Each edit gets a later date in the past, and so an ETag and a Last-Modified of its own."""
         self._edits += 1
-        (self.www / name).write_text(text, encoding="utf-8")
+        if isinstance(content, str):
+            content = content.encode()
+        (self.www / name).write_bytes(content)
         os.utime(self.www / name, (1_600_000_000 + self._edits,) * 2)
 
     def take_log(self) -> set[str]:

@@ -1,7 +1,10 @@
 """What is served, and what changes from round to round. All of it is generated from fixed seeds."""
 
+import io
 import json
 import random
+import zipfile
+import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -21,6 +24,55 @@ def marker(job: int, edition: int) -> str:
 
 def prose(seed: str, count: int) -> str:
     return " ".join(random.Random(seed).choices(_WORDS, k=count))
+
+
+def pdf(pages: int, edition: int) -> bytes:
+    """Nine paragraphs of five lines on each page."""
+    kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(pages))
+    objects = [b"<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Count {pages}/Kids[{kids}]>>".encode()]
+    objects.append(b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>")
+    for number in range(pages):
+        lines = [prose(f"{number} {line}", 12) for line in range(45)]
+        if number == pages // 2:
+            lines[20] = marker(0, edition)
+        shown = "".join(f"({line}) Tj T* {'T* ' * (at % 5 == 4)}" for at, line in enumerate(lines))
+        stream = zlib.compress(f"BT /F 10 Tf 12 TL 72 720 Td {shown}ET".encode())
+        page = b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>/Contents %d 0 R>>"
+        objects.append(page % (len(objects) + 2))
+        objects.append(b"<</Length %d/Filter/FlateDecode>>\nstream\n%s\nendstream" % (len(stream), stream))
+    file = bytearray(b"%PDF-1.4\n")
+    table = b"xref\n0 %d\n0000000000 65535 f \n" % (len(objects) + 1)
+    for number, each in enumerate(objects, 1):
+        table += b"%010d 00000 n \n" % len(file)
+        file += b"%d 0 obj\n%s\nendobj\n" % (number, each)
+    trailer = b"trailer<</Size %d/Root 1 0 R>>\nstartxref\n%d\n%%%%EOF\n" % (len(objects) + 1, len(file))
+    return bytes(file + table + trailer)
+
+
+def sheet(rows: int, edition: int) -> bytes:
+    """An xlsx file, with a text and nine figures in each row."""
+    lines = []
+    for row in range(1, rows + 1):
+        text = marker(0, edition) if row == rows // 2 else prose(str(row), 3)
+        figures = "".join(f'<c r="{column}{row}"><v>{row * ord(column) % 9973}</v></c>' for column in "BCDEFGHIJ")
+        lines.append(f'<row r="{row}"><c r="A{row}" t="inlineStr"><is><t>{text}</t></is></c>{figures}</row>')
+    schemas = "http://schemas.openxmlformats.org"
+    main = f'xmlns="{schemas}/spreadsheetml/2006/main" xmlns:r="{schemas}/officeDocument/2006/relationships"'
+    link = (
+        f'<Relationships xmlns="{schemas}/package/2006/relationships">'
+        f'<Relationship Id="a" Type="{schemas}/officeDocument/2006/relationships/%s" Target="%s"/></Relationships>'
+    )
+    parts = {
+        "_rels/.rels": link % ("officeDocument", "xl/workbook.xml"),
+        "xl/_rels/workbook.xml.rels": link % ("worksheet", "sheet.xml"),
+        "xl/workbook.xml": f'<workbook {main}><sheets><sheet name="Rows" sheetId="1" r:id="a"/></sheets></workbook>',
+        "xl/sheet.xml": f"<worksheet {main}><sheetData>{''.join(lines)}</sheetData></worksheet>",
+    }
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, xml in parts.items():
+            archive.writestr(name, xml)
+    return file.getvalue()
 
 
 def feed(job: int, edition: int) -> dict[str, str]:

@@ -1,5 +1,4 @@
 import base64
-import io
 import shutil
 from pathlib import Path
 
@@ -187,33 +186,6 @@ def test_xml_never_loads_external_entities(site, home, step):
     assert ("PRIVATE" in text, site.requests) == (False, [])
 
 
-def pdf(text, password=None):
-    import pypdf
-    from pypdf.generic import DictionaryObject, NameObject, StreamObject
-
-    def named(**fields):
-        return DictionaryObject(
-            {
-                NameObject(f"/{key}"): NameObject(value) if isinstance(value, str) else value
-                for key, value in fields.items()
-            }
-        )
-
-    writer, content, file = pypdf.PdfWriter(), StreamObject(), io.BytesIO()
-    page = writer.add_blank_page(200, 200)
-    content.set_data(f"BT /F1 12 Tf 10 100 Td ({text}) Tj ET".encode())
-    page.replace_contents(content)
-    page[NameObject("/Resources")] = named(Font=named(F1=named(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")))
-    if password:
-        writer.encrypt(password)
-    writer.write(file)
-    return file.getvalue()
-
-
-def test_pdf():
-    assert filtered(pdf("Menu"), "pdf2text") == filtered(pdf("Menu", "pw"), {"pypdf": "pw"}) == "Menu"
-
-
 def test_ocr(browser):
     from playwright.sync_api import sync_playwright
 
@@ -230,5 +202,5 @@ def test_ocr(browser):
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setattr(formats.extras, "find_spec", lambda _: None)
-    with pytest.raises(webfresh.ConfigError, match=r"webfresh\[pdf\].*pip install 'pypdf"):
-        filtered("", "pypdf")
+    with pytest.raises(webfresh.ConfigError, match=r"webfresh\[ical\].*pip install 'icalendar"):
+        filtered("", "ical2text")

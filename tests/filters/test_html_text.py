@@ -1,7 +1,9 @@
 import pytest
 
 from tests.conftest import filtered
+from webfresh import filters
 from webfresh.errors import CheckError
+from webfresh.filters import html_text
 
 
 def test_a_title_that_was_selected_is_text():
@@ -26,13 +28,9 @@ def test_markdown_has_webchanges_shape(wf, site):
 
 
 def test_a_library_upgrade_is_no_change(wf, site, monkeypatch):
-    import html_to_markdown
-
-    from webfresh.filters import html_text
-
     wf.jobs({"url": site.put("/a.html", "<p>text</p><!-- 1 -->"), "filters": ["html2text"]})
     wf()
-    monkeypatch.setattr(html_to_markdown, "__version__", "99")
+    monkeypatch.setattr(filters, "_version_of", lambda _: "99")
     monkeypatch.setattr(html_text, "_reshape", lambda markdown, *_: [markdown.upper()])
     site.put("/a.html", "<p>text</p><!-- 2 -->")
     assert wf.statuses() == ["unchanged"]

@@ -10,6 +10,7 @@ from webfresh.api import Bench
 from webfresh.api.editor import Editor
 from webfresh.errors import CheckError, ConfigError
 from webfresh.extract import picking, trees
+from webfresh.extract.documents import reading as documents
 from webfresh.extract.json_data import load_json
 from webfresh.extract.payload import Payload
 from webfresh.extract.prices.product import is_product_page
@@ -48,10 +49,11 @@ class Suggestion(NamedTuple):
     offer: Offer = ""  # a narrower filter that suits the page
     feed: str = ""  # the URL of one that the page advertises
     needs_browser: bool = False
+    is_document: bool = False
 
     @property
     def is_page(self) -> bool:
-        return self.filter == "content"
+        return self.filter == "content" and not self.is_document
 
 
 class Sample(NamedTuple):
@@ -168,7 +170,10 @@ def suggest(job: Job, body: Body) -> Suggestion:
     payload = _payload(job, body)
     if is_sitemap(payload.data):
         return Suggestion("items")
-    if payload.is_binary or not payload.text.strip():
+    kind = documents.kind_of(payload)
+    if kind and kind != "binary" and _has_text(payload, kind):
+        return Suggestion("content", is_document=True)
+    if kind or payload.is_binary or not payload.text.strip():
         return Suggestion()
     text = payload.text.strip()
     if _works(feed, payload):
@@ -201,6 +206,14 @@ def _works(function: Callable[[Any], object], content: object) -> bool:
     except CheckError:
         return False
     return True
+
+
+def _has_text(payload: Payload, kind: documents.Kind) -> bool:
+    """An encrypted document has none, nor has an archive. Such a file is watched by its bytes."""
+    try:
+        return not documents.read(payload, kind).text.startswith(documents.BY_BYTES)
+    except CheckError:
+        return False
 
 
 def _offer(payload: Payload) -> Offer:

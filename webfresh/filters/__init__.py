@@ -9,7 +9,6 @@ A filter is a plain function, and its signature declares it:
 A module's `CHECKS` has the rules across a filter's options, which the job reader applies once each option is valid.
 """
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Annotated, Any, Literal
@@ -55,7 +54,12 @@ BUILT_IN = Registry(__name__, _MODULES)
 find = BUILT_IN.find
 
 # An upgrade of one of these may lay the same content out differently.
-_LIBRARIES = {"html2text": "html_to_markdown", "pdf2text": "pypdf", "pypdf": "pypdf"}
+_LIBRARIES = {
+    "html2text": ("html-to-markdown",),
+    "content": ("firecrawl-anydoc", "pypdfium2", "python-calamine"),
+    "pdf2text": ("pypdfium2",),
+    "pypdf": ("pypdfium2",),
+}
 
 
 def gives(call: Call) -> Kind:
@@ -104,9 +108,16 @@ def apply(calls: Iterable[Call], payload: Payload, *, allow_empty: bool = False)
 
 
 def toolchain(calls: Iterable[Call]) -> str:
-    """The versions of the code behind filters that have just run."""
-    libraries = (sys.modules.get(_LIBRARIES[call.name]) for call in calls if call.name in _LIBRARIES)
-    return " ".join([__version__, *(str(getattr(library, "__version__", "")) for library in libraries)])
+    """The versions of the code behind filters."""
+    libraries = (library for call in calls for library in _LIBRARIES.get(call.name, ()))
+    return " ".join([__version__, *map(_version_of, libraries)])
+
+
+@cache
+def _version_of(library: str) -> str:
+    from importlib import metadata
+
+    return metadata.version(library)
 
 
 def _run(call: Call, payload: Payload) -> str | bytes | Text | Entries:

@@ -1,17 +1,15 @@
-"""Filters on bytes: PDF, images and calendars, whose readers are installed separately; and digests and encodings."""
+"""Filters on bytes: PDF, images and calendars, and digests and encodings."""
 
 import hashlib
-import io
-import logging
 import re
 import shutil
 from base64 import a85encode, b64encode
-from collections.abc import Callable
 from typing import Any, Literal
 
 from msgspec.structs import replace
 
 from webfresh.errors import CheckError
+from webfresh.extract.documents import pdf
 from webfresh.extract.payload import Payload
 from webfresh.model.values import Duration, Secret
 from webfresh.util import extras, process
@@ -21,27 +19,15 @@ _IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*", b
 _UNPRINTABLE_BYTE = re.compile(rb"[^ -~]")
 
 
-def pypdf(data: bytes, password: Secret | None = None, *, extraction_mode: Literal["plain", "layout"] = "plain") -> str:
-    from pypdf import PdfReader
-
-    logger = logging.getLogger("pypdf")
-    if not logger.handlers:
-        logger.addHandler(logging.NullHandler())  # it remarks on most real files
-    if b"%PDF" not in data[:1024]:
-        raise CheckError("this is not a PDF file")
-    texts = []
-    for page in PdfReader(io.BytesIO(data), password=password).pages:
-        if "/Contents" in page:
-            texts.append(page.extract_text(extraction_mode=extraction_mode))
-        else:
-            texts.append("")
-    return "\n".join(texts)
+def pdf2text(payload: Payload, password: Secret | None = None, *, physical: bool = True, raw: bool = False) -> str:
+    return pdf.plain_text(payload.data, payload.job.max_size, password, is_laid_out=physical and not raw)
 
 
-def pdf2text(data: bytes, password: Secret | None = None, *, physical: bool = True, raw: bool = False) -> str:
-    if physical and not raw:
-        return pypdf(data, password, extraction_mode="layout")
-    return pypdf(data, password)
+def pypdf(
+    payload: Payload, password: Secret | None = None, *, extraction_mode: Literal["plain", "layout"] = "plain"
+) -> str:
+    """`pdf2text` by the name that webchanges also has for it."""
+    return pdf2text(payload, password, physical=extraction_mode == "layout")
 
 
 def ocr(data: bytes, language: str | None = None, *, timeout: Duration = 10) -> str:
@@ -125,12 +111,9 @@ def ascii85(data: bytes) -> str:
     return a85encode(data).decode()
 
 
-def _needs(extra: str) -> Callable[..., None]:
-    def check(**_: object) -> None:
-        if not extras.is_installed(extra):
-            raise ValueError(extras.missing(extra))
-
-    return check
+def _needs_icalendar() -> None:
+    if not extras.is_installed("ical"):
+        raise ValueError(extras.missing("ical"))
 
 
-CHECKS = {pypdf: _needs("pdf"), pdf2text: _needs("pdf"), ical2text: _needs("ical")}
+CHECKS = {ical2text: _needs_icalendar}

@@ -3,7 +3,6 @@
 from importlib.util import find_spec
 
 EXTRAS = {  # its module, and what pip calls it
-    "pdf": ("pypdf", "pypdf[crypto]"),
     "ical": ("icalendar", "icalendar"),
     "image": ("PIL", "Pillow"),
     "keyring": ("keyring", "keyring"),
