@@ -41,7 +41,7 @@ _NAMES = {
 # Many APIs put each record into one of these, as in {"node": {...}}; or each value, as in {"rendered": "..."}.
 _WRAPPERS = ("node", "data", "item", "attributes", "fields", "properties", "_source")
 _VALUE_WRAPPERS = ("rendered", "value", "label", "href")
-_TITLE_NAME = re.compile(r"tit(?:le|el|ulo|re)|name|headline|subject|position|caption")
+_TITLE_NAME = re.compile(r"tit(?:le|el|ulo|re)|name|headline|subject|summary|position|caption")
 _LINK_NAME = re.compile(r"url|link|href|uri$|path$")
 _PICTURE = re.compile(r"image|img|logo|thumb|photo|picture|icon|avatar|report|\.(?:jpe?g|png|gif|webp|svg)\b", re.I)
 _BESIDE = re.compile(

@@ -20,6 +20,7 @@ from webfresh.model.entries import Place
 from webfresh.model.job import Job
 
 _MOST_GROUPS = 100  # that are remembered
+_HALF = 0.5
 _ALIKE = 0.6  # the likeness of two shapes
 _SIZE_RATIO = 3  # between the items of one list
 _HEADLINE = 20  # bytes
@@ -230,20 +231,26 @@ class _Finder:
         return setting.in_main >= best.setting.in_main
 
     def _is_like(self, group: Group, best: Group, is_sibling: bool) -> bool:
-        if group.sample[0].tag != best.sample[0].tag:
-            return False
         size_ratio = (group.size / len(group.items) + 1) / (best.size / len(best.items) + 1)
         if not 1 / _SIZE_RATIO < size_ratio < _SIZE_RATIO:
             return False
-        leads_alike = [
-            any(self._address_kind(link.href) in self._usual_addresses for link in links) for links in group.own_links
-        ]
-        if sum(leads_alike) * 2 > len(leads_alike):
-            return is_sibling or likeness(group.shape, best.shape) >= _ALIKE / 2
-        are_dated = min(group.dated_share, best.dated_share) > 0.5
-        if likeness(group.shape, best.shape) < _ALIKE:
-            return is_sibling and are_dated and group.sample[0].tag in RECORD_TAGS
-        return is_sibling or are_dated
+        tag = group.sample[0].tag
+        are_dated = min(group.dated_share, best.dated_share) > _HALF
+        is_plausible = group.score > best.score - PLAUSIBLE
+        if tag != best.sample[0].tag:  # as when each year's entries were written in another way
+            return are_dated and is_plausible and self._leads_alike(group)
+        alike = likeness(group.shape, best.shape)
+        if self._leads_alike(group):
+            return is_sibling or alike >= _ALIKE / 2
+        if alike >= _ALIKE:
+            return is_sibling or are_dated
+        are_schedules = is_plausible and max(group.linked_share, best.linked_share) < _HALF
+        return are_dated and tag in RECORD_TAGS and (is_sibling or are_schedules)
+
+    def _leads_alike(self, group: Group) -> bool:
+        """Whether most of its items lead to the kind of page that those of the list do."""
+        kinds = [{self._address_kind(link.href) for link in links} for links in group.own_links]
+        return sum(not each.isdisjoint(self._usual_addresses) for each in kinds) > len(kinds) * _HALF
 
     @cached_property
     def _usual_addresses(self) -> set[str]:
