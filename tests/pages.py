@@ -1,5 +1,11 @@
 """Small JavaScript pages, and jobs that render them."""
 
+import re
+
+import webfresh
+from webfresh.model.browser import RenderHints
+
+AGAIN = RenderHints(is_first=False)
 SHOW = "fetch('{}').then(r => r.text()).then(t => out.textContent = t)"
 LOADING = "<p id=out>Loading</p>"
 
@@ -10,6 +16,18 @@ def page(script, body="<p id=out></p>"):
 
 def rendered(url, **keys):
     return {"url": url, "use_browser": True, "filters": ["html2text"], **keys}
+
+
+def job(url, **keys):
+    return webfresh.build([{"url": url, "use_browser": True, **keys}], database="unused").jobs[0]
+
+
+def words(rendering):
+    return re.sub(r"(?s)<(script|style).*?</\1>|<[^>]*>", " ", rendering.body.data.decode()).split()
+
+
+def elsewhere(url):
+    return url.replace("127.0.0.1", "localhost")
 
 
 def app(site, **keys):

@@ -1,7 +1,6 @@
 """What a rendering gives: frames, what it finds out about the clock, and screenshots."""
 
 import io
-import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,41 +8,13 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-import webfresh
 from tests.conftest import filtered
-from tests.pages import LOADING, SHOW, page
+from tests.pages import LOADING, SHOW, elsewhere, job, page, words
 from webfresh.compare import images
 from webfresh.errors import CheckError
 from webfresh.extract.frames import without_frames
 from webfresh.fetch.browser import clock, frames, settle
-from webfresh.fetch.browser.browsers import Browsers
 from webfresh.model.browser import RenderHints
-
-AGAIN = RenderHints(is_first=False)
-
-
-@pytest.fixture(scope="module")
-def pool():
-    made = Browsers(headless=True)
-    yield made
-    made.close()
-
-
-@pytest.fixture
-def render(pool, browser):
-    return lambda url, hints=AGAIN, **keys: pool.render(job(url, **keys), hints)
-
-
-def job(url, **keys):
-    return webfresh.build([{"url": url, "use_browser": True, **keys}], database="unused").jobs[0]
-
-
-def words(rendering):
-    return re.sub(r"<script.*?</script>|<[^>]*>", " ", rendering.body.data.decode()).split()
-
-
-def elsewhere(url):
-    return url.replace("127.0.0.1", "localhost")
 
 
 def png(colour):

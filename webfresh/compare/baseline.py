@@ -43,7 +43,7 @@ def baseline_for(
     if new.digest == state.digest and not isinstance(new.content, Entries):
         return new
     if isinstance(new.content, Image):
-        return _image(job, stored) or new
+        return _as_if_read_whole(job, stored, body, _image(job, stored) or new, new)
     if stored.image and job.secrets.redact(body.content_type) != state.origin.content_type:
         return new  # a screenshot was watched, and now a text is
     old = None
@@ -53,9 +53,7 @@ def baseline_for(
         old = _as_stored(job, stored)
         if says_the_same and says_the_same(old.text, new.text):
             return new
-    if state.lacks_frames and _differs_only_in_frames(job, body, old):
-        return new
-    return old
+    return _as_if_read_whole(job, stored, body, old, new)
 
 
 def refuse_impostor(job: Job, stored: Stored, body: Body) -> None:
@@ -138,8 +136,28 @@ def _image(job: Job, stored: Stored) -> Reading | None:
     return _refiltered(job, stored)
 
 
-def _differs_only_in_frames(job: Job, body: Body, old: Reading) -> bool:
-    data = without_frames(body.data or b"")
-    with contextlib.suppress(CheckError):
-        return data != body.data and read(job, replace(body, data=data, digest=digest(data))).digest == old.digest
-    return False
+def _as_if_read_whole(job: Job, stored: Stored, body: Body, old: Reading, new: Reading) -> Reading:
+    """Earlier releases and other tools see less of a rendered page. What they did not see is not new."""
+    part = body.first_sight or body
+    if stored.state.lacks_frames:
+        data = without_frames(part.data or b"")
+        part = replace(part, data=data, digest=digest(data))
+    if part.digest == body.digest:
+        return old
+    try:
+        seen = read(job, part)
+    except CheckError:
+        return old
+    if seen.digest == old.digest:
+        return new
+    if isinstance(seen.content, Image) and isinstance(old.content, Image):
+        from webfresh.compare import images
+
+        return old if images.compare(job, old.content, seen.content) else new
+    if isinstance(seen.content, Entries) and isinstance(new.content, Entries):
+        last = _refiltered(job, stored) or old
+        known = last.content.items if isinstance(last.content, Entries) else []
+        in_sight = {(item.link, item.title) for item in seen.content.items}
+        unseen = [item for item in new.content.items if (item.link, item.title) not in in_sight]
+        return replace(old, content=replace(new.content, items=[*known, *unseen]))
+    return old

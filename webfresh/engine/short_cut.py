@@ -41,7 +41,10 @@ class ShortCut:
             self.hints = _hints(self._last, records[0].state)
         self.why = ""  # it must be rendered
         for record in records:
-            self.why = self.why or _why_render(record, self._renderings[id(record.job)], self._last, self._today)
+            last = self._renderings[id(record.job)]
+            self.why = self.why or _why_render(record, last, self._last, self._today)
+            if record.state.digest and not (last and last.is_whole):
+                self.hints = replace(self.hints, wants_first_sight=True)
 
     def revalidate(self) -> Steps[bool]:
         """Whether nothing has changed. The document is asked for in any case, as a rendering can start from it."""
@@ -163,7 +166,7 @@ def _why_render(record: Record, last: RenderRecord | None, shared: RenderRecord 
     assert job.browser
     if job.request.no_conditional_request:
         return "no_conditional_request is set"
-    if last is None:
+    if last is None or not last.is_whole:
         return "it has not been rendered with these settings before"
     reasons = (
         ("it has steps", job.browser.steps or job.browser.initialization_js),

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Struct
 
 from webfresh.model.validators import Validators
-from webfresh.model.values import Credential, Duration, FilePath, Role, Secret, Selector
+from webfresh.model.values import Count, Credential, Duration, FilePath, Role, Secret, Selector
 
 OWN = "own "  # starts the name of an input that comes from its page's own origin
 
@@ -47,6 +47,7 @@ class RenderRecord(Struct, frozen=True, omit_defaults=True):
     day: str = ""
     verified: bool = False
     is_restless: bool = False  # it has been seen to go on after it looked finished
+    is_whole: bool = False  # else it is from a release that read a page only at first sight
 
 
 class RenderHints(Struct, frozen=True):
@@ -58,6 +59,7 @@ class RenderHints(Struct, frozen=True):
     is_first: bool = True
     is_restless: bool = False
     is_wary: bool = True  # False once the job has failed so often that what is missing may be gone permanently
+    wants_first_sight: bool = False  # the baseline may have been read that way
 
 
 class Step(Struct, frozen=True):
@@ -98,6 +100,7 @@ class Browser(Struct, frozen=True):
     wait_for_url: UrlWait | None = None
     wait_for_timeout: Duration | None = None
     steps: Annotated[tuple[Step, ...], Role("steps")] = ()
+    max_scrolls: Count = 10  # to the end of a page that keeps growing
     init_script: str | None = None
     initialization_js: str | None = None
     evaluate: str | None = None

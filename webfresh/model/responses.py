@@ -49,6 +49,7 @@ class Body(Struct, frozen=True):
     staged: Staged | None = None
     spool: Spool | None = None
     secrets: tuple[tuple[str, str], ...] = ()  # its cookies, which filters may yet bring to light
+    first_sight: "Body | None" = None  # a rendering as the browser showed it, before it was scrolled or unfolded
 
     def loaded(self) -> "Body":
         return replace(self, data=self.spool.read(), spool=None) if self.spool else self

@@ -17,7 +17,7 @@ from playwright.async_api import BrowserContext, Error, Page
 from webfresh.errors import CheckError
 from webfresh.fetch.browser import clock, launch
 from webfresh.fetch.browser.driver import Crash, Driver, Loop
-from webfresh.fetch.browser.interception import context_options
+from webfresh.fetch.browser.interception import context_options, visitors_agent
 from webfresh.fetch.browser.renderer import Renderer, Rendering
 from webfresh.model.browser import Browser, RenderHints
 from webfresh.model.job import Job
@@ -36,6 +36,7 @@ class Browsers:
         self._headless = headless
         self._driver: Driver | None = None
         self._browsers: dict[object, asyncio.Task[Any]] = {}
+        self._agents: dict[object, str] = {}  # the user agent for each browser's contexts
         self._profiles: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._users: set[asyncio.Task[Any] | None] = set()
         self._closing: set[asyncio.Task[None]] = set()
@@ -154,7 +155,8 @@ class Browsers:
         """A page in a context of its own."""
         assert job.browser
         browser = await self._browser(driver, job.browser)
-        context = await driver.promptly(browser.new_context(**context_options(job)))
+        options = context_options(job, self._agents.get(_key(job.browser), ""))
+        context = await driver.promptly(browser.new_context(**options))
         try:
             with _heartbeat(driver, context):
                 yield await driver.promptly(context.new_page())
@@ -205,7 +207,11 @@ class Browsers:
         try:
             kind = await _kind(driver, wanted)
             if not wanted.connect_over_cdp:
-                return await driver.starting(launch.start(kind.launch, wanted, headless=self._headless))
+                browser = await driver.starting(launch.start(kind.launch, wanted, headless=self._headless))
+                if wanted.is_chromium:
+                    session = await driver.promptly(browser.new_browser_cdp_session())
+                    self._agents[_key(wanted)] = await driver.promptly(visitors_agent(session))
+                return browser
             try:
                 return await driver.starting(kind.connect_over_cdp(wanted.connect_over_cdp, timeout=30_000))
             except Error:

@@ -2,12 +2,16 @@
 
 import asyncio
 import contextlib
+import re
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from playwright.async_api import CDPSession, Error, Page, Route
 
+from webfresh.errors import CheckError
+from webfresh.fetch.browser import served
 from webfresh.fetch.browser.launch import SERVICE_HOSTS
 from webfresh.fetch.http import cookie_file
 from webfresh.fetch.http.cookie_file import Cookie
@@ -17,9 +21,11 @@ from webfresh.util.redaction import Secrets
 from webfresh.util.text import unpack
 from webfresh.util.urls import host_of, is_same_site, login_of, origin_of, without_login
 
+_PLATFORMS = {"win32": "Windows", "darwin": "macOS"}
 
-def context_options(job: Job) -> dict[str, Any]:
-    """For Playwright's `new_context`."""
+
+def context_options(job: Job, user_agent: str = "") -> dict[str, Any]:
+    """For Playwright's `new_context`. `user_agent` is for a job that sets none."""
     assert job.browser
     request = job.request
     origin = origin_of(job.url)
@@ -29,8 +35,9 @@ def context_options(job: Job) -> dict[str, Any]:
         options |= {"viewport": {"width": 1280, "height": 720}, "device_scale_factor": 1, "reduced_motion": "reduce"}
     if request.ssl_no_verify:
         options["ignore_https_errors"] = True
-    if "User-Agent" in request.headers:
-        options["user_agent"] = request.headers["User-Agent"]
+    user_agent = request.headers.get("User-Agent", user_agent)
+    if user_agent:
+        options["user_agent"] = user_agent
     if job.login:
         options["http_credentials"] = {"username": job.login[0], "password": job.login[1], "origin": origin}
     if request.client_cert:
@@ -53,6 +60,25 @@ def _proxy_options(proxy: str) -> dict[str, str]:
     return options
 
 
+async def visitors_agent(session: CDPSession) -> str:
+    """The browser's user agent as it would be with a window. Many sites refuse a HeadlessChrome outright."""
+    version = await session.send("Browser.getVersion")
+    return str(version["userAgent"]).replace("HeadlessChrome", "Chrome")
+
+
+def _agent_override(user_agent: str) -> dict[str, Any]:
+    """With client hints to match, where the headless shell's own would name it too."""
+    version = re.search(r"Chrome/([0-9]+)", user_agent)
+    if not version:
+        return {"userAgent": user_agent}
+    brands = [{"brand": "Not:A-Brand", "version": "8"}, {"brand": "Chromium", "version": version[1]}]
+    hints = {
+        "brands": brands, "fullVersionList": brands, "platform": _PLATFORMS.get(sys.platform, "Linux"),
+        "platformVersion": "", "architecture": "", "model": "", "mobile": "Mobile" in user_agent,
+    }  # fmt: skip
+    return {"userAgent": user_agent, "userAgentMetadata": hints}
+
+
 class Interceptor:
     """Adds the job's headers, cookies and data to a page's requests, blocks what it blocks, and serves its copy."""
 
@@ -66,7 +92,21 @@ class Interceptor:
         if job.request.data is not None:
             del self._headers["Content-Type"]  # it goes with the data only
         self._carries_data = False
+        self._is_serving_copy = False
+        self._top_frame = ""
+        self._taking = asyncio.Lock()
+        self._served: served.Served | None = None
+        self._failure: CheckError | None = None
         self.is_next_the_document = False
+
+    async def document(self) -> served.Served | None:
+        """The top frame's last document, if that is no web page. Raises if it could not be read."""
+        async with self._taking:
+            if self._failure:
+                raise self._failure
+            if self._served and not self._served.is_page:
+                return self._served
+            return None
 
     async def install(self) -> None:
         request = self._job.request
@@ -79,42 +119,70 @@ class Interceptor:
                 await context.grant_permissions(["local-network-access"], origin=origin_of(self._copy.url))
         if "websocket" in self._wanted.block_elements:
             await context.route_web_socket("**/*", lambda socket: socket.close())
-        if not (request.cookies or self._headers or request.data):
-            return
-        session = await context.new_cdp_session(self._page)
+        if self._wanted.is_chromium:
+            session = await context.new_cdp_session(self._page)
+            parts = (self._find_top_frame, self._set_agent, self._set_cookies, self._guard)
+            await asyncio.gather(*(part(session) for part in parts))
+
+    async def _set_agent(self, session: CDPSession) -> None:
+        user_agent = self._job.request.headers.get("User-Agent") or await visitors_agent(session)
+        await session.send("Emulation.setUserAgentOverride", _agent_override(user_agent))
+
+    async def _set_cookies(self, session: CDPSession) -> None:
         # Unlike Playwright's own call, this one can bind a cookie to its port.
         place = {"url": origin_of(self._job.url) + "/", "sourcePort": _port(self._job.url)}
-        cookies = [{"name": name, "value": value, **place} for name, value in request.cookies.items()]
-        await session.send("Network.setCookies", {"cookies": cookies})
-        if self._headers or request.data:
-            await self._guard(session)
+        cookies = [{"name": name, "value": value, **place} for name, value in self._job.request.cookies.items()]
+        if cookies:
+            await session.send("Network.setCookies", {"cookies": cookies})
 
     async def _guard(self, session: CDPSession) -> None:
         """Playwright would send headers and data on along a redirect, to any host. Chromium pauses at each hop."""
 
         async def paused(event: dict[str, Any]) -> None:
-            command, changes = self._decide(event)
-            with contextlib.suppress(Error):
-                await session.send(command, {"requestId": event["requestId"], **changes})
+            with contextlib.suppress(Error):  # the page may be gone by now
+                if "responseStatusCode" in event or "responseErrorReason" in event:
+                    await self._pass_response(session, event)
+                else:
+                    await self._pass_request(session, event)
 
         session.on("Fetch.requestPaused", paused)
-        host = host_of(self._job.url)
-        own = {"urlPattern": f"*{host}/*" if host.isascii() else "*"}
-        patterns = [own]
-        if self._job.request.data:
-            patterns.append(own | {"resourceType": "Document", "requestStage": "Response"})
+        patterns = [{"resourceType": "Document", "requestStage": "Response"}]
+        if self._headers:
+            host = host_of(self._job.url)
+            patterns.append({"urlPattern": f"*{host}/*" if host.isascii() else "*"})
         await session.send("Fetch.enable", {"patterns": patterns})
 
-    def _decide(self, event: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-        """What becomes of a paused request or response."""
+    async def _find_top_frame(self, session: CDPSession) -> None:
+        self._top_frame = (await session.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
+
+    async def _pass_request(self, session: CDPSession, event: dict[str, Any]) -> None:
         sent = event["request"]
-        is_response = "responseStatusCode" in event or "responseErrorReason" in event
-        if is_response and self._takes_data_away(event):
-            return "Fetch.failRequest", {"errorReason": "AccessDenied"}
-        if is_response or not is_same_site(self._job.url, sent["url"]):
-            return "Fetch.continueRequest", {}
-        headers = {name.title(): value for name, value in sent["headers"].items()} | self._headers
-        return "Fetch.continueRequest", {"headers": [{"name": name, "value": value} for name, value in headers.items()]}
+        onward = {"requestId": event["requestId"]}
+        if is_same_site(self._job.url, sent["url"]):
+            headers = {name.title(): value for name, value in sent["headers"].items()} | self._headers
+            onward["headers"] = [{"name": name, "value": value} for name, value in headers.items()]
+        await session.send("Fetch.continueRequest", onward)
+
+    async def _pass_response(self, session: CDPSession, event: dict[str, Any]) -> None:
+        paused = {"requestId": event["requestId"]}
+        is_top = event["frameId"] == self._top_frame
+        if is_top and self._takes_data_away(event):
+            await session.send("Fetch.failRequest", paused | {"errorReason": "AccessDenied"})
+            return
+        is_document = is_top and event.get("responseStatusCode") in (200, 201, 203)
+        if is_document and self._is_serving_copy:
+            self._is_serving_copy = is_document = False
+        elif is_document:
+            self._served = None
+        if not is_document or self._wanted.screenshot or served.is_page(served.headers_of(event)):
+            await session.send("Fetch.continueRequest", paused)
+            return
+        async with self._taking:
+            try:
+                self._served = await served.take(session, event, self._job.max_size)
+            except CheckError as error:
+                self._failure = error
+                await session.send("Fetch.failRequest", paused | {"errorReason": "Aborted"})
 
     def _takes_data_away(self, event: dict[str, Any]) -> bool:
         """Only a 307 or a 308 has the browser send a body again."""
@@ -139,7 +207,10 @@ class Interceptor:
     async def _route_document(self, route: Route) -> None:
         request = self._job.request
         if self._copy:
-            await route.fulfill(headers=self._copy.headers, body=unpack(self._copy.body))
+            self._served = served.Served(self._copy.headers, unpack(self._copy.body))
+            self._is_serving_copy = True
+            shown = self._served.for_browser()
+            await route.fulfill(headers=dict(shown.headers), body=shown.data)
         elif request.verb == "GET":
             await route.continue_()
         else:

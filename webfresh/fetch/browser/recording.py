@@ -9,6 +9,7 @@ from playwright.async_api import Error, Page, Request, Response
 from webfresh.fetch import conditional
 from webfresh.fetch.browser.copies import copy_of, located
 from webfresh.fetch.browser.frames import Frames
+from webfresh.fetch.browser.served import Served
 from webfresh.fetch.browser.settle import Calm
 from webfresh.fetch.browser.traffic import Traffic, first_of
 from webfresh.model.browser import Copy, Input, RenderHints, RenderRecord
@@ -38,7 +39,7 @@ class Recorder:
         self._traffic = traffic
         self._hints = hints
 
-    async def save(self, document: Response | None) -> Copy | None:
+    async def save(self, document: Response | None, served: Served | None) -> Copy | None:
         """The document's copy. Ask at once: its body is gone when the page moves on."""
         job = self._job
         if self._hints.copy or document is None or job.request.no_conditional_request or job.request.cookie_file:
@@ -46,12 +47,15 @@ class Recorder:
         with contextlib.suppress(Error):
             if await _set_a_cookie(document):
                 return None
-            body = await document.body()
-            charset = await self._tab.evaluate("document.characterSet")
+            if served:
+                copy = copy_of(job, document.url, served.headers, served.data)
+            else:
+                body = await document.body()
+                charset = await self._tab.evaluate("document.characterSet")
+                copy = copy_of(job, document.url, document.headers, body, charset)
             server = await document.server_addr()
             if self._traffic.document != document:
                 return None
-            copy = copy_of(job, document.url, document.headers, body, charset)
             if copy and server and not job.request.proxy_for(job.url):
                 return located(copy, server["ipAddress"])
             return copy
@@ -61,9 +65,12 @@ class Recorder:
         doubt = self._traffic.missing(self._hints, pending_too=not calm.settled)
         if frames.unread and self._hints.is_wary:
             doubt = doubt or "a frame could not be read"
+        if calm.unscrolled and self._hints.is_wary:
+            doubt = doubt or "there was no time to scroll through it; raise timeout"
         page = await self._record(document, copy, is_settled=calm.settled and not frames.unread)
         is_restless = self._hints.is_restless or calm.went_on
-        page = replace(page, awaited=sorted(self._traffic.delivered(frames.shown)), is_restless=is_restless)
+        awaited = sorted(self._traffic.delivered(frames.shown))
+        page = replace(page, awaited=awaited, is_restless=is_restless, is_whole=True)
         info = ResponseInfo(page=page, doubt=doubt)
         if document:
             info = replace(info, http_status=document.status, moved_to=_moved_to(document))

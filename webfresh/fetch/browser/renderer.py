@@ -13,7 +13,7 @@ from playwright.async_api import Error, Page, Response
 
 from webfresh.errors import CheckError
 from webfresh.fetch import bodies, conditional
-from webfresh.fetch.browser import clock, settle, steps
+from webfresh.fetch.browser import clock, scrolling, settle, steps
 from webfresh.fetch.browser.driver import Crash
 from webfresh.fetch.browser.frames import Frames
 from webfresh.fetch.browser.interception import CookieFile, Interceptor
@@ -56,6 +56,7 @@ class Renderer:
         self._end = end
         self._is_late = is_late
         self._stage = "loading the page"
+        self._interceptor = Interceptor(job, tab, hints.copy)
         self._cookies = None
         if job.request.cookie_file:
             self._cookies = CookieFile(job, tab)
@@ -73,6 +74,8 @@ class Renderer:
         info = replace(info, moved_to=secrets.redact(info.moved_to), doubt=secrets.redact(info.doubt))
         if self._wanted.screenshot:  # whose bytes are no text
             return Rendering(info, replace(body, url=secrets.redact(body.url), secrets=secrets.pairs))
+        if body.first_sight:
+            body = replace(body, first_sight=bodies.redacted(body.first_sight, secrets))
         return Rendering(info, bodies.redacted(body, secrets))
 
     async def _within_deadline(self, screenshot: str | None) -> Rendering:
@@ -82,6 +85,7 @@ class Renderer:
         except TimeoutError:
             raise CheckError(f"timed out after {self._job.timeout:g} s, at {self._stage}", "timeout") from None
         except Error as error:
+            await self._interceptor.document()  # which knows why it broke a download off
             raise self._explain(error) from None
         finally:
             if screenshot:  # of a failure too, which is when it is wanted most
@@ -89,25 +93,20 @@ class Renderer:
                     await self._tab.screenshot(path=screenshot, full_page=True, timeout=10_000)
 
     async def _render(self) -> Rendering:
-        interceptor = await self._prepare()
+        await self._prepare()
         await self._initialise()
         traffic = Traffic(self._job, self._tab)
-        interceptor.is_next_the_document = True
+        self._interceptor.is_next_the_document = True
         document = await self._open()
         recorder = Recorder(self._job, self._tab, traffic, self._hints)
-        saving = asyncio.create_task(recorder.save(document))
+        saving = asyncio.create_task(recorder.save(document, await self._interceptor.document()))
         try:
             if self._wanted.steps:  # which may leave the page
                 await saving
             calm = await self._act_and_wait(traffic)
             self._check(traffic)
-            self._stage = "waiting for its frames"
             frames = Frames(self._tab, traffic)
-            if not (self._wanted.evaluate or await frames.settle(self._time_to_wait())):
-                calm = calm._replace(settled=False)
-            body = await self._read(traffic, frames)
-            if self._wanted.screenshot and traffic.pending:
-                calm = calm._replace(settled=False)
+            body, calm = await self._see_all(traffic, frames, calm)
             info = await recorder.info(document, await saving, calm, frames)
         finally:
             saving.cancel()
@@ -122,16 +121,14 @@ class Renderer:
         needs_session = self._wanted.is_interactive or self._job.request.initialization_url
         return not (info.page.obstacle or needs_session or self._is_late)
 
-    async def _prepare(self) -> Interceptor:
+    async def _prepare(self) -> None:
         self._tab.set_default_timeout(0)
-        interceptor = Interceptor(self._job, self._tab, self._hints.copy)
         script = clock.script(is_late=self._is_late) + settle.SCRIPT
-        await asyncio.gather(interceptor.install(), self._tab.add_init_script(script))
+        await asyncio.gather(self._interceptor.install(), self._tab.add_init_script(script))
         if self._cookies:  # after the job's own cookies, which are not to be saved
             await self._cookies.load()
         if self._wanted.init_script:
             await self._tab.add_init_script(self._wanted.init_script)
-        return interceptor
 
     async def _initialise(self) -> None:
         url = self._job.request.initialization_url
@@ -163,11 +160,11 @@ class Renderer:
                 await self._settle(traffic, needs_content=False)
             self._stage = steps.label(action, number)
             try:
-                await steps.perform(self._tab, action)
+                await steps.perform(self._tab, self._job, action)
             except Error:
                 if not action.optional:
                     raise
-        waits = list(steps.waits(self._tab, self._wanted))
+        waits = list(steps.waits(self._tab, self._job))
         for name, wait in waits:
             self._stage = name
             await wait()
@@ -181,6 +178,56 @@ class Renderer:
             raise CheckError("the page stayed blank (if that may happen, set allow_empty: true)")
         return calm
 
+    async def _see_all(self, traffic: Traffic, frames: Frames, calm: settle.Calm) -> tuple[Body, settle.Calm]:
+        """Read the page with all that a visitor would scroll to."""
+        is_picture = bool(self._wanted.screenshot)
+        first_sight = None
+        calm = await self._wait_for_frames(frames, calm)
+        if self._hints.wants_first_sight and not is_picture:
+            first_sight = await self._read(traffic, frames)
+        calm = await self._scroll(traffic, frames, calm)
+        if self._hints.wants_first_sight and is_picture:
+            first_sight = await self._read(traffic, frames)
+        if self._wanted.screenshot is True:
+            await scrolling.unfold(self._tab, frames.scripted)
+
+        served = await self._interceptor.document()
+        if served and not (is_picture or self._wanted.evaluate):
+            body = self._body(served.data, served.content_type)
+        else:
+            body = await self._read(traffic, frames)
+        if is_picture and traffic.pending:
+            calm = calm._replace(settled=False)
+        if first_sight and first_sight.digest != body.digest:
+            body = replace(body, first_sight=first_sight.loaded())
+        return body, calm
+
+    async def _wait_for_frames(self, frames: Frames, calm: settle.Calm) -> settle.Calm:
+        self._stage = "waiting for its frames"
+        if self._wanted.evaluate or await frames.settle(self._time_to_wait()):
+            return calm
+        return calm._replace(settled=False)
+
+    async def _scroll(self, traffic: Traffic, frames: Frames, calm: settle.Calm) -> settle.Calm:
+        """Bring out the sections that load as they come into view."""
+        rounds = self._wanted.max_scrolls
+        if not rounds:
+            return calm
+        if self._wanted.screenshot:
+            rounds = 1  # a picture has a limit on its size
+        self._stage = "scrolling through the page"
+        lazy = [frame for frame in (self._tab.main_frame, *frames.scripted) if await scrolling.is_lazy(frame)]
+        if not lazy:
+            return calm
+        for frame in lazy:
+            seconds = self._time_to_wait()
+            if not await scrolling.scroll_through(frame, traffic, rounds, seconds, is_restless=not calm.settled):
+                calm = calm._replace(settled=False, unscrolled=True)
+        self._check(traffic)
+        if traffic.pending:
+            calm = calm._replace(settled=False)
+        return await self._wait_for_frames(frames, calm)  # it may have new ones
+
     async def _settle(self, traffic: Traffic, *, needs_content: bool) -> settle.Calm:
         return await settle.settle(self._tab, traffic, self._time_to_wait(), self._hints, needs_content=needs_content)
 
@@ -193,6 +240,7 @@ class Renderer:
             raise CheckError("the page led on to one that could not be loaded", "connection", transient=True)
 
     async def _read(self, traffic: Traffic, frames: Frames) -> Body:
+        """What the browser shows at present."""
         if self._wanted.screenshot:
             from webfresh.fetch.browser import screenshot
 
@@ -208,6 +256,9 @@ class Renderer:
             self._stage = "reading the page"
             data = encode(await frames.read())
             kind = "text/html; charset=utf-8"
+        return self._body(data, kind)
+
+    def _body(self, data: bytes, kind: str) -> Body:
         return bodies.collect([data], self._job.max_size, None, kind, without_login_and_query(self._tab.url))
 
     async def _evaluate(self, script: str) -> str:

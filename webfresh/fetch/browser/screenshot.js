@@ -1,5 +1,5 @@
 // Brings a document into the state in which its screenshot is taken, in two steps.
-async ({ step, bottom, mask }) => {
+async ({ step, mask }) => {
   const sleep = (time) => new Promise((wake) => setTimeout(wake, time));
   const frame = () => Promise.race([new Promise(requestAnimationFrame), sleep(250)]);
   const within = (node) =>
@@ -20,15 +20,7 @@ async ({ step, bottom, mask }) => {
 
   if (step === "load") {
     for (const image of all("img")) image.loading = "eager";
-    // Scripts load what comes into view. A page without an end is followed only as far as it went at first.
-    bottom = Math.min(bottom, document.documentElement.scrollHeight);
-    const [left, top] = [scrollX, scrollY];
-    for (let y = 0; y < bottom && bottom > innerHeight; y += innerHeight) {
-      scrollTo({ top: y, behavior: "instant" });
-      await frame();
-      await frame();
-    }
-    return scrollTo({ left, top, behavior: "instant" });
+    return;
   }
 
   await Promise.race([Promise.allSettled([document.fonts.ready, ...all("img").map((each) => each.decode())]), sleep(5000)]);

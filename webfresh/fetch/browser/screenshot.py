@@ -16,13 +16,9 @@ _PREPARE = Path(__file__).with_name("screenshot.js").read_text(encoding="utf-8")
 _INVALID = "all => all.find((each) => { try { document.querySelector(each) } catch { return true } })"
 _PAGE_SIZE = """() => {
     const { scrollWidth, scrollHeight } = document.scrollingElement ?? document.documentElement;
-    return [scrollWidth, scrollHeight, scrollHeight];
+    return [scrollWidth, scrollHeight];
 }"""
-_ELEMENT_SIZE = """(element) => {
-    const { width, height, bottom } = element.getBoundingClientRect();
-    return [width, height, bottom + scrollY];
-}"""
-_FARTHEST = 80_000  # pixels that are scrolled through
+_ELEMENT_SIZE = "(element) => [element.getBoundingClientRect().width, element.getBoundingClientRect().height]"
 
 
 async def take(page: Page, wanted: Browser, frames: list[Frame], settle: Callable[[], Awaitable[object]]) -> bytes:
@@ -33,36 +29,33 @@ async def take(page: Page, wanted: Browser, frames: list[Frame], settle: Callabl
     element = None
     if isinstance(wanted.screenshot, str):
         element = page.locator(wanted.screenshot).filter(visible=True).first
-    bottom = _FARTHEST  # an element that is not there yet may come with scrolling
     if not element or await element.count():
-        bottom = await _measure(page, element)
-    await _prepare(page, frames, "load", wanted, bottom)
+        await _check_size(page, element)
+    await _prepare(page, frames, "load", wanted)
     await settle()
     await _prepare(page, frames, "stop", wanted)
     if element and not await element.count():
         raise CheckError(f"screenshot: nothing visible matches {wanted.screenshot!r}")
-    await _measure(page, element)
+    await _check_size(page, element)
     options: dict[str, Any] = {"animations": "disabled", "caret": "hide", "scale": "css"}
     if element:
         return await element.screenshot(**options)
     return await page.screenshot(full_page=True, **options)
 
 
-async def _measure(page: Page, element: Locator | None) -> int:
-    """Refuse what is too large. Returns how far down the page it reaches."""
+async def _check_size(page: Page, element: Locator | None) -> None:
     if element:
-        width, height, bottom = await element.evaluate(_ELEMENT_SIZE)
+        width, height = await element.evaluate(_ELEMENT_SIZE)
     else:
-        width, height, bottom = await page.evaluate(_PAGE_SIZE)
+        width, height = await page.evaluate(_PAGE_SIZE)
     images.check_size(round(width), round(height))
-    return int(bottom)
 
 
-async def _prepare(page: Page, frames: list[Frame], step: str, wanted: Browser, bottom: int = 0) -> None:
-    argument = {"step": step, "mask": list(wanted.mask), "bottom": min(bottom, _FARTHEST)}
+async def _prepare(page: Page, frames: list[Frame], step: str, wanted: Browser) -> None:
+    argument = {"step": step, "mask": list(wanted.mask)}
 
     async def in_frame(frame: Frame) -> None:
         with contextlib.suppress(Error, TimeoutError):
-            await asyncio.wait_for(frame.evaluate(_PREPARE, argument | {"bottom": 0}), 10)
+            await asyncio.wait_for(frame.evaluate(_PREPARE, argument), 10)
 
     await asyncio.gather(page.evaluate(_PREPARE, argument), *map(in_frame, frames))

@@ -6,6 +6,7 @@
   const BRISK = 500; // an interval this short may be waiting for something, or counting up to it
   const BRISK_FOR = 2000;
   const later = setTimeout.bind(window);
+  const nextFrame = requestAnimationFrame.bind(window);
   const lastInLine = window.scheduler?.postTask?.bind(scheduler, () => {}, { priority: "background" });
   const pending = new Set();
   const brisk = new Set();
@@ -87,6 +88,28 @@
         each.finished.catch(() => {}).then(() => release(each));
       }
     }
+  };
+
+  // A page can load things as they come into view only if it asks to be told of that.
+  let isLazy = false;
+  wrap(IntersectionObserver.prototype, "observe", (...call) => ((isLazy = true), Reflect.apply(...call)));
+  wrap(EventTarget.prototype, "addEventListener", (native, self, values) => {
+    isLazy ||= /^(scroll|scrollend|contentvisibilityautostatechange)$/.test(values[0]);
+    return native.apply(self, values);
+  });
+  window[Symbol.for("webfresh.watch")] = {
+    isLazy: () => isLazy || !!(window.onscroll || document.onscroll || document.querySelector("[onscroll]")),
+    // Does something, lets the page see it, and waits for the work that this starts, such as a debounced handler.
+    async after(action, patience) {
+      const before = new Set(pending);
+      const end = performance.now() + patience;
+      action();
+      await new Promise((wake) => (nextFrame(() => later(wake)), later(wake, 250)));
+      const started = [...pending].filter((work) => !before.has(work) && typeof work === "string");
+      while (started.some((work) => pending.has(work)) && performance.now() < end) {
+        await new Promise((wake) => later(wake, 10));
+      }
+    },
   };
 
   // document.write puts a page that has loaded back to "loading", for good.

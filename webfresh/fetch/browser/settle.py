@@ -27,6 +27,7 @@ class Calm(NamedTuple):
     settled: bool = True
     blank: bool = False
     went_on: bool = False  # after it had looked finished
+    unscrolled: bool = False  # there was no time to scroll to its end
 
 
 async def settle(page: Page, traffic: Traffic, seconds: float, hints: RenderHints, *, needs_content: bool) -> Calm:
@@ -41,6 +42,7 @@ async def settle(page: Page, traffic: Traffic, seconds: float, hints: RenderHint
 
 
 async def is_quiet(frame: Frame, seconds: float) -> bool:
+    """Whether it comes to rest within `seconds`, as far as its own scripts can tell."""
     return bool((await frame.evaluate(_ASK, [_QUIET * 1000, seconds * 1000, 0]))["quiet"])
 
 
