@@ -93,6 +93,20 @@ def test_anything_else_sends_the_alert_and_says_why(change, reply, keys, why):
     assert "CHANGED" in report and "the model gave no verdict" in report and why in report
 
 
+@pytest.mark.parametrize(("status", "headers"), [(429, {"Retry_After": 1}), (503, {"Retry_After": 1}), (429, {})])
+def test_a_short_rate_limit_is_waited_for(site, change, monkeypatch, status, headers):
+    monkeypatch.setattr(verdicts, "_BACKOFF", (0.01,))
+    monkeypatch.setattr("webfresh.fetch.conditional.retry_after", lambda given, _: 0.01 * ("retry-after" in given))
+    limits = [{"status": status, **headers}]
+    report = change(lambda request: request.reply(**limits.pop()) if limits else request.reply(NO))
+    assert (report, len(site.model.requests)) == ("", 2)
+
+
+def test_a_long_rate_limit_is_obeyed_and_holds_no_alert_back(site, change):
+    report = change(lambda request: request.reply(status=429, Retry_After=900), *[ABOUT] * 4)
+    assert (report.count("no verdict: HTTP 429"), len(site.model.requests) <= 2) == (4, True)
+
+
 def test_a_no_on_a_cut_diff_holds_nothing_back(change):
     assert "too long" in change(NO, ABOUT | {"summarize": True}, text="x" * (verdicts.LONGEST_DIFF + 1))
 

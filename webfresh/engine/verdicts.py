@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 LONGEST_DIFF = 8000  # characters, which fits the 4,096 tokens that local servers often allow
 _REST = 300  # seconds for which a model that could not be reached is not asked again
 _HOUR = 3600
+_LONGEST_WAIT = 60  # seconds for which one alert waits out rate limits, in all
+_BACKOFF = (2, 4, 8)  # where a 429 does not say how long
 _TOO_LONG = "the diff is too long to show it whole"
 
 
@@ -33,6 +35,7 @@ class Judge:
         self._calls: deque[float] = deque()
         self._trouble = ""
         self._resting_until = 0.0
+        self._not_before = 0.0  # the end of a rate limit that is worth waiting for
 
     def ask_model(self, job: Job, compared: Compared) -> Steps[Compared]:
         """Gives the change with the model's summary and verdict, or with the reason why there is none."""
@@ -51,13 +54,33 @@ class Judge:
 
         question = Question(self.model, diff[:LONGEST_DIFF], compared.verdict.about, _summary_instructions(job))
         try:
-            reply = yield from perform(Ask(question))
+            reply = yield from self._ask_patiently(Ask(question))
         except Failed as error:
             self._note(error.failure)
             return _without_verdict(compared, one_line(error.failure.message))
         if job.wants_summary:
             compared = _with_summary(compared, reply, is_cut)
         return _with_verdict(compared, reply, is_cut)
+
+    def _ask_patiently(self, task: Ask) -> Steps["Reply"]:
+        """Waits out short rate limits, also those that another question has met."""
+        patience_ends = time.monotonic() + _LONGEST_WAIT
+        backoff = iter(_BACKOFF)
+        while True:
+            while time.monotonic() < self._not_before:
+                yield Turn("model", after=self._not_before - time.monotonic())
+            try:
+                reply: Reply = yield from perform(task)
+            except Failed as error:
+                wait = error.failure.retry_after
+                if not wait and error.failure.http_status == 429:
+                    wait = next(backoff, None)
+                if not wait or time.monotonic() + wait > patience_ends:
+                    raise
+                self._not_before = time.monotonic() + wait
+                yield Turn("model", after=wait)
+            else:
+                return reply
 
     def _admit(self, model: Model) -> str:
         """Count a call, or say why none can be made."""
@@ -72,9 +95,9 @@ class Judge:
         return ""
 
     def _note(self, failure: Failure) -> None:
-        if failure.is_unreachable or failure.http_status in (401, 403, 404, 429):
+        if failure.retry_after or failure.is_unreachable or failure.http_status in (401, 403, 404, 429):
             self._trouble = failure.message
-            self._resting_until = time.monotonic() + _REST
+            self._resting_until = time.monotonic() + (failure.retry_after or _REST)
 
 
 def _with_summary(compared: Compared, reply: "Reply", is_cut: bool) -> Compared:
