@@ -38,7 +38,7 @@ def test_a_digest_is_one_message_with_each_jobs_net_change(digest):
     ((other, net),) = digest("a\n1\n", "a\n2\n", "a\n3\n", "a\n4\n")
     assert (net["diff"].splitlines()[-2:], net["message"], other["diff"][-3:]) == (
         ["-1", "+4"],
-        "Changed 3 times.",
+        "Changed 3 times.\nCame and went: “2”, “3”",
         "+B\n",
     )
 
@@ -48,9 +48,33 @@ def test_a_digest_outlasts_a_short_history(digest, monkeypatch, wf):
     assert digest("1", "2", "3", "4", "5")[0][-1]["diff"].endswith("-1\n+5\n")
 
 
-def test_changes_that_undo_each_other_are_one_line(digest):
-    net = digest("1", "2", "1")[0][0]
-    assert (net["diff"], net["message"]) == (None, "Changed 2 times, and is as it was before.")
+@pytest.mark.parametrize(
+    ("usual", "passing", "remark"),
+    [
+        ("Gig\n", "Gig\nReturned tickets on sale\n", "Came and went: “Returned tickets on sale”"),
+        ("Gig\nSold out\n", "Gig\n", "Went and came back: “Sold out”"),
+    ],
+)
+def test_changes_that_undo_each_other_say_what_passed(digest, usual, passing, remark):
+    net = digest(usual, passing, usual)[0][0]
+    assert (net["diff"], net["message"]) == (None, f"Changed 2 times, and is as it was before.\n{remark}")
+
+
+def test_a_counter_does_not_crowd_out_what_came_and_went(digest):
+    bodies = [f"Visitors {count}\n" + "On sale\n" * (count == 12) for count in range(14)]
+    assert "Came and went: “On sale”, “Visitors 1”" in digest(*bodies, additions_only=True)[0][-1]["message"]
+
+
+def test_a_digest_counts_the_minor_changes_to_its_own_jobs(wf, site, clock):
+    wf.config(channels={"a": {"url": site.answer("/hook", 200), "every": "1d"}})
+    for count in range(3):
+        page = f"<nav><a href=/{count}>Link {count}</a></nav><main><h1>Terms</h1><p>{'We keep all. ' * 30}</p></main>"
+        keys = {"url": site.put("/a.html", page), "filters": ["content"]}
+        wf.jobs(keys, keys | {"name": "Another's", "notify": []})
+        wf()
+        clock(10 * HOUR)
+    wf()
+    assert b"2 minor changes to 1 job raised no alert." in site.asked("/hook")[0].body
 
 
 def test_a_digest_has_each_new_entry_once(digest):

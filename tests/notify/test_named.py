@@ -183,3 +183,13 @@ def test_a_secret_file_that_is_missing_is_named(monkeypatch):
     monkeypatch.setenv("HOOK_FILE", "gone")
     with pytest.raises(webfresh.ConfigError, match="HOOK_FILE: gone: No such file"):
         channels_of(channels={"a": "${HOOK}"})
+
+
+def test_what_is_pending_does_not_go_to_the_url_that_moves_up_in_a_list(wf, site, hook):
+    site.answer("/hook/a", 503)
+    wf.config(report={"apprise": [hook("a", "json"), hook("b", "json")]})
+    wf.jobs(job(site, "Kettle"))
+    wf()
+    wf.config(report={"apprise": [hook("b", "json")]})
+    wf()
+    assert heard(site)["b"] == ["Kettle"]

@@ -1,5 +1,6 @@
 """The Channels page in a browser, and the same through the API."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -83,3 +84,17 @@ def test_the_api_removes_a_used_channel_only_with_another_in_its_place(wf, start
     app.api("DELETE", "/channels/a?instead=b")
     assert [status["name"] for status in app.api("GET", "/channels")["statuses"]] == ["b"]
     assert yaml.safe_load(Path("jobs.yaml").read_text())["notify"] == ["b"]
+
+
+@pytest.mark.parametrize("later_changes", [0, 3])
+def test_an_alerts_link_lands_on_its_change(wf, start, site, page, monkeypatch, later_changes):
+    monkeypatch.setattr("webfresh.report.history._STEPS", 3)
+    wf.config(public_url="https://home.test")
+    reports = []
+    for body in ["old", "the news", *map(str, range(later_changes))]:
+        wf.jobs(site.put("/a", body))
+        reports.append(wf().out)
+    app = start()
+    page.goto(app.link)
+    page.goto(app.origin + re.search(r"https://home.test(\S+)", reports[1])[1])
+    assert "the news" in page.locator(":target, #difference").inner_text()

@@ -48,7 +48,7 @@ def _remove(
         if orphans:
             lines += _unlisted(archive)
             outbox.adopt(archive.databases)
-            for key, name in stranded(listed.channels, outbox.channels(archive.databases) - {UNWRITTEN}).items():
+            for key, name in stranded(listed.channels, archive.databases, UNWRITTEN).items():
                 entries = outbox.pending(archive.databases, key)
                 lines.append(f"{plural(len(entries), 'alert')} pending for {name}, which is no longer configured")
                 pending += entries

@@ -17,6 +17,7 @@ from webfresh.errors import CheckError, DatabaseError
 from webfresh.model.job import Schedule
 from webfresh.model.state import State
 from webfresh.notify.channel import STDOUT, Channel, inherited, stranded
+from webfresh.report import links
 from webfresh.report.times import Clock
 from webfresh.store import outbox
 from webfresh.store.archive import Archive
@@ -177,14 +178,13 @@ class Delivery:
         terminal = self._terminal
         entries = outbox.pending(self._archive.databases, *terminal.keys)
         if terminal.report and (entries or terminal.key == UNWRITTEN):
-            terminal.report([entry.event for entry in entries])
+            terminal.report([entry.event for entry in links.with_links(entries, self.listed.settings, self._archive)])
             outbox.settle(entries)
         return []
 
     def stranded(self) -> list[str]:
         """The channels that have alerts pending, and are no longer configured."""
-        keys = outbox.channels(self._archive.databases) - {UNWRITTEN}
-        return sorted({*stranded(self.listed.channels, keys).values()})
+        return sorted({*stranded(self.listed.channels, self._archive.databases, UNWRITTEN).values()})
 
     def _output(self, name: str) -> _Output:
         if name not in self._outputs:
@@ -202,7 +202,7 @@ class Delivery:
     def _deliver(self, channel: Channel, *, counts_tries: bool) -> list[str]:
         """Send what is pending for a channel, or for a digest, if its time has come."""
         databases = self._archive.databases
-        keys = list(inherited(channel, self.listed.channels, outbox.channels(databases)))
+        keys = inherited(channel, self.listed.channels, outbox.deliveries(databases))
         if not channel.section.every:
             return self._send(channel, keys, counts_tries=counts_tries)
 
@@ -229,11 +229,16 @@ class Delivery:
         from webfresh.notify.delivery import Sender, without_blips
 
         entries = without_blips(entries)
+        style = self.listed.style
         if channel.section.every:
-            from webfresh.engine.digests import merged
+            from webfresh.engine import digests
 
-            entries = merged(entries, self._archive)
-        problem = Sender(channel, entries, self.listed.style, self._stop).deliver(counts_tries=counts_tries)
+            entries = digests.merged(entries, self._archive)
+            style = digests.with_minor_count(style, channel, self._archive)
+        settings = self.listed.settings
+        entries = links.with_links(entries, settings, self._archive)
+        sender = Sender(channel, entries, style, links.home_of(settings), self._stop)
+        problem = sender.deliver(counts_tries=counts_tries)
         if not problem:
             return []
         outbox.put_off(databases, keys)

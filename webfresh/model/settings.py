@@ -92,7 +92,7 @@ class Settings(Struct, frozen=True):
     atom: FilePath | None = None
     heartbeat_url: WebAddress | None = None
     public_url: BaseUrl | None = None  # of the app, as its readers reach it
-    site_url: BaseUrl | None = None  # where the folder in `html` is served
+    site_url: BaseUrl | None = None  # where the folder in `html`, or else that of `atom`, is served
     model: Model | None = None
 
     @property

@@ -1,6 +1,6 @@
 """What every channel has in common, and which channels hear of an event."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Struct
@@ -11,6 +11,8 @@ from webfresh.model.settings import Style
 from webfresh.model.values import Labels, Parsed, Positive, Role, Secret, normal
 from webfresh.notify.templates import Escape, Template, as_plain, template_fields
 from webfresh.report import text
+from webfresh.store import outbox
+from webfresh.store.database import Database
 from webfresh.util.redaction import Secrets
 from webfresh.util.text import fingerprint
 
@@ -155,23 +157,32 @@ class Channel(Struct, frozen=True):
         return normal(name) in self.names
 
 
-def _heir(channels: Sequence[Channel], key: str) -> Channel | None:
+def _heir(channels: Sequence[Channel], key: str, known: Collection[str]) -> Channel | None:
     """The channel that an outbox key is for: the same, else the one that was renamed, else the one that was edited."""
     name, _, destination = key.rpartition("#")
     same = [channel for channel in channels if channel.key == key]
     renamed = [channel for channel in channels if channel.destination == destination and channel.section.destination()]
-    edited = [channel for channel in channels if normal(channel.name) == normal(name)]
+    # One that has only moved up in a list of URLs has this name now, but is another recipient.
+    edited = [channel for channel in channels if normal(channel.name) == normal(name) and not _moved(channel, known)]
     return next(iter(same + renamed + edited), None)
 
 
-def inherited(channel: Channel, channels: Sequence[Channel], keys: Iterable[str]) -> list[str]:
-    """The outbox keys that are this channel's."""
-    return [key for key in keys if _heir(channels, key) == channel]
+def _moved(channel: Channel, known: Collection[str]) -> bool:
+    if not channel.section.destination():
+        return False
+    return any(key != channel.key and key.endswith(f"#{channel.destination}") for key in known)
 
 
-def stranded(channels: Sequence[Channel], keys: set[str]) -> dict[str, str]:
-    """The outbox keys that no channel inherits, each with its channel's name."""
-    return {key: key.rpartition("#")[0] for key in sorted(keys - {STDOUT}) if _heir(channels, key) is None}
+def inherited(channel: Channel, channels: Sequence[Channel], known: Collection[str]) -> list[str]:
+    """Of the keys that the outbox has known, those that are this channel's."""
+    return [key for key in known if _heir(channels, key, known) is channel]
+
+
+def stranded(channels: Sequence[Channel], databases: Sequence[Database], *others: str) -> dict[str, str]:
+    """The keys with alerts pending that no channel inherits, each with its channel's name. `others` are no channels."""
+    known = outbox.deliveries(databases)
+    keys = sorted(outbox.channels(databases) - {STDOUT, *others})
+    return {key: key.rpartition("#")[0] for key in keys if _heir(channels, key, known) is None}
 
 
 def hears(channel: Channel, job: Job) -> bool:

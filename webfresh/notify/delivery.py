@@ -44,12 +44,14 @@ def without_blips(entries: list[OutboxEntry]) -> list[OutboxEntry]:
 class Sender:
     """One channel's entries, in order. One that is refused in every form stays pending, and blocks no other."""
 
-    def __init__(self, channel: Channel, entries: list[OutboxEntry], style: Style, stop: threading.Event) -> None:
+    def __init__(
+        self, channel: Channel, entries: list[OutboxEntry], style: Style, home: str, stop: threading.Event
+    ) -> None:
         section = channel.section
         if section.every and section.separate is None:  # a digest is one message, whatever the style says
             section = replace(section, separate=False)
         self._section = section
-        self._composer = Composer(section, style)
+        self._composer = Composer(section, style, home)
         self._channel = channel
         self._entries = entries
         self._stop = stop
