@@ -48,24 +48,29 @@ def discard(staging: str) -> None:
 
 def write(path: str, content: bytes | Staged, state: State | None = None, owner: str = "") -> str:
     """Make the file hold this content. Returns the content's digest."""
-    staging = content.path if isinstance(content, Staged) else staging_path(path, owner)
-    wanted = content.digest if isinstance(content, Staged) else digest(content)
+    if isinstance(content, Staged):
+        staging = content.path
+        wanted = content.digest
+    else:
+        staging = staging_path(path, owner)
+        wanted = digest(content)
     try:
-        try:
-            if os.path.exists(path) and not os.path.isfile(path):
-                raise CheckError(f"cannot write {path}: it is not a regular file")
-            if not _holds(path, wanted, state or State()):
-                if isinstance(content, bytes):
-                    with open_staging(staging, path) as file:
-                        file.write(content)
-                        if state is not None:  # the database is about to vouch for it
-                            file.flush()
-                            os.fsync(file.fileno())
-                _replace(staging, os.path.realpath(path))
-        finally:
-            discard(staging)
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise CheckError(f"cannot write {path}: it is not a regular file")
+        if _holds(path, wanted, state or State()):
+            return wanted
+        if isinstance(content, bytes):
+            with open_staging(staging, path) as file:
+                file.write(content)
+                if state is not None:  # the database is about to vouch for it
+                    file.flush()
+                    os.fsync(file.fileno())
+        _replace(staging, os.path.realpath(path))
     except OSError as error:
         raise cannot_write(path, error) from None
+    finally:
+        with contextlib.suppress(OSError):  # where its folder cannot be made, it does not exist
+            discard(staging)
     return wanted
 
 

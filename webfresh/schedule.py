@@ -11,11 +11,20 @@ from webfresh.model.values import duration
 
 DAY = 86400
 _LONGEST_BACKOFF = 6 * 3600
+_FAILURES_BEFORE_BACKOFF = 3
+_MOST_DOUBLINGS = 20
+_LONGEST_SLACK = 120  # seconds by which a check may come early
+_CRON_SLACK = 5
+_FASTER = 0.5  # under `every: auto`, the interval after a change
+_SLOWER = 1.25  # and after none
+_NEVER = 36500 * DAY
 _CLOCK_CORRECTION = 3 * 3600  # as in cron, a longer step back is a new time, not a repeat of the old
 _NICKNAMES = {
     "hourly": "0 * * * *", "daily": "0 0 * * *", "midnight": "0 0 * * *", "weekly": "0 0 * * 0",
     "monthly": "0 0 1 * *", "yearly": "0 0 1 1 *", "annually": "0 0 1 1 *",
 }  # fmt: skip
+
+_Health = Literal["disabled", "error", "ignored", "paused", "ok", "waiting"]
 
 
 def parse(text: str) -> float | str:
@@ -33,7 +42,8 @@ def parse(text: str) -> float | str:
         return text
     if text.replace(".", "").isdigit():
         raise ValueError(f"{text} needs a unit, as in {text}m, {text}h or {text}d")
-    if (seconds := duration(text)) <= 0:
+    seconds = duration(text)
+    if seconds <= 0:
         raise ValueError("the interval must be more than 0; leave `every` out to check at each run")
     return seconds
 
@@ -51,7 +61,9 @@ def next_check(schedule: Schedule, state: State, now: float) -> float:
     if state.slot > now + interval + _slack(interval):
         return 0  # the clock was set far back
     due = state.slot + interval + _backoff(interval, state)
-    return max(due, min(state.fresh_until, state.slot + DAY)) if every == "auto" else due
+    if every == "auto":
+        return max(due, min(state.fresh_until, state.slot + DAY))
+    return due
 
 
 def slot(schedule: Schedule, state: State, now: float) -> float | None:
@@ -63,27 +75,35 @@ def slot(schedule: Schedule, state: State, now: float) -> float | None:
     due = next_check(schedule, state, now)
     if now >= due:
         return now
-    return due if due - now <= (5 if schedule.is_cron else _slack(due - state.slot)) else None
+    slack = _CRON_SLACK if schedule.is_cron else _slack(due - state.slot)
+    if due - now <= slack:
+        return due
+    return None
 
 
 def paused_until(moment: float, now: float) -> float:
     """A stored Retry-After, or 0 if it has passed or can only come from a wrong clock."""
-    return moment if now < moment <= now + DAY + 60 else 0
+    if now < moment <= now + DAY + 60:
+        return moment
+    return 0
 
 
 def standing(job: Job, state: State, host_pause: float, now: float) -> Standing:
+    """How a job is doing, as lists of jobs show it."""
     pause = paused_until(max(state.paused_until, host_pause), now)
-    health: Literal["error", "ignored", "paused", "ok", "waiting"] = "ok" if state.digest else "waiting"
     notice = state.notice
     if pause:
-        health, notice = "paused", "the server has asked to be left alone for a while"
+        notice = "the server has asked to be left alone for a while"
     elif state.ignored_error:
-        health, notice = "ignored", f"ignored: {state.ignored_error}"
+        notice = f"ignored: {state.ignored_error}"
+    due = 0.0
+    if job.enabled:
+        due = max(next_check(job.schedule, state, now), pause)
     return Standing(
-        state="disabled" if not job.enabled else "error" if state.error else health,
+        state=_health(job, state, is_paused=bool(pause)),
         last_check=state.checked or None,
         last_change=state.changed or None,
-        next_check=(max(next_check(job.schedule, state, now), pause) or None) if job.enabled else None,
+        next_check=due or None,
         error=state.error or None,
         value=state.value,
         currency=state.currency or None,
@@ -96,7 +116,22 @@ def next_pace(schedule: Schedule, state: State, changed: bool) -> float:
     """Under `every: auto`: twice as often after a change, a quarter less often after none."""
     if not state.pace:
         return schedule.min_every
-    return _bounded(schedule, _pace(schedule, state) * (0.5 if changed else 1.25))
+    factor = _FASTER if changed else _SLOWER
+    return _bounded(schedule, _pace(schedule, state) * factor)
+
+
+def _health(job: Job, state: State, *, is_paused: bool) -> _Health:
+    if not job.enabled:
+        return "disabled"
+    if state.error:
+        return "error"
+    if is_paused:
+        return "paused"
+    if state.ignored_error:
+        return "ignored"
+    if state.digest:
+        return "ok"
+    return "waiting"
 
 
 def _pace(schedule: Schedule, state: State) -> float:
@@ -108,14 +143,16 @@ def _bounded(schedule: Schedule, seconds: float) -> float:
 
 
 def _slack(interval: float) -> float:
-    return min(interval / 10, 120)
+    return min(interval / 10, _LONGEST_SLACK)
 
 
 def _backoff(interval: float, state: State) -> float:
     """The extra wait: it doubles the interval from the third failure in a row."""
-    if (failures := state.failures - state.excused) < 3:
+    doublings = state.failures - state.excused - _FAILURES_BEFORE_BACKOFF + 1
+    if doublings < 1:
         return 0
-    return max(min(interval * (1 << min(failures - 2, 20)), _LONGEST_BACKOFF) - interval, 0)
+    stretched = min(interval * (1 << min(doublings, _MOST_DOUBLINGS)), _LONGEST_BACKOFF)
+    return max(stretched - interval, 0)
 
 
 def _cron_gap(expression: str, after: float) -> float:
@@ -129,7 +166,7 @@ def _next_match(expression: str, after: float) -> float:
 
     matches = (match.timestamp() for match in CronSim(expression, datetime.fromtimestamp(after, _LocalZone())))
     # In the hour that the clocks repeat, a fixed time of day means its first turn, which may have passed.
-    return next((moment for moment in matches if moment > after), after + 36500 * DAY)
+    return next((moment for moment in matches if moment > after), after + _NEVER)
 
 
 class _LocalZone(tzinfo):
@@ -137,9 +174,8 @@ class _LocalZone(tzinfo):
 
     def utcoffset(self, moment: datetime | None) -> timedelta:
         assert moment
-        return timedelta(
-            seconds=round(moment.replace(tzinfo=UTC).timestamp() - moment.replace(tzinfo=None).timestamp())
-        )
+        offset = moment.replace(tzinfo=UTC).timestamp() - moment.replace(tzinfo=None).timestamp()
+        return timedelta(seconds=round(offset))
 
     def fromutc(self, moment: datetime) -> datetime:
         return datetime.fromtimestamp(moment.replace(tzinfo=UTC).timestamp()).replace(tzinfo=self)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import time
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -136,18 +137,20 @@ def test_a_304_with_the_same_or_a_weak_etag_is_believed(site, stored, given):
     assert fetch(always_304(site, "one", given), validators).info.not_modified
 
 
-def test_a_304_is_confirmed_once_a_week(site, clock):
+def test_a_304_is_confirmed_daily_at_first_and_then_weekly(site, clock):
     url, days = always_304(site, "one", '"1"'), []
     info = fetch(url).info
-    for day in range(1, 26):
-        clock(conditional.DAY)
+    for quarter in range(1, 4 * 30):
+        clock(conditional.DAY / 4)
         info = fetch(url, info.validators).info
-        days += [day] * info.claimed_unchanged
-    assert (4 <= days[0] <= 11, days) == (True, list(range(days[0], 26, 7)))
+        days += [quarter / 4] * info.claimed_unchanged
+    gaps = [later - earlier for earlier, later in pairwise(days)]
+    assert (days[0] <= 1.5, gaps[:5], gaps[-1]) == (True, [1] * 5, 7)
 
 
 def test_confirmations_are_spread_over_the_week():
-    moments = [conditional.received(f"http://a.test/{n}", {"etag": '"1"'}, 1e9).confirm_at for n in range(700)]
+    old = conditional.received("http://a.test/", {"etag": '"0"'}, 0)
+    moments = [conditional.received(f"http://a.test/{n}", {"etag": '"1"'}, 1e9, old).confirm_at for n in range(700)]
     days = Counter(moment // conditional.DAY % 7 for moment in moments)
     assert (len(days), max(days.values()) < 140) == (7, True)
 

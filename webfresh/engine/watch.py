@@ -1,6 +1,7 @@
 """A watch: the engine, fed from the agenda for as long as the process lives."""
 
 import contextlib
+import math
 import queue
 import threading
 import time
@@ -22,12 +23,16 @@ from webfresh.store.database import Database
 _TICK = 0.25
 _POLL = 0.5  # between looks at the files and the database
 _COMMIT_INTERVAL = 0.2
+_OUTAGE_PATIENCE = 1  # for other hosts to show whether the network is up
+_SAVING_TIME = 0.1  # an editor may be halfway through saving a file
 _QUIET = 0.5  # alerts wait this long for others to share their message,
 _LONGEST_WAIT = 3  # and this long at most
 _LONGEST_RETRY = 30
 
 
 class Selection(NamedTuple):
+    """A job list, and which of its jobs to watch."""
+
     listed: JobList
     chosen: set[int] | None = None  # the indexes of the jobs to watch, unless that is all
 
@@ -48,14 +53,14 @@ class Watch:
         cluster: str | None = None,
     ) -> None:
         """`new_files` names those that would be loaded if they came into being."""
-        self._load, self._new_files, self._terminal, self._complain, self._stop = (
-            load,
-            new_files,
-            terminal,
-            complain,
-            stop,
-        )
-        self._force, self._headless, self._cluster = force, headless, cluster
+        self._load = load
+        self._new_files = new_files
+        self._terminal = terminal
+        self._complain = complain
+        self._stop = stop
+        self._force = force
+        self._headless = headless
+        self._cluster = cluster
         self._began = time.time()
         self._stamps: dict[str, str] = {}
         self.selection, self._stamps = self._read()
@@ -65,6 +70,7 @@ class Watch:
         self._waiting: list[threading.Event] = []
         self._trouble = ""
         self._retry = 1.0
+        self._turned = time.monotonic()  # when the loop last came round
         self.archive: Archive | None = None  # None while the database cannot be used
         self.mistakes: tuple[str, ...] = ()  # in the files as last edited
         self.generation = 0  # goes up whenever there is something new to show
@@ -75,7 +81,8 @@ class Watch:
 
     def sync(self, timeout: float = 30) -> bool:
         """Wait until edits to the files have been taken in."""
-        self._syncs.put(is_done := threading.Event())
+        is_done = threading.Event()
+        self._syncs.put(is_done)
         return is_done.wait(timeout)
 
     def __iter__(self) -> Generator[Result, None, None]:
@@ -93,7 +100,8 @@ class Watch:
                     raise
                 self._report(error)
                 self._stop.wait(self._retry)
-                self._retry = min(self._retry * (1 if self.archive is None else 2), _LONGEST_RETRY)
+                if self.archive is not None:
+                    self._retry = min(2 * self._retry, _LONGEST_RETRY)
             finally:
                 self.archive = None
 
@@ -106,32 +114,46 @@ class Watch:
         self._delivery = Delivery(listed, archive, self._terminal, self._stop)
         self._agenda = Agenda(archive, self._began)
         self._editions: list[int] = []
-        self._alerts: tuple[float, float] | None = None  # when the first and the last were committed
-        self._polled = self._planned = self._blocked_until = 0.0
+        self._send_at = math.inf  # the alerts that have been committed
+        self._send_by = math.inf
+        self._polled = 0.0
+        self._planned = 0.0
+        self._blocked_until = 0.0  # after a commit that failed
         with contextlib.ExitStack() as stack:
             stack.callback(self._delivery.wait)
-            engine = stack.enter_context(contextlib.closing(self._engine))
+            stack.callback(self._engine.close)
             self.archive = archive
             while not self._stop.is_set() and self._poll(archive):
-                now, is_blocked = time.time(), time.monotonic() < self._blocked_until
+                wait = _TICK
                 if not self._blocked_until:
-                    self._plan_asked(archive, now)
-                    if self._agenda.next <= now:
-                        engine.submit(self._agenda.take(now))
-                yield from engine.step(_TICK if self._blocked_until else min(max(self._agenda.next - now, 0), _TICK))
-                if engine.recorder.outages.is_due(1 if engine.pools.is_fetching else 0):
-                    engine.recorder.judge_outage()
-                if not is_blocked and engine.journal.is_due(_COMMIT_INTERVAL if engine.is_busy else 0):
-                    self._commit()
+                    wait = min(self._start_due(archive), _TICK)
+                yield from self._engine.step(wait)
+                self._record()
                 self._deliver()
-            engine.commit()
+                self._turned = time.monotonic()
+            self._engine.commit()
             self._delivery.wind_up()
 
-    def _plan_asked(self, archive: Archive, now: float) -> None:
-        """Just before the agenda is read, since to rebuild it would drop them."""
-        while not self._asked.empty():
-            if record := archive.find(self._asked.get()):
+    def _start_due(self, archive: Archive) -> float:
+        """Returns the seconds until the next job is due."""
+        now = time.time()
+        while not self._asked.empty():  # only now, since to rebuild the agenda would drop them
+            record = archive.find(self._asked.get())
+            if record:
                 self._agenda.plan(record, now, at_once=True)
+        if self._agenda.next <= now:
+            self._engine.submit(self._agenda.take(now))
+        return max(self._agenda.next - now, 0)
+
+    def _record(self) -> None:
+        """While checks are under way, results wait a little for others."""
+        engine = self._engine
+        outage_patience = _OUTAGE_PATIENCE if engine.pools.is_fetching else 0
+        if engine.recorder.outages.is_due(outage_patience):
+            engine.recorder.judge_outage()
+        interval = _COMMIT_INTERVAL if engine.is_busy else 0
+        if time.monotonic() >= self._blocked_until and engine.journal.is_due(interval):
+            self._commit()
 
     def _commit(self) -> None:
         """While the disk is full or the database is busy, results are kept and no new check begins."""
@@ -142,17 +164,25 @@ class Watch:
             self._report(error)
             self._blocked_until = time.monotonic() + 1
             return
-        self._trouble, self._retry, self._blocked_until, now = "", 1, 0, time.monotonic()
+        self._trouble = ""
+        self._retry = 1
+        self._blocked_until = 0
         for record in done:
             self._agenda.finish(record, time.time())
         self.generation += 1
         self._delivery.want(alerts=False)
         if has_alerts or self._terminal.key != self._terminal.usual_key:
-            self._alerts = self._alerts[0] if self._alerts else now, now
+            self._expect_alerts()
+
+    def _expect_alerts(self) -> None:
+        now = time.monotonic()
+        self._send_by = min(self._send_by, now + _LONGEST_WAIT)
+        self._send_at = min(self._send_by, now + _QUIET)
 
     def _deliver(self) -> None:
-        if self._alerts and time.monotonic() >= min(self._alerts[0] + _LONGEST_WAIT, self._alerts[1] + _QUIET):
-            self._alerts = None
+        if time.monotonic() >= self._send_at:
+            self._send_at = math.inf
+            self._send_by = math.inf
             self._delivery.want(alerts=True)
         self._delivery.advance(lambda problem: self._complain(WebfreshError(problem)))
 
@@ -163,29 +193,39 @@ class Watch:
         now = time.time()
         if 0 <= now - self._polled < _POLL and not (self._waiting or self._reloading):
             return True
-        is_stale = (
-            now < self._polled or now - self._planned > UNSCHEDULED
-        )  # the clock was set back, or mirrors may be gone
+        # The clock was set back, or mirrors may be gone.
+        is_stale = now < self._polled or now - self._planned > UNSCHEDULED
         self._polled = now
-        if edited := self._edited():
-            before, self.selection = self.selection.listed.settings, edited
+
+        edited = self._edited()
+        if edited:
+            before = self.selection.listed.settings
+            self.selection = edited
             if before.pools != edited.listed.settings.pools:
                 return False
             archive.attach(edited.listed.jobs, edited.listed.databases)
             self._engine.reconfigure(edited.listed)
-            self._delivery.listed, is_stale = edited.listed, True
-        if (editions := [database.edition() for database in archive.databases]) != self._editions or is_stale:
-            for database in archive.databases:
-                database.be_impatient()
-            if not archive.refresh():
-                archive.attach(self.selection.listed.jobs, self.selection.listed.databases)
-            self._agenda.rebuild(self.selection.chosen, now, force=self._force)
-            self._editions, self._planned, self._force = editions, now, False
-            self.generation += 1
-            self._alerts = self._alerts or (time.monotonic(),) * 2
+            self._delivery.listed = edited.listed
+        editions = [database.edition() for database in archive.databases]
+        if edited or is_stale or editions != self._editions:
+            self._editions = editions
+            self._plan(archive, now)
         while self._waiting and not self._reloading:
             self._waiting.pop().set()
         return True
+
+    def _plan(self, archive: Archive, now: float) -> None:
+        """Read the jobs' states again, and make the agenda from them."""
+        for database in archive.databases:
+            database.be_impatient()
+        if not archive.refresh():
+            archive.attach(self.selection.listed.jobs, self.selection.listed.databases)
+        self._agenda.rebuild(self.selection.chosen, now, force=self._force)
+        self._planned = now
+        self._force = False
+        self.generation += 1
+        if self._send_at == math.inf:  # another process may have left some
+            self._expect_alerts()
 
     def _edited(self) -> Selection | None:
         """A long list takes seconds to read, so a thread does that while the checks go on."""
@@ -196,7 +236,8 @@ class Watch:
             return None
         if not self._reloading.done():
             return None
-        reloaded, self._reloading = self._reloading, None
+        reloaded = self._reloading
+        self._reloading = None
         try:
             self.mistakes = ()
             return reloaded.result()
@@ -209,7 +250,7 @@ class Watch:
 
     def _reload(self, reloaded: Future[Selection], may_be_unfinished: bool) -> None:
         if may_be_unfinished:
-            self._stop.wait(0.1)  # an editor may be halfway through saving
+            self._stop.wait(_SAVING_TIME)
         self._stamps = self._stamp_files()
         try:
             selection, self._stamps = self._read()
@@ -221,9 +262,8 @@ class Watch:
         """Files are stamped before they are read, so that an edit meanwhile is not missed."""
         before = self._stamp_files()
         selection = self._load()
-        return selection, {
-            path: before.get(path) or mirror.stamp(path) for path in (*selection.listed.files, *self._new_files())
-        }
+        paths = (*selection.listed.files, *self._new_files())
+        return selection, {path: before.get(path) or mirror.stamp(path) for path in paths}
 
     def _stamp_files(self) -> dict[str, str]:
         return {path: mirror.stamp(path) for path in (*self._stamps, *self._new_files())}

@@ -36,20 +36,21 @@ def request_headers(validators: Validators | None, method: str, url: str, now: f
 
 
 def received(
-    url: str, headers: Mapping[str, str], now: float, confirmed: Validators | None = None
+    url: str, headers: Mapping[str, str], now: float, last: Validators | None = None, *, is_304: bool = False
 ) -> Validators | None:
-    """The validators of a response. A 304 keeps those of `confirmed` that it does not replace."""
+    """The validators of a response. A 304 keeps those of `last` that it does not replace."""
     etag = _sendable(headers.get("etag", ""))
     modified = _sendable(headers.get("last-modified", ""))
-    if confirmed is None:
-        scope = _scope(url)
-        confirm_at = _next_confirmation(scope, now)
+    known_since = last.known_since if last else now
+    if last and is_304:
+        scope = last.scope
+        confirm_at = last.confirm_at or _next_confirmation(scope, known_since, now)
+        etag = etag or last.etag
+        if not modified or (modified == last.last_modified and (last.date_is_safe or last.expires)):
+            return replace(last, etag=etag, confirm_at=confirm_at)
     else:
-        scope = confirmed.scope
-        confirm_at = confirmed.confirm_at or _next_confirmation(scope, now)
-        etag = etag or confirmed.etag
-        if not modified or (modified == confirmed.last_modified and (confirmed.date_is_safe or confirmed.expires)):
-            return replace(confirmed, etag=etag, confirm_at=confirm_at)
+        scope = _scope(url)
+        confirm_at = _next_confirmation(scope, known_since, now)
     if not etag and not modified:
         return None
     # Dates count whole seconds, so a second edit in the second of the response would keep this one.
@@ -59,7 +60,7 @@ def received(
     expires = 0.0
     if stamp is not None and not is_safe and f'"{int(stamp):x}-' in etag:
         expires = now + _CONFIRM_AFTER
-    return Validators(scope, etag, modified, is_safe, expires, confirm_at)
+    return Validators(scope, etag, modified, is_safe, expires, confirm_at, known_since)
 
 
 def is_contradicted(sent: Validators, headers: Mapping[str, str]) -> bool:
@@ -118,10 +119,11 @@ def _opaque(etag: str) -> str:
     return _CODING.sub("", etag.removeprefix("W/").strip('"'))
 
 
-def _next_confirmation(scope: str, now: float) -> float:
-    """Each URL has its own moment of the week, so that they do not all fall into one run."""
-    earliest = int(now) + WEEK // 2
-    return earliest + (int(scope, 16) - earliest) % WEEK
+def _next_confirmation(scope: str, known_since: float, now: float) -> float:
+    """Daily in a URL's first week, then weekly. Each has its own moment, so that they do not all fall into one run."""
+    period = DAY if now - known_since < WEEK else WEEK
+    earliest = int(now) + period // 4
+    return earliest + (int(scope, 16) - earliest) % period
 
 
 def _scope(url: str) -> str:

@@ -10,3 +10,4 @@ class Validators(Struct, frozen=True, omit_defaults=True):
     date_is_safe: bool = False
     expires: float = 0  # from then on they are not sent, and so are confirmed by a whole fetch
     confirm_at: float = 0  # from then on a 304 is checked by a whole fetch
+    known_since: float = 0  # when the job first got any

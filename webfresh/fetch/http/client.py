@@ -177,7 +177,7 @@ class Fetch(Struct):
                 return None
         elif not self.reads_errors:
             self._refuse_errors(raw, redirects.method)
-        validators = conditional.received(redirects.url, raw.headers, now, confirmed)
+        validators = conditional.received(redirects.url, raw.headers, now, self.validators, is_304=bool(confirmed))
         info = replace(info, not_modified=confirmed is not None, validators=validators)
         if confirmed or not self.wants_body:
             return Response(info, None, redirects, raw.headers)
