@@ -106,6 +106,9 @@ class FirefoxTab(Tab):
         self._process.terminate()
         self._process.wait()
 
+    def sign_out(self):
+        self._call("DeleteAllCookies")
+
     def _receive(self):
         length = b"".join(iter(lambda: self._stream.read(1) or b":", b":"))
         return json.loads(self._stream.read(int(length)))

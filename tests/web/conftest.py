@@ -19,11 +19,12 @@ TOKEN = "t" * 43
 
 
 class App:
-    def __init__(self, *args):
-        self.origin, self.stop = f"http://127.0.0.1:{(port := free_port())}", Stop()
+    def __init__(self, *args, port=None):
+        port = port or free_port()
+        self.origin, self.stop = f"http://127.0.0.1:{port}", Stop()
         self.link = f"{self.origin}/?token={TOKEN}"
         parsed = build_parser().parse_args(["--serve", str(port), *args])
-        self.thread = threading.Thread(target=serve, args=(parsed, self.stop, TOKEN), daemon=True)
+        self.thread = threading.Thread(target=serve, args=(parsed, self.stop), daemon=True)
         self.thread.start()
         eventually(self._is_up)
 
@@ -56,8 +57,9 @@ class App:
 @pytest.fixture(name="start")
 def start_app(monkeypatch):
     monkeypatch.setattr("webfresh.engine.watch._TICK", 0.005)
+    monkeypatch.setenv("WEBFRESH_TOKEN", TOKEN)
     started = []
-    yield lambda *args: started.append(App(*args)) or started[-1]
+    yield lambda *args, **options: started.append(App(*args, **options)) or started[-1]
     for app in started:
         app.stop.set()
         app.thread.join(30)
@@ -98,5 +100,8 @@ def firefox(tmp_path_factory):
 def tab(request):
     """For what browsers do in ways of their own: forms, Back and double clicks."""
     if request.param == "firefox":
-        return request.getfixturevalue("firefox")
-    return ChromiumTab(request.getfixturevalue("page"))
+        tab = request.getfixturevalue("firefox")
+        yield tab
+        tab.sign_out()
+    else:
+        yield ChromiumTab(request.getfixturevalue("page"))

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from webfresh import api
 from webfresh.config import places
-from webfresh.config.load import SCHEMES, JobList, make_jobs, read_jobs
+from webfresh.config.jobs import SCHEMES
+from webfresh.config.load import JobList, make_jobs, read_jobs
 from webfresh.config.nodes import Source
 from webfresh.config.reader import unknown
 from webfresh.errors import ConfigError

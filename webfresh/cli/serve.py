@@ -40,6 +40,10 @@ def serve(args: Namespace, stop: Stop, token: str = "") -> int:
             return bool(places.job_files(args.jobs))
         return len(args.jobs) > 1  # then the error is shown
 
+    def public_url() -> str:
+        return service.listed.settings.public_url or ""
+
+    given_token = access.given_token()
     job_file = (*args.jobs, "jobs.yaml")[0]
     if has_job_file():
         job_file = places.job_files(args.jobs)[0]
@@ -47,15 +51,16 @@ def serve(args: Namespace, stop: Stop, token: str = "") -> int:
     with listener, api.Bench(headless=not args.no_headless) as bench:
         watch, on_result = start_watch(args, stop, load)
         service = Service(watch, loading.editor(args, job_file, restricted=True), bench)
-        token = token or access.stored_token(os.path.join(places.data_folder(), "token"))
-        public_url = service.listed.settings.public_url or ""
+        token = token or given_token or access.stored_token(os.path.join(places.data_folder(), "token"))
         ip, port = listener.getsockname()[:2]
         host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(ip, host)
-        if not (ipaddress.ip_address(ip).is_loopback or public_url.startswith("https:")):
+        if not (ipaddress.ip_address(ip).is_loopback or public_url().startswith("https:")):
             console.complain("webfresh: others can reach this address, and the app has no TLS; put a proxy in front")
         with server.serving(server.make_app(service, access.Gate(token, host, public_url)), listener):
-            address = public_url or f"http://{host}:{port}"
-            print(f"The app is at {address}/?token={token}", file=sys.stderr if args.json else sys.stdout, flush=True)
+            link = (public_url() or f"http://{host}:{port}") + "/"
+            if token != given_token:  # which its owner knows, and a container's log should not
+                link += f"?token={token}"
+            print(f"The app is at {link}", file=sys.stderr if args.json else sys.stdout, flush=True)
             for result in watch:
                 on_result(result)
     return 0

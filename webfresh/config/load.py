@@ -13,7 +13,6 @@ from webfresh.config.cache import Reading
 from webfresh.config.config_file import config_document, read_config
 from webfresh.config.hooks import hooks_beside, job_class_refusal, load_hooks, with_automatic_filters
 from webfresh.config.jobs import ROLES, build_job, job_nodes
-from webfresh.config.jobs import SCHEMES as SCHEMES  # FORWARDER
 from webfresh.config.nodes import Node, Parser, Source, from_python
 from webfresh.config.places import database_for
 from webfresh.config.reader import Reader

@@ -5,16 +5,20 @@ import hmac
 import os
 import re
 import secrets
+from collections.abc import Callable
 from typing import NamedTuple
+from urllib.parse import quote
 
 from flask import abort, redirect, request, url_for
 from werkzeug import Response
 
+from webfresh.errors import ConfigError
 from webfresh.util.ownership import is_private
-from webfresh.util.text import digest, encode
+from webfresh.util.text import decode, digest, encode
 from webfresh.util.urls import host_of, origin_of
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+_SHORTEST_TOKEN = 20
 _YEAR = 365 * 86400
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -32,6 +36,27 @@ COPY_POLICY = "sandbox allow-same-origin; default-src 'none'; style-src 'unsafe-
 
 def new_token() -> str:
     return secrets.token_urlsafe(32)
+
+
+def given_token() -> str:
+    """The user's own, from the environment or from a file that the environment names. Empty if there is none."""
+    name = "WEBFRESH_TOKEN"
+    token = os.environ.get(name, "").strip()
+    path = os.environ.get("WEBFRESH_TOKEN_FILE", "").strip()
+    if not (token or path):
+        return ""
+    if token and path:
+        raise ConfigError("set either WEBFRESH_TOKEN or WEBFRESH_TOKEN_FILE")
+    if path:
+        name = path
+        try:
+            with open(path, "rb") as file:
+                token = decode(file.read(4096), "text/plain").strip()
+        except OSError as error:
+            raise ConfigError(f"WEBFRESH_TOKEN_FILE: cannot read {path}: {error.strerror}") from None
+    if len(token) < _SHORTEST_TOKEN or not re.fullmatch("[!-~]+", token):
+        raise ConfigError(f"{name}: a token is {_SHORTEST_TOKEN} or more ASCII characters, with no space among them")
+    return token
 
 
 def stored_token(path: str) -> str:
@@ -55,7 +80,7 @@ class Gate(NamedTuple):
 
     token: str
     host: str  # the one that is listened on, as a URL has it
-    public_url: str = ""  # of a proxy in front
+    public_url: Callable[[], str] = str  # of a proxy in front, as the config has it at present
 
     def admit(self) -> Response | None:
         """Runs before each request."""
@@ -65,14 +90,16 @@ class Gate(NamedTuple):
         is_link = is_safe and request.headers.get("Sec-Fetch-Dest") == "document" and not is_for_the_api()
         is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and not is_link
         if is_foreign or origin not in {None, *own_origins}:
-            abort(403, "Another site cannot use the app.")
+            abort(403, "Another site cannot use the app. If this is a proxy's address for it, set public_url to that.")
         scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer" and _same(bearer.strip(), self.token):
             return None
         if is_safe and request.path == "/" and _same(request.args.get("token", ""), self.token):
-            return self._signed_in()
+            return self._signed_in(url_for("history.timeline"))
+        if origin and not is_for_the_api() and "sign-in" in request.form:
+            return self._sign_in(request.form["sign-in"])
         if not _same(request.cookies.get(self._cookie_name, ""), self._cookie):
-            abort(401, "Open the link that webfresh printed when it started, or send its token as a bearer token.")
+            abort(401, "This needs the token, which is in the link that webfresh printed when it started.")
         if not is_safe and origin is None:
             abort(403, "This request does not say which page made it.")
         return None
@@ -80,12 +107,15 @@ class Gate(NamedTuple):
     def _own_origins(self, host: str) -> set[str]:
         """Those of the app's pages, for a request to this host. Any port will do, since a tunnel may have another."""
         origins = set()
-        if self.public_url:
-            origins.add(origin_of(self.public_url))
+        public_url = self.public_url()
+        if public_url:
+            origins.add(origin_of(public_url))
         if host and _name(host) in (*_LOOPBACK, self.host):
             origins.add(f"http://{host}")
-        elif not self.public_url or _name(host) != _name(host_of(self.public_url)):
-            abort(421, "This is not the app's address. Behind a proxy, start it with --public-url.")
+        elif not public_url:
+            abort(421, "This is not the app's address. Behind a proxy, set public_url to the one that readers use.")
+        elif _name(host) != _name(host_of(public_url)):
+            abort(421, "This is not the host in public_url. Correct that, or have the proxy pass on the Host header.")
         return origins
 
     @property
@@ -96,10 +126,26 @@ class Gate(NamedTuple):
     def _cookie_name(self) -> str:
         return f"webfresh-{digest(encode(self._cookie))[:8]}"  # cookies know no ports, and two apps may run
 
-    def _signed_in(self) -> Response:
-        response = redirect(url_for("history.timeline"), 303)
-        is_secure = self.public_url.startswith("https:")
-        response.set_cookie(self._cookie_name, self._cookie, _YEAR, secure=is_secure, httponly=True, samesite="Lax")
+    def _sign_in(self, typed: str) -> Response:
+        """The form posts to the page that was wanted, so the browser keeps the address, with its fragment."""
+        if not _same(typed.strip().rpartition("/?token=")[2], self.token):  # the whole link will do
+            abort(401, "That is not the token.")
+        page = f"{request.script_root}/{quote(request.path.lstrip('/'))}"
+        if request.query_string:
+            page += f"?{request.query_string.decode('latin-1')}"
+        return self._signed_in(page)
+
+    def _signed_in(self, page: str) -> Response:
+        response = redirect(page, 303)
+        response.set_cookie(
+            self._cookie_name,
+            self._cookie,
+            _YEAR,
+            path=request.script_root or "/",
+            secure=self.public_url().startswith("https:"),
+            httponly=True,
+            samesite="Lax",
+        )
         return response
 
 

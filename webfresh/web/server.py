@@ -2,14 +2,16 @@
 
 import contextlib
 import logging
+import os
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 import waitress
-from flask import Flask, jsonify, request
+from flask import Flask, Response, jsonify, request
 from waitress import wasyncore
 from werkzeug.exceptions import HTTPException
 
@@ -27,9 +29,32 @@ _STATUSES: dict[type[Exception], int] = {
     WebfreshError: 422, msgspec.DecodeError: 400, RecursionError: 400, UnicodeError: 400,
 }  # fmt: skip
 
+# The system's own table may call a script text/plain, which no browser would run.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".yaml": "application/yaml"}
+
+
+class _App(Flask):
+    """Lives under the path of the public URL, whether or not the proxy in front strips that."""
+
+    public_url: Callable[[], str]
+
+    def wsgi_app(self, environ: dict[str, Any], start_response: Any) -> Any:
+        prefix = urlsplit(self.public_url()).path
+        path = environ["PATH_INFO"]
+        if f"{path}/".startswith(f"{prefix}/"):
+            path = path.removeprefix(prefix)
+        return super().wsgi_app(environ | {"SCRIPT_NAME": prefix, "PATH_INFO": path or "/"}, start_response)
+
+    def send_static_file(self, filename: str) -> Response:
+        response = super().send_static_file(filename)
+        response.mimetype = _TYPES[os.path.splitext(filename)[1].lower()]
+        return response
+
 
 def make_app(service: Service, gate: Gate) -> Flask:
-    app = Flask(__name__)
+    app = _App(__name__)
+    app.public_url = gate.public_url
+    app.url_map.merge_slashes = False  # its redirect would name the host that the proxy asked for
     app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST, SERVICE=service)
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.before_request(gate.admit)
