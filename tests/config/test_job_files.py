@@ -246,3 +246,8 @@ def test_the_example_file_is_valid_and_fits_the_schema(wf):
 def test_a_second_config_document_is_refused_without_a_job_file_too(wf):
     Path("settings.yaml").write_text("max_workers: 1\n---\nmax_per_host: 1\n")
     assert wf(URL, "--config", "settings.yaml").err.startswith("settings.yaml:3: a config file holds one document")
+
+
+def test_json_with_a_surrogate_pair():
+    Path("jobs.json").write_text(r'[{"name": "Smile \ud83d\ude00", "url": "http://a.test/"}]')
+    assert webfresh.load("jobs.json").jobs[0].name == "Smile 😀"

@@ -6,7 +6,7 @@ info:
     What the app's pages do. A request may hold 256 kB; a larger one gets a 413 in plain text. Times are ISO 8601, unless
     they are numbers of seconds since 1970. In the timeline, a page that is watched with `each` has an id of its own. That
     gives the page's versions and comparisons, and everywhere else stands for its job.
-servers: [{url: /api}]
+servers: [{url: ../api}]  # from this file, since the app may be under a path
 security: [{token: []}]
 
 paths:
@@ -123,7 +123,7 @@ paths:
     post:
       summary: Fetch a job's page, to try other filters on it
       responses: &sample
-        "201": {description: The last six samples are kept, content: {application/json: {schema: {properties: {id: *text, name: *text, choices: {<<: *texts, description: The filters that suit it}}}}}}
+        "201": {description: The last six samples are kept, content: {application/json: {schema: {properties: {id: *text, name: *text, choices: {type: array, items: *text, description: The filters that suit it}}}}}}
         default: *error
   /samples:
     post:
@@ -180,9 +180,9 @@ components:
       properties: {summary: &maybe {type: [string, "null"]}, diff: *maybe}
     Choice:
       properties:
-        filter: {<<: *maybe, description: One of the sample's choices; the first unless given}
-        only: {<<: *texts, description: CSS selectors of the parts to watch}
-        without: {<<: *texts, description: CSS selectors of the parts to leave out}
+        filter: {type: [string, "null"], description: One of the sample's choices; the first unless given}
+        only: {type: array, items: *text, description: CSS selectors of the parts to watch}
+        without: {type: array, items: *text, description: CSS selectors of the parts to leave out}
     TimelineEntry:
       properties: {id: *text, index: *integer, name: *text, location: *text, version: *integer, time: *text, summary: *text, held: *maybe, unread: {type: boolean}}
     Job:
@@ -205,5 +205,5 @@ components:
       $ref: "#/components/schemas/Job"
       properties:
         keys: *keys
-        other_keys: {<<: *texts, description: "Those that only the job file can change, by name"}
+        other_keys: {type: array, items: *text, description: "Those that only the job file can change, by name"}
         revision: *text
