@@ -1,5 +1,6 @@
 """A long job file that has not changed is not read again."""
 
+import random
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,22 @@ def test_a_damaged_cache_is_passed_over(built):
     (cached,) = Path("cache/webfresh/jobs").iterdir()
     cached.write_bytes(cached.read_bytes()[:5000])
     assert built() == (jobs, 900)
+
+
+@pytest.mark.parametrize("layout", ["# About {0}\n- name: J{0}\n  url: {1}\n", "---\nname: J{0}  # mine\nurl: {1}\n"])
+def test_edits_to_parts_of_a_long_file_give_what_an_edit_of_the_whole_does(monkeypatch, layout):
+    monkeypatch.setattr("webfresh.api.editor._FAR", 4)
+    text = "".join(layout.format(n, f"http://a.test/{n}") for n in range(30))
+    rng = random.Random(1)
+    for _ in range(12):
+        places = rng.sample(range(30), rng.randint(1, 5))
+        keys = rng.choice([None, {"enabled": False}, {"name": None, "tags": ["a", "b"]}])
+        results = []
+        for smallest in (0, len(text) + 1000):
+            monkeypatch.setattr(cache, "SMALLEST", smallest)
+            cache._remembered.clear()
+            Path("jobs.yaml").write_text(text)
+            listed, editor = webfresh.load(), webfresh.Editor()
+            editor.save(listed, editor.draft(listed, [listed.jobs[at] for at in places], keys))
+            results.append((Path("jobs.yaml").read_text(), webfresh.load().jobs))
+        assert results[0] == results[1]

@@ -18,6 +18,8 @@ from webfresh.model.responses import Fetched
 from webfresh.store import upkeep
 from webfresh.store.archive import Archive
 
+_FAR = 200  # jobs: to parse so many takes longer than to make one more edit
+
 
 class Duplicate(Conflict):
     """The job file has that job."""
@@ -157,11 +159,10 @@ class Editor:
             if at >= len(now) or _essence(now[at]) != _essence(job):
                 raise Conflict(f"{source.name} was changed meanwhile, so nothing was saved")
         keys = editing.as_read(keys)
-        excerpt = cache.excerpt(source, min(places), max(places))
-        written = editing.written_jobs(excerpt.part)
+        around = _written_around(source, places)
         targets = []
         for job, at in zip(jobs, places, strict=True):
-            own = written[at - excerpt.skipped]
+            own, excerpt = around[at]
             if self.restricted:
                 allowlist.check_keys(keys, now[at])
                 for name in sorted(own.included & keys.keys()):
@@ -174,8 +175,19 @@ class Editor:
 
     def _draft(self, listed: JobList, targets: list[_Target], keys: Changes | None) -> Draft:
         """For jobs whose lines are in one file."""
-        excerpt = targets[0].excerpt
-        old = excerpt.whole
+        old = targets[0].excerpt.whole
+        runs: dict[int, list[_Target]] = {}
+        for target in targets:
+            runs.setdefault(target.excerpt.start, []).append(target)
+        draft = Draft(old, old, [])
+        for start in sorted(runs, reverse=True):  # from the end, so that the others stay where they are
+            draft = self._with_run(listed, draft, runs[start], keys)
+        return draft
+
+    def _with_run(self, listed: JobList, draft: Draft, targets: list[_Target], keys: Changes | None) -> Draft:
+        """The draft, with the edit also made to these jobs of one excerpt."""
+        old = draft.old
+        excerpt = targets[0].excerpt._replace(whole=draft.new)
         edits = {target.written.place: _respelt(keys, target.written) for target in targets}
         try:
             if listed.files.count(old.path or "") > 1:
@@ -189,7 +201,7 @@ class Editor:
             return Draft(old, new, [])
         changes = editing.as_read(keys)
         places = {written.place: at for at, written in enumerate(editing.written_jobs(excerpt.part), excerpt.skipped)}
-        moves = []
+        moves = list(draft.moves)
         for job, written, _ in targets:
             result = after[places[written.place]]
             self._check_result(result, changes, written.keys | changes, old.name)
@@ -217,6 +229,23 @@ class Editor:
 def first_index(listed: JobList, path: str) -> int:
     """Of the jobs of one job file."""
     return next(job.index for job in listed.jobs if job.source == path)
+
+
+def _written_around(source: Source, places: list[int]) -> dict[int, tuple[Written, Excerpt]]:
+    """What is written at these places. Jobs that are far apart get an excerpt each, so the rest is not parsed."""
+    runs: list[list[int]] = []
+    for at in sorted(places):
+        if not runs or at - runs[-1][-1] > _FAR:
+            runs.append([])
+        runs[-1].append(at)
+    found: dict[int, tuple[Written, Excerpt]] = {}
+    for run in runs:
+        if run[0] in found:  # the file can only be read whole
+            break
+        excerpt = cache.excerpt(source, run[0], run[-1])
+        for at, written in enumerate(editing.written_jobs(excerpt.part), excerpt.skipped):
+            found[at] = written, excerpt
+    return found
 
 
 def _write(drafts: Iterable[Draft]) -> None:
