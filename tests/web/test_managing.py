@@ -215,3 +215,10 @@ def test_a_job_can_be_read_while_its_file_is_being_changed(with_jobs):
     for text in (yaml.safe_dump(jobs()[1:]), "not: [valid"):
         FILE.write_text(text)
         assert app.api("GET", f"/jobs/{id}")["keys"]["name"] == "J2"
+
+
+def test_an_interval_that_is_too_short_is_refused(form, tab):
+    tab.fill("[name=every]", "1ms")
+    tab.send(SAVE)
+    assert ("at least 1s" in tab.all("[role=alert]")[0], tab.all("[name=every]", "value")) == (True, ["1ms"])
+    assert "1ms" not in FILE.read_text()

@@ -94,6 +94,8 @@ class Samples:
             return self.get(f"{id}-feed"), [last]
         if last == "price":
             return found, [last]
+        if last == "html2text":  # the whole page, whatever was picked before
+            return found, adding.filters_for(last, (), choice.without)
         return found, adding.filters_for(last, choice.only, choice.without)
 
     def outcome(self, id: str, choice: Choice) -> Outcome:

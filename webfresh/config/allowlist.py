@@ -37,6 +37,7 @@ _FILTERS = _names("""css xpath element_by_id element_by_class element_by_style e
     format_xml pretty_xml html2text content keep_lines_containing delete_lines_containing grep grepi between strip
     striplines sort reverse remove_repeated remove_duplicate_lines re_sub re_findall format_json jsontoyaml jq sha1sum
     sha256sum pdf2text pypdf ical2text number price feed items""")
+_LEAST_INTERVAL = 1  # seconds
 _DIFFERS = _names("unified wdiff table deepdiff")
 _STEPS = _names("click scroll wait")
 _HEADERS = _names("User-Agent Accept Accept-Language Accept-Encoding Cache-Control Dnt")
@@ -92,6 +93,10 @@ def check_keys(keys: Mapping[str, Any], job: Job | None = None) -> None:
 
 def check_result(job: Job, keys: Mapping[str, Any], with_url: Callable[[str], Job]) -> None:
     """`job` has come of setting these keys, with merges and `job_defaults`. `with_url` makes it for another URL."""
+    for name in ("every", "min_every", "max_every"):
+        interval = getattr(job.schedule, name)
+        if name in keys and isinstance(interval, int | float) and 0 < interval < _LEAST_INTERVAL:
+            raise ConfigError(f"{name}: expected at least {_LEAST_INTERVAL}s; more checks than that flood a site")
     if keys.keys() <= TUNING:
         return
     found = closed_by(job)
