@@ -12,8 +12,15 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd as zstd
 
-# C0 and C1 controls, line separators, bidirectional overrides, and what UTF-8 or XML cannot hold.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_BIDI = "\u202a-\u202e\u2066-\u2069"  # embeddings, overrides and isolates
+# Those, C0 and C1 controls, line separators, and what UTF-8 or XML cannot hold.
+_CONTROLS = f"{_BIDI}\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff"
+_ISOLATE, _END_ISOLATE = "\N{FIRST STRONG ISOLATE}", "\N{POP DIRECTIONAL ISOLATE}"
+# An isolate that is closed within its line, and holds no control, can steer nothing around it.
+_UNPRINTABLE = re.compile(f"[{_CONTROLS}](?:(?<={_ISOLATE})[^\n{_CONTROLS}]*+{_END_ISOLATE})?")
+_BIDI_MARK = re.compile(f"[{_BIDI}](?:(?<={_ISOLATE})[^{_CONTROLS}]*+{_END_ISOLATE})?")
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]")
+_LONGEST_JOINED = 40  # characters of a joined word or an emoji sequence
 _MOST_STRAYS = 8  # bytes that are not UTF-8, in a body that still counts as UTF-8
 _TAG = re.compile(r"<[^<>]*>")
 _PACKING: dict[int, int] = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
@@ -97,14 +104,53 @@ def printable(text: str) -> str:
     """Spell out the characters that could steer a terminal or break a document."""
     if text.isascii() and text.isprintable():
         return text
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return _UNPRINTABLE.sub(_spelt_out, text)
+
+
+def _spelt_out(match: re.Match[str]) -> str:
+    if len(match[0]) > 1:
+        return match[0]
+    return match[0].encode("unicode_escape").decode()
+
+
+def without_bidi_marks(text: str) -> str:
+    """Less the controls of direction that `printable` would spell out."""
+    if text.isascii():
+        return text
+    return _BIDI_MARK.sub(lambda match: match[0] * (len(match[0]) > 1), text)
+
+
+def isolated(text: str) -> str:
+    """A part of a left-to-right line. If it is written from the right, it keeps its place in the line all the same."""
+    if not _RIGHT_TO_LEFT.search(text):
+        return text
+    # HTML's dir=auto looks inside isolates, and so needs the mark.
+    return f"\N{LEFT-TO-RIGHT MARK}{_ISOLATE}{re.sub(f'[{_BIDI}]', '', text)}{_END_ISOLATE}"
 
 
 def one_line(text: str, limit: int = 300) -> str:
-    line = printable(" ".join(text.split()))
+    line = printable(" ".join(without_bidi_marks(text).split()))
     if len(line) <= limit:
         return line
-    return line[: limit - 1] + "…"
+    line = line[: cut_before(line, limit - 1)]
+    if line.count(_ISOLATE) > line.count(_END_ISOLATE):
+        return line[: cut_before(line, limit - 2)] + "…" + _END_ISOLATE
+    return line + "…"
+
+
+def cut_before(text: str, place: int) -> int:
+    """The last place up to this one where a cut splits no grapheme, and no word that is joined with ZWNJ."""
+    if not 0 < place < len(text) or text.isascii():
+        return place
+    import regex
+
+    start = max(place - _LONGEST_JOINED, 0)
+    end = place + _LONGEST_JOINED
+    for word in regex.finditer(r"\w+\u200c\w+", text, pos=start, endpos=end):
+        if 0 < word.start() < place < word.end():
+            return int(word.start())
+    cuts = (each.start() for each in regex.finditer(r"\X", text, pos=start, endpos=end))
+    return int(max(cut for cut in cuts if cut <= place))
 
 
 def plural(count: int, noun: str) -> str:

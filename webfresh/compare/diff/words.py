@@ -15,10 +15,12 @@ from webfresh.model.changes import Hunk
 UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
 )
-# Parts of a word that \w lacks: accents and vowel signs.
-_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0dff\u0e31-\u0e3a\u0e47-\u0e4e\ufe0f"
+# Parts of a word that \w lacks: accents, vowel signs and joiners.
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0dff\u0e31-\u0e3a\u0e47-\u0e4e\u200c\u200d\ufe0f"
 _WORD = rf"(?:[^\W{UNSPACED}]+|[{_MARKS}])++|[{UNSPACED}][{_MARKS}]*"
-_TOKEN = rf"(?s)[0-9]+(?:[.,][0-9]+)+|{_WORD}|\s+|."
+# A flag, or any other character with the modifiers and joined characters that make it one emoji.
+_SYMBOL = "[\U0001f1e6-\U0001f1ff]{2}|.(?:[\ufe0f\u20e3\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]|\u200d.)*+"
+_TOKEN = rf"(?s)[0-9]+(?:[.,][0-9]+)+|{_WORD}|\s+|{_SYMBOL}"
 _COARSE_TOKEN = rf"(?:{_WORD})\W*|\W+"  # a word with what follows it, for half as many
 _ALIKE = 0.4  # the share of their words that two lines have in common, if one is an edit of the other
 _WINDOW = 24  # lines on each side that are weighed against each other at a time
