@@ -137,8 +137,9 @@ def test_no_change_to_markdown_is_invisible(old, new, side_by_side):
 @pytest.mark.parametrize(
     ("written", "shown"),
     [
-        ("2027-01-01T23:30:00+00:00", "2027-01-02 08:30"),
-        ("2027-01-01T00:00:00+00:00", "2027-01-01"),
+        ("2027-01-01T23:30:00+00:00", "2027-01-02 08:30 JST"),
+        ("2027-01-01T00:00:00+00:00", "2027-01-01 09:00 JST"),
+        ("2027-01-01", "2027-01-01"),
         ("the second Tuesday of May", "the second Tuesday of May"),
     ],
 )
@@ -211,7 +212,7 @@ def test_a_picture_is_inline_in_mail_and_in_words_elsewhere(picture):
     assert all("1 region changed" in render(events, Style()) for render in (text.render, text.markdown))
 
 
-def test_a_page_unfolds_and_slides_without_a_script(browser, picture):
+def test_a_page_unfolds_without_a_script(browser, picture):
     page = html.environment().from_string(
         '{% extends "page.html" %}{% from "change.html" import show %}'
         "{% block body %}{% for change in changes %}{{ show(change, clock) }}{% endfor %}{% endblock %}"
@@ -222,8 +223,6 @@ def test_a_page_unfolds_and_slides_without_a_script(browser, picture):
         tab = playwright.chromium.launch(executable_path=browser).new_page(viewport={"width": 375, "height": 700})
         tab.goto(Path("page.html").absolute().as_uri())
         folded = tab.inner_text(".diff")
-        tab.press("[value='50']", "ArrowRight")
-        assert "45%" in tab.eval_on_selector(".before", "image => getComputedStyle(image).clipPath")
         tab.click(".unfold")
         assert (folded.count("nothing"), tab.inner_text(".diff").count("nothing")) == (1, 80)
         assert tab.evaluate("document.documentElement.scrollWidth") == 375

@@ -151,7 +151,7 @@ def test_job_pages_show_diffs_entries_and_a_chart_as_text_on_a_phone(visit):
         assert set(tab.evaluate("[...document.links].map(link => link.protocol)")) <= {"file:", "http:", "https:"}
         tab.click(".back")
     tab.click("#changes .name:has-text('Zébra')")
-    tab.locator(".point input").first.tap()
+    tab.locator(".point input").first.tap(force=True)  # the chart takes the tap
     expect(tab.locator(".point span").first).to_have_css("opacity", "1")
     tab.keyboard.press("ArrowRight")
     expect(tab.locator(".point span").last).to_have_css("opacity", "1")

@@ -176,7 +176,9 @@ class Service:
     def compare(self, id: str, old: int, new: int) -> Change:
         record = self._job_or_page(id)
         snapshots = (record.snapshot(self.version(id, number).number) for number in (old, new))
-        change: Change = self._bench.process(between, record.job, *snapshots)
+        later = record.versions(with_text=False, last=max(new - old, 0), until=new)
+        changes = [each.change for each in later if each.change and each.number > old]
+        change: Change = self._bench.process(between, record.job, *snapshots, changes)
         return change
 
     def mark_read(self, until: float) -> None:

@@ -1,5 +1,7 @@
 """What differs between two versions of a job, as a `Change` with its summary."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from webfresh import filters
@@ -41,10 +43,12 @@ def narrow(job: Job, change: Change) -> Change:
     return unified.verbatim([job.secrets.redact(line) for line in lines])
 
 
-def between(job: Job, old: Snapshot, new: Snapshot) -> Change:
-    """Any two stored versions, whatever the job's differ would show."""
+def between(job: Job, old: Snapshot, new: Snapshot, changes: Sequence[Change] = ()) -> Change:
+    """Any two stored versions, whatever the job's differ would show. `changes` lead from the one to the other."""
     before, after = _text(old), _text(new)
-    if old.image and new.image:
+    if changes and all(change.entries for change in changes):
+        change = as_change(_net_entries(changes))
+    elif old.image and new.image:
         change = Change(picture=images.compare_stored(job, old.image, new.image))
     else:
         change = Change(unified.hunks(before, after))
@@ -69,7 +73,7 @@ def net_change(job: Job, old: Snapshot, new: Snapshot, changes: list[Change]) ->
     return None
 
 
-def _net_entries(changes: list[Change]) -> list[Entry]:
+def _net_entries(changes: Sequence[Change]) -> list[Entry]:
     """Newest first. A new entry that is then updated is new, and one that is removed and comes back is no news."""
     net: dict[object, Entry] = {}
     for change in changes:

@@ -241,6 +241,7 @@ class Site:
         )
         self._folder.write("webfresh.css", html.stylesheet())
         self._folder.write("webfresh.js", html.source("index.js"))
+        self._folder.write("webfresh-job.js", html.source("job.js"))
         self._folder.write("index.html", page)
 
     def _remove_unlisted(self, before: _Contents, after: _Contents) -> None:

@@ -1,8 +1,9 @@
 """Times as a reader sees them."""
 
-from datetime import UTC, datetime, time, tzinfo
+from datetime import UTC, datetime, tzinfo
 
 _TO_THE_MINUTE = "%Y-%m-%d %H:%M"
+_WITH_ZONE = f"{_TO_THE_MINUTE} %Z"
 
 
 class Clock:
@@ -19,6 +20,14 @@ class Clock:
     def show(self, seconds: float, pattern: str = "%Y-%m-%d %H:%M:%S %z") -> str:
         return datetime.fromtimestamp(seconds, UTC).astimezone(self._zone).strftime(pattern)
 
+    @property
+    def name(self) -> str:
+        """Of the zone, for a page whose times are `brief`."""
+        return str(self._zone or datetime.now().astimezone().tzname())
+
+    def zoned(self, seconds: float) -> str:
+        return self.show(seconds, _WITH_ZONE)
+
     def brief(self, seconds: float | None) -> str:
         if not seconds:
             return ""
@@ -28,16 +37,14 @@ class Clock:
         return self._minutes[minute]
 
     def date(self, written: str) -> str:
-        """An entry's date. Midnight in UTC is how a day without a time is stored, and that day is the same anywhere."""
+        """An entry's date. A day without a time is the same anywhere, and is shown as it is."""
         try:
             moment = datetime.fromisoformat(written)
-            if moment.time() == time() and not moment.utcoffset():
-                return moment.date().isoformat()
             if moment.tzinfo:
-                moment = moment.astimezone(self._zone)
-            return moment.strftime(_TO_THE_MINUTE)
+                return self.zoned(moment.timestamp())
         except (ValueError, OverflowError, OSError):
-            return written
+            pass
+        return written
 
 
 def iso(seconds: float) -> str:

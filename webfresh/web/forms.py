@@ -15,13 +15,13 @@ from webfresh.errors import ConfigError
 Fields = dict[str, Any]
 CONDITIONS = {
     "": "anything changes",
-    "below": "the price or number falls below",
-    "above": "the price or number rises above",
+    "below": "it changes, and the price or number is below",
+    "above": "it changes, and the price or number is above",
     "changed_by": "the price or number moves by",
     "added": "added text matches",
     "removed": "removed text matches",
-    "present": "the text matches",
-    "absent": "the text does not match",
+    "present": "it changes, and the text matches",
+    "absent": "it changes, and the text does not match",
 }
 
 

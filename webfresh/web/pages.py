@@ -4,6 +4,7 @@ A form posts to a page, which sends the browser on, or shows the form again with
 made by `url_for`.
 """
 
+import contextlib
 import re
 import threading
 import time
@@ -138,6 +139,9 @@ def problems_of(error: Exception) -> list[str]:
 
 
 def clock() -> Clock:
+    """In the reader's zone, which app.js leaves in a cookie."""
+    with contextlib.suppress(LookupError, ValueError, OSError):
+        return Clock(request.cookies["zone"])
     return Clock(service().listed.style.tz)
 
 
@@ -153,6 +157,13 @@ def about(id: str) -> dict[str, Any]:
     """What each page about one job is given."""
     record = service().record(id)
     return {"id": id, "job": record.job, "row": rows_of([record])[0]}
+
+
+@routes.get("/job.js")
+def script() -> Response:
+    return Response(
+        html.source("job.js"), mimetype="text/javascript", headers={"Cache-Control": "private, max-age=300"}
+    )
 
 
 @routes.get("/style.css")

@@ -86,7 +86,7 @@ def _report(job: Job, source: Entries, step: _Step) -> News:
         text = spaced(without_noise(job, whole_text(item)))
         link = redact(item.link)  # it has to work, and so keeps any ignored text
         section = without_noise(job, item.section)
-        entries.append(Entry(redact(item.id), title, link, redact(item.date), summary_of(text, section), is_update))
+        entries.append(Entry(redact(item.id), title, link, redact(_date(item)), summary_of(text, section), is_update))
         added.append("\n".join(filter(None, (title, link, text, section, *map(redact, addresses_of(item))))))
     removed = []
     for identity, title, link in step.removed:
@@ -94,6 +94,13 @@ def _report(job: Job, source: Entries, step: _Step) -> News:
             entries.append(Entry(identity or link, title or link, link, "", "", removed=True))
             removed.append(f"{title or link}\n{link}")
     return News(step.memory.encode(), as_change(entries), added, removed)
+
+
+def _date(item: Item) -> str:
+    """A day that came without a time is held as midnight in UTC, and reported as that day."""
+    if item.written and ":" in item.written.date:
+        return item.date
+    return item.date.removesuffix("T00:00:00+00:00")
 
 
 def _advance(job: Job, memory: Memory, source: Entries) -> _Step:

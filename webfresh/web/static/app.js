@@ -43,6 +43,7 @@ async function refresh() {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (turn !== latest || !response.ok) return;
   document.title = page.title;
+  one("#zone").textContent = one("#zone", page).textContent;
   for (const part of all("[data-live]")) {
     const fresh = page.getElementById(part.id);
     if (!fresh || fresh.innerHTML === served.get(part.id)) continue;
@@ -132,6 +133,11 @@ if (mistaken) {
   one("[role=alert]").scrollIntoView({ block: "center" });
   mistaken.setSelectionRange(end - lines.at(-1).length, end);
 }
+
+// Times are written by the server, which learns the reader's zone at the first visit.
+const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+document.cookie = `zone=${timeZone}; path=${root.pathname}; max-age=31536000; samesite=lax`;
+if (one("#zone").textContent !== timeZone && served.size > 1) refresh();
 
 const address = new URL(location);
 address.searchParams.delete("done");

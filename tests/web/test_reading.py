@@ -1,0 +1,82 @@
+"""Reading changes in the app, in a real browser."""
+
+import io
+
+from PIL import Image
+from playwright.sync_api import expect
+
+
+def feed(*entries):
+    items = "".join(
+        f"<item><title>{title}</title><link>http://a.test/{title}</link><pubDate>{date}</pubDate></item>"
+        for title, date in entries
+    )
+    return f'<rss version="2.0"><channel><title>News</title>{items}</channel></rss>'
+
+
+def png(color):
+    file = io.BytesIO()
+    Image.new("RGB", (400, 200), color).save(file, "PNG")
+    return file.getvalue()
+
+
+def watched(start, site, wf, bodies, kind="text/html; charset=utf-8", **keys):
+    """The app, and the id of a job that has had each of these bodies."""
+    for body in bodies:
+        wf.jobs({"name": "Watched", "url": site.put("/a", body, kind=kind), "every": "1d", **keys})
+        wf("--force")
+    app = start()
+    return app, app.ids()[0]
+
+
+def visit(page, app, path):
+    page.goto(app.link)
+    page.goto(app.origin + path)
+
+
+def test_times_are_in_the_readers_zone_and_a_bare_day_stays_one(start, site, wf, chromium):
+    first = ("first", "2027-01-01")
+    bodies = feed(first), feed(("timed", "Sat, 02 Jan 2027 00:00:00 GMT"), ("day", "2027-01-03"), first)
+    app, id = watched(start, site, wf, bodies, "application/xml", filters=["feed"])
+    page = chromium.new_page(timezone_id="America/New_York")
+    page.goto(app.link)
+    expect(page.locator(".zone")).to_have_text("Times are in America/New_York.")
+    page.goto(f"{app.origin}/jobs/{id}")
+    assert page.locator(".entry .when").all_inner_texts() == ["2027-01-01 19:00 EST", "2027-01-03"]
+    page.close()
+
+
+def test_comparing_two_versions_of_a_feed_shows_entries(start, site, wf, page):
+    bodies = [feed(*((title, "") for title in titles)) for titles in ("a", "ba", "cba")]
+    app, id = watched(start, site, wf, bodies, "application/xml", filters=["feed"])
+    visit(page, app, f"/jobs/{id}/compare")
+    assert page.locator(".entry .title").all_inner_texts() == ["c", "b"]
+
+
+def test_a_tap_on_the_chart_picks_the_nearest_of_overlapping_dots(start, site, wf, clock, chromium):
+    for figure, hours in ((10, 1), (50, 1), (51, 100), (90, 0)):
+        wf.jobs({"url": site.put("/a", str(figure)), "filters": ["number"], "every": "1w"})
+        wf("--force")
+        clock(hours * 3600)
+    app = start()
+    page = chromium.new_page(viewport={"width": 375, "height": 700}, has_touch=True)
+    visit(page, app, f"/jobs/{app.ids()[0]}")
+    for at, figure in ((1, "50"), (2, "51")):
+        page.locator(".point input").nth(at).tap(force=True)
+        expect(page.locator(".point :checked + span b")).to_have_text(figure)
+    page.close()
+
+
+def test_the_picture_slider_is_dragged_on_the_picture_with_before_on_the_left(start, site, wf, page):
+    app, id = watched(start, site, wf, [png("red"), png("blue")], "image/png", differ="image")
+    visit(page, app, f"/jobs/{id}")
+    frame = page.locator(".frame")
+    frame.scroll_into_view_if_needed()
+    box = frame.bounding_box()
+    page.mouse.move(box["x"] + 200, box["y"] + 50)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 320, box["y"] + 50, steps=3)
+    page.mouse.up()
+    shot = Image.open(io.BytesIO(frame.screenshot())).convert("RGB")
+    reds = [shot.getpixel((x, 160))[0] > 200 for x in (20, 300, 340)]
+    assert reds == [True, True, False]
