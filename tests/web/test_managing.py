@@ -1,11 +1,14 @@
 """Editing jobs and acting on them, in a browser."""
 
+import random
 from pathlib import Path
 
 import pytest
 import yaml
 
+import webfresh
 from tests.server import eventually
+from webfresh.config.allowlist import OPEN
 
 FILE = Path("jobs.yaml")
 SAVE = "#edit .primary"
@@ -222,3 +225,46 @@ def test_an_interval_that_is_too_short_is_refused(form, tab):
     tab.send(SAVE)
     assert ("at least 1s" in tab.all("[role=alert]")[0], tab.all("[name=every]", "value")) == (True, ["1ms"])
     assert "1ms" not in FILE.read_text()
+
+
+def test_the_address_has_a_field_that_knows_slips(form, tab, site):
+    tab.fill("[name=url]", f"htp://{site.host}/b")
+    tab.send(SAVE)
+    assert f"did you mean {site.origin}/b" in tab.all("[role=alert]")[0]
+    tab.fill("[name=url]", site.put("/b", "other"))
+    tab.send(SAVE)
+    assert (jobs()[0]["url"], jobs()[0]["tags"]) == (f"{site.origin}/b", ["mine"])
+
+
+def test_deletions_are_undone_one_after_another(with_jobs, page):
+    app = with_jobs(3)
+    before = FILE.read_text()
+    for id in app.ids():
+        app.api("DELETE", f"/jobs/{id}")
+    page.goto(app.link)
+    page.goto(f"{app.origin}/jobs")
+    for name in ("J2", "J1", "J0"):
+        page.click(f"#undo:has-text('Deleted {name}') button")
+    page.wait_for_selector("#undo", state="detached")
+    assert FILE.read_text() == before
+
+
+def test_on_a_phone_a_tick_does_not_move_the_list(with_jobs, page):
+    app = with_jobs(2)
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(app.link)
+    page.goto(f"{app.origin}/jobs")
+    place = page.locator(".jobs").bounding_box()["y"]
+    page.check("[aria-label='Select J0']")
+    assert page.locator(".jobs").bounding_box()["y"] == place
+
+
+def test_no_edit_leaves_files_that_do_not_load(with_jobs):
+    app = with_jobs(3, "  enabled: false\n")
+    values = [None, "", "1h", "a: b #c", "*x", "'", "(", -1, True, ["content"], ["nope"], {"below": 3}, {"a": None}]
+    rng = random.Random(1)
+    saved = 0
+    for id in rng.choices(app.ids(), k=120):
+        saved += app("PATCH", f"/api/jobs/{id}", {"keys": {rng.choice(sorted(OPEN)): rng.choice(values)}}).ok
+        assert len(webfresh.load().jobs) == 3
+    assert saved > 10

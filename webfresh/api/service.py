@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal, NamedTuple
@@ -35,6 +36,7 @@ Order = Literal["file", "name", "state", "figure", "changed", "checked", "next"]
 Obstacle = Literal["paused", "busy"]  # to a check: the user's pause, or one that the site has asked for
 _WORST_FIRST = ("error", "ignored", "paused", "waiting", "ok", "disabled")
 _UNDO_TIME = 3600
+_MOST_UNDONE = 20  # deletions, each of which holds a copy of the job file
 _MOST_WORDS = 5  # of a search
 _PATIENCE = 5  # seconds for the watch to open its database
 
@@ -63,7 +65,7 @@ class Service:
         self.watch = watch
         self._editor = editor
         self._bench = bench
-        self._deletion: Deletion | None = None
+        self._deletions: deque[Deletion] = deque(maxlen=_MOST_UNDONE)
         self.samples = Samples(editor, bench)
 
     @property
@@ -226,14 +228,17 @@ class Service:
             records = self._records(ids)
             drafts = self._editor.draft(self.listed, [record.job for record in records], None)
             self._editor.save(self.listed, drafts)
-            self._deletion = Deletion(time.time(), [record.job.name for record in self.shown(records)], drafts)
+            self._deletions.append(Deletion(time.time(), [each.job.name for each in self.shown(records)], drafts))
 
     @property
     def deletion(self) -> Deletion | None:
-        """The last, for as long as it can be undone."""
-        if self._deletion and time.time() - self._deletion.time > _UNDO_TIME:
-            self._deletion = None
-        return self._deletion
+        """The last that has not been undone, for as long as it can be."""
+        with contextlib.suppress(IndexError):
+            last = self._deletions[-1]
+            if time.time() - last.time < _UNDO_TIME:
+                return last
+            self._deletions.clear()
+        return None
 
     def undo(self, moment: float) -> None:
         """The deletion that was made then. The store still has the jobs' history."""
@@ -242,7 +247,7 @@ class Service:
             if deletion is None or deletion.time != moment:
                 raise NotFound("this can no longer be undone")
             self._editor.restore(deletion.drafts)
-            self._deletion = None
+            self._deletions.pop()
 
     def settings(self, id: str) -> settings.Settings:
         with contextlib.suppress(Conflict):

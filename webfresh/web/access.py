@@ -99,7 +99,7 @@ class Gate(NamedTuple):
         if origin and not is_for_the_api() and "sign-in" in request.form:
             return self._sign_in(request.form["sign-in"])
         if not _same(request.cookies.get(self._cookie_name, ""), self._cookie):
-            abort(401, "This needs the token, which is in the link that webfresh printed when it started.")
+            abort(401, "This needs the token: WEBFRESH_TOKEN, or else the one in the link that webfresh printed.")
         if not is_safe and origin is None:
             abort(403, "This request does not say which page made it.")
         return None

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 from werkzeug.datastructures import MultiDict
 
+from webfresh.api.adding import as_url
 from webfresh.api.settings import difference
 from webfresh.config.editing import Keys, dump
 from webfresh.errors import ConfigError
@@ -42,6 +43,7 @@ def fields_of(keys: Keys) -> Fields:
     if len(conditions) == 1 and conditions.keys() <= CONDITIONS.keys():
         ((condition, value),) = conditions.items()
     return {
+        "url": _line(keys.get("url", "")),
         "name": _line(keys.get("name", "")),
         "tags": ", ".join(_labels(keys.get("tags", ""))),
         "every": _line(keys.get("every", "")),
@@ -53,6 +55,7 @@ def fields_of(keys: Keys) -> Fields:
 
 def typed(form: "MultiDict[str, str]") -> Fields:
     return {
+        "url": _line(form.get("url", "")),
         "name": _line(form.get("name", "")),
         "tags": ", ".join(_labels(form.get("tags", ""))),
         "every": _line(form.get("every", "")),
@@ -84,6 +87,8 @@ def changes(base: Keys, form: "MultiDict[str, str]", read_yaml: Callable[[str], 
     in_fields = {name: value or None for name, value in _keys(typed(form)).items() if value != before[name]}
     if "condition" not in form:  # the job's is more than the form can say
         in_fields.pop("alert_if", None)
+    if in_fields.get("url"):
+        in_fields["url"] = as_url(form["url"])
     in_box = {}
     if "yaml" in form and typed_yaml(form) != as_yaml(base):
         in_box = difference(base, read_yaml(typed_yaml(form)))
@@ -95,6 +100,7 @@ def changes(base: Keys, form: "MultiDict[str, str]", read_yaml: Callable[[str], 
 
 def _keys(fields: Fields) -> Keys:
     return {
+        "url": fields["url"],
         "name": fields["name"],
         "every": fields["every"],
         "notify": fields["notify"],
