@@ -167,6 +167,22 @@ def test_a_check_that_is_asked_for_outlasts_a_commit_by_another_process(wf, site
     assert statuses == ["changed"]
 
 
+def test_a_jobs_alerts_go_in_order_though_two_processes_send_them(wf, site):
+    hook = site.answer("/hook", 200)
+    wf.config(report={"webhook": {"webhook_url": hook, "format": "json"}})
+    wf.jobs(site.put("/a", "A\n"))
+    wf()
+    site.put("/a", "B\n"), site.answer("/hook", 503)
+    wf()
+    with closing(locks.attempt("jobs.webfresh.db", 5)):  # a run that has stored B, and waits for a slow job
+        wf.sql("UPDATE outbox SET owner = 5")
+        site.put("/a", "C\n"), site.answer("/hook", 200), site.requests.clear()
+        wf()
+    wf()
+    events = [event for request in site.asked("/hook") for event in json.loads(request.body)["events"]]
+    assert [event["diff"].split()[-1] for event in events] == ["+B", "+C"]
+
+
 @pytest.fixture
 def digest(wf, site, clock):
     """Sends the next digest, and gives the lines that it adds."""

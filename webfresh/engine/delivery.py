@@ -222,7 +222,7 @@ class Delivery:
 
     def _send(self, channel: Channel, keys: list[str], *, counts_tries: bool) -> list[str]:
         databases = self._archive.databases
-        entries = outbox.pending(databases, *keys)
+        entries = outbox.pending(databases, *keys, is_shared=True)
         if not entries:
             return []
 

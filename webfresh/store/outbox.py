@@ -72,10 +72,15 @@ def channels(databases: Sequence[Database]) -> set[str]:
     return {key for database in databases for (key,) in database.query(query, database.owner, _NOBODY)}
 
 
-def pending(databases: Sequence[Database], *keys: str) -> list[OutboxEntry]:
-    """Oldest run first, and in job order within a run."""
+def pending(databases: Sequence[Database], *keys: str, is_shared: bool = False) -> list[OutboxEntry]:
+    """Oldest run first, and in job order within a run.
+
+    `is_shared` is for a channel that other processes send to as well, unlike a terminal.
+    """
     for database in databases:
         _hand_over(database, keys, _NOBODY, database.owner)
+        if is_shared:
+            _give_way(database, keys)
     query = "SELECT run, position, id, tries, event, job, version FROM outbox WHERE owner = ? AND channel = ?"
     rows = [
         ((run, position, row), OutboxEntry(database.thaw(event, Event), tries, database, (row,), job, version))
@@ -146,6 +151,17 @@ def _hand_over(database: Database, keys: Sequence[str], giver: int, taker: int) 
     for key in keys:
         if database.query("SELECT 1 FROM outbox WHERE owner = ? AND channel = ? LIMIT 1", giver, key):
             database.query("UPDATE outbox SET owner = ? WHERE owner = ? AND channel = ?", taker, giver, key)
+
+
+def _give_way(database: Database, keys: Sequence[str]) -> None:
+    """Put off a job's entries while another process has an earlier one to send, so that its alerts go in order."""
+    overtaking = (
+        "owner = ?1 AND channel = ?2 AND EXISTS (SELECT 1 FROM outbox AS earlier WHERE earlier.job = outbox.job"
+        " AND earlier.channel = ?2 AND earlier.id < outbox.id AND earlier.owner != ?1)"
+    )
+    for key in keys:
+        if database.query(f"SELECT 1 FROM outbox WHERE {overtaking} LIMIT 1", database.owner, key):
+            database.query(f"UPDATE outbox SET owner = {_NOBODY} WHERE {overtaking}", database.owner, key)
 
 
 def _delete_sent(database: Database) -> None:
