@@ -173,7 +173,7 @@ class Webfresh:
             starts = [at for at in range(len(data)) if data.startswith(b"\x28\xb5\x2f\xfd", at)]
             return data + b"".join(opened(_frame(data[at:])) for at in starts)
 
-        tables = [name for (name,) in self.sql("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        tables = [name for (name,) in self.sql("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage")]
         cells = (cell for table in tables for row in self.sql(f"SELECT * FROM {table}") for cell in row)
         return b"\n".join(opened(cell) if isinstance(cell, bytes) else str(cell).encode() for cell in cells)
 

@@ -18,6 +18,10 @@ from webfresh.util.text import one_line
 
 _GONE = "The server says that this is gone permanently. Remove the job, or give it a new URL."
 _FALSE_304 = "The server said 304 Not Modified, though the content had changed. From now on it is fetched whole."
+_THINNED = (
+    "Its history has reached database.max_job_size. From now on old originals and pictures are thinned out, then minor"
+    " changes, then old versions. Figures for the chart stay."
+)
 _OVERLOADED = ("429", "500", "502", "503", "504")  # ignored along with connection errors
 MINOR = "a minor change, outside the main content"
 
@@ -47,6 +51,9 @@ def decide(job: Job, state: State, observation: Observation, context: CheckConte
     _note_response(job, outcome, observation.info, context)
     if isinstance(observation, Compared):
         _take_content(job, outcome, observation, now, display)
+    if state.thinned == "untold":
+        outcome.state = replace(outcome.state, thinned="told")
+        _report_notice(job, outcome, _THINNED, now)
     if outcome.status == "unchanged" and display.unchanged:
         outcome.report(event_for(job, "unchanged", now))
     if job.schedule.every == "auto":
@@ -184,11 +191,11 @@ def _take_content(job: Job, outcome: Outcome, compared: Compared, now: float, di
         outcome.versions.append(NewVersion("refiltered", compared.refiltered))
         state = replace(state, digest=compared.refiltered.digest)
     if snapshot:
-        state = replace(state, digest=snapshot.digest, changed=now)
+        state = replace(state, digest=snapshot.digest, changed=now, has_new_location=False)
     outcome.state = state
 
     reasons = "; ".join(verdict.reasons)
-    if snapshot and compared.change:
+    if snapshot and compared.change and not before.has_new_location:
         held = _why_held(compared, compared.change, display)
         if held:
             outcome.notice = f"changed, but {held}"
@@ -201,7 +208,7 @@ def _take_content(job: Job, outcome: Outcome, compared: Compared, now: float, di
     elif snapshot:
         outcome.status = "new"
         outcome.versions.append(NewVersion("new", snapshot))
-        if display.new or reasons:
+        if reasons or (display.new and not before.has_new_location):
             outcome.report(event_for(job, "new", now, reasons))
     elif reasons:  # a limit was edited, and holds already
         _report_notice(job, outcome, reasons, now)

@@ -145,7 +145,7 @@ def test_change_location(wf, site):
         Path("jobs.yaml").read_bytes()
         == f"# {old}\r\nurl: {old}\r\n---\r\nname: b\r\nurl: '{new}'  # moved\r\n".encode()
     )
-    assert wf.statuses() == ["unchanged", "changed"]
+    assert wf.statuses() == ["unchanged", "new"]
 
 
 @pytest.mark.parametrize(

@@ -144,13 +144,13 @@ def test_a_conflict_is_not_overwritten():
     assert Path("jobs.yaml").read_text() == by_hand
 
 
-def test_delete_asks_and_takes_the_history(wf, site, monkeypatch):
+def test_delete_asks(wf, site, monkeypatch):
     wf.jobs(site.put("/a", "one"), site.put("/b", "two"))
     wf()
     monkeypatch.setattr("builtins.input", lambda _: "n")
     assert (wf("--delete", 1).status, len(webfresh.load().jobs)) == (1, 2)
-    assert "1 version" in wf("--delete", 1, "-y").out
-    assert (wf.sql("SELECT count(*) FROM versions"), wf.statuses()) == ([(1,)], ["unchanged"])
+    assert "30 days" in wf("--delete", 1, "-y").out
+    assert [job.location for job in webfresh.load().jobs] == [site.origin + "/b"]
 
 
 def added():

@@ -106,7 +106,7 @@ def test_an_id_survives_a_url_edit(wf, site):
     for job, status in (
         ({"url": first}, "new"),
         ({"url": first, "id": "x"}, "unchanged"),
-        ({"url": second, "id": "x"}, "changed"),
+        ({"url": second, "id": "x"}, "new"),
     ):
         wf.jobs(job)
         assert wf.one().status == status

@@ -1,10 +1,11 @@
 """The library, which the command uses too. It prints nothing and installs no signal handlers."""
 
+import contextlib
 import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -17,19 +18,22 @@ from webfresh.engine.run import Run
 from webfresh.engine.tasks import Download, Process, ReadLocal, Render, Task
 from webfresh.engine.terminal import Terminal
 from webfresh.engine.worker import Worker
-from webfresh.errors import ConfigError
+from webfresh.errors import CheckError, ConfigError, DatabaseError
 from webfresh.model.events import Event
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, Fetched
-from webfresh.model.results import TimelineEntry
+from webfresh.model.results import SearchHit, TimelineEntry
 from webfresh.model.state import MinorChange, Standing, Version
-from webfresh.store import timeline
+from webfresh.report.times import iso
+from webfresh.store import pages, search, timeline, upkeep
 from webfresh.store.archive import Archive
+from webfresh.store.database import Database
 from webfresh.store.records import Record
 from webfresh.util.redaction import safe_url
 from webfresh.util.text import plural
 
 Path = str | os.PathLike[str]
+Found = TypeVar("Found")
 
 
 def load(
@@ -58,17 +62,45 @@ def build(
 
 
 def select(listed: JobList, names: Iterable[Job | str | int]) -> list[Job]:
-    """The jobs with these indexes, names, ids or URLs, in the order of the list."""
-    chosen: dict[int, Job] = {}
+    """The jobs with these indexes, names, ids or URLs, in the order of the list. A page stands for its `each` job."""
+    indexes = {job.index for job in jobs_or_pages(listed, names)}
+    return [listed.jobs[index - 1] for index in sorted(indexes)]
+
+
+def jobs_or_pages(listed: JobList, names: Iterable[Job | str | int]) -> list[Job]:
+    """The same, but a page is itself. It has the index of its job."""
+    chosen: dict[tuple[int, str], Job] = {}
     for name in names:
-        if isinstance(name, Job):
-            chosen[name.index] = name
-            continue
-        found = listed.find(name)
+        found = [name] if isinstance(name, Job) else find(listed, name)
         if not found:
             raise ConfigError(_no_such_job(str(name), listed))
-        chosen |= {job.index: job for job in found}
-    return [chosen[index] for index in sorted(chosen)]
+        chosen |= {(job.index, job.location): job for job in found}
+    return [chosen[key] for key in sorted(chosen)]
+
+
+def find(listed: JobList, name: str | int) -> list[Job]:
+    """The jobs that have this name, or else the pages."""
+    found = listed.find(name)
+    lists = [] if found else [job for job in listed.jobs if job.each]
+    if not lists:
+        return found
+    with Archive(listed.jobs, listed.databases, "read") as archive:
+        return [page.job for job in lists for page in pages.named(archive.records[job.index], str(name))]
+
+
+def is_page(listed: JobList, job: Job) -> bool:
+    owner = listed.jobs[job.index - 1]
+    return bool(owner.each) and (job.name, job.location) != (owner.name, owner.location)
+
+
+def record_of(listed: JobList, archive: Archive, job: Job) -> Record:
+    record = archive.records[job.index]
+    if not is_page(listed, job):
+        return record
+    page = pages.at(record, job.location)
+    if page is None:
+        raise ConfigError(f"{record.job.name} has no page {job.location}")
+    return page
 
 
 def run(
@@ -186,16 +218,88 @@ class History:
         """Oldest first."""
         return self._record(job).versions()
 
+    def version(self, job: Job | str | int, number: int = 0, *, at: float | None = None) -> Version:
+        """By its number, counted back from the newest if that is 0 or less; or the one that stood `at` a time."""
+        record = self._record(job)
+        marks = record.outline()
+        if not marks:
+            raise CheckError(f"{record.job.name} has no history yet; run webfresh first")
+        wanted = number
+        if at is not None:
+            wanted = record.number_at(at) or 0
+            if not wanted:
+                raise ConfigError(f"the history of {record.job.name} begins later, at {iso(marks[0].time)}")
+        elif number <= 0:
+            wanted += marks[-1].number
+        found = record.version(wanted) if 0 < wanted <= marks[-1].number else None
+        if not found:
+            kept = f"{plural(len(marks), 'version')} from {marks[0].number} to {marks[-1].number}"
+            raise ConfigError(f"there is no version {number}; {record.job.name} has {kept}")
+        return found
+
+    def original(self, job: Job | str | int, number: int = 0) -> bytes | None:
+        """The body that a version was made from, as it was served but for its secrets. None if it is not kept."""
+        return self._record(job).original(self.version(job, number).number)
+
+    def pages(self, job: Job | str | int) -> list[Job]:
+        """Those that a job with `each` watches, or did."""
+        return [page.job for page in pages.under(self._record(job))]
+
     def minor_changes(self, job: Job | str | int) -> list[MinorChange]:
-        """The last few, oldest first."""
+        """Oldest first."""
         return self._record(job).minor_changes()
 
     def changes(self, since: float = 0, only: Iterable[Job | str | int] | None = None) -> Iterator[TimelineEntry]:
         """Every change to these jobs, or to all, newest first."""
-        indexes = None
-        if only is not None:
-            indexes = {job.index for job in select(self._listed, only)}
-        return (entry for _, entry in timeline.changes(self._archive, since=since, only=indexes))
+        return self._newest_first(timeline.changes, since, only)
+
+    def search(self, text: str, only: Iterable[Job | str | int] | None = None) -> Iterator[SearchHit]:
+        """Every version in which the text appeared or disappeared, newest first.
+
+        If the index is far behind, it is first brought up to date, and so is what this history shows.
+        """
+        for database in self._archive.databases:
+            if not database.is_copy and search.is_behind(database):
+                with contextlib.suppress(DatabaseError), contextlib.closing(Database(database.path, "shared")) as own:
+                    search.index(own)
+                database.renew_view()
+        records = None if only is None else self._records(only)
+        return (hit for _, hit in search.find(self._archive, text, records))
+
+    def export(self, folder: Path, only: Iterable[Job | str | int] | None = None) -> None:
+        """Write these jobs' histories, or all, as plain files."""
+        from webfresh.report import export
+
+        records = self._records(self._listed.jobs if only is None else only)
+        export.write_folder(os.fspath(folder), export.files(self._archive, records))
+
+    def backup(self, file: Path) -> None:
+        """Write the whole database, as it is now."""
+        if len(self._archive.databases) != 1:
+            raise ConfigError("each job file has its own database; back up one at a time")
+        upkeep.back_up(self._archive.databases[0], os.fspath(file))
+
+    def _newest_first(
+        self,
+        source: Callable[..., Iterator[tuple[Record, Found]]],
+        since: float,
+        only: Iterable[Job | str | int] | None,
+    ) -> Iterator[Found]:
+        if only is None:
+            return (found for _, found in source(self._archive, since=since))
+        records = self._records(only)
+        rows = {(record.database, record.row) for record in records}
+        pairs = source(self._archive, since=since, only={record.job.index for record in records})
+        return (
+            found
+            for record, found in pairs
+            if any((each.database, each.row) in rows for each in (record, record.parent or record))
+        )
+
+    def _records(self, names: Iterable[Job | str | int]) -> list[Record]:
+        return [record_of(self._listed, self._archive, job) for job in jobs_or_pages(self._listed, names)]
 
     def _record(self, job: Job | str | int) -> Record:
-        return self._archive.records[select(self._listed, [job])[0].index]
+        if not isinstance(job, Job):
+            job = jobs_or_pages(self._listed, [job])[0]
+        return record_of(self._listed, self._archive, job)

@@ -1,11 +1,13 @@
 """Edits to job files and the config file, with the history that goes with them."""
 
+import contextlib
 import os
 import threading
+import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from webfresh.api import Path, path_or_none
+from webfresh.api import Path, find, is_page, path_or_none, record_of
 from webfresh.config import allowlist, cache, editing
 from webfresh.config.cache import Excerpt
 from webfresh.config.editing import Changes, Conflict, Keys, Written
@@ -15,8 +17,10 @@ from webfresh.config.spans import Uneditable
 from webfresh.errors import ConfigError
 from webfresh.model.job import Job
 from webfresh.model.responses import Fetched
-from webfresh.store import upkeep
+from webfresh.store import matching, upkeep
 from webfresh.store.archive import Archive
+from webfresh.store.records import Record
+from webfresh.util.redaction import safe_url
 
 _FAR = 200  # jobs: to parse so many takes longer than to make one more edit
 
@@ -30,7 +34,8 @@ class Draft(NamedTuple):
 
     old: Source
     new: Source
-    moves: list[tuple[Job, str]]  # each job whose location changes, and the new one
+    moves: list[tuple[Job, Job]]  # each job whose location changes, before and after
+    removed: Sequence[Job] = ()
 
 
 class _Target(NamedTuple):
@@ -105,19 +110,21 @@ class Editor:
             self.save(listed, self.draft(listed, jobs, keys))
 
     def delete(self, listed: JobList, jobs: Iterable[Job]) -> None:
-        """With their history."""
-        jobs = list(jobs)
+        """Their history stays for 30 days, and comes back if they are added again."""
         with self.lock:
-            drafts = self.draft(listed, jobs, None)
-            with Archive(listed.jobs, listed.databases, "shared") as archive:
-                self.save(listed, drafts)
-                for job in jobs:
-                    upkeep.forget(archive.records[job.index])
+            self.save(listed, self.draft(listed, jobs, None))
+
+    def erase(self, listed: JobList, job: Job | str | int) -> None:
+        """All history of a job or a page, or of a deleted job by its name, id or URL. The job file stays as it is."""
+        with Archive(listed.jobs, listed.databases, "shared") as archive:
+            upkeep.erase(histories_of(listed, archive, job))
 
     def draft(self, listed: JobList, jobs: Iterable[Job], keys: Changes | None) -> list[Draft]:
         """Check an edit, or for None a removal, and save nothing."""
         by_file: dict[str, list[Job]] = {}
         for job in jobs:
+            if is_page(listed, job):
+                raise ConfigError(f"{job.location} is a page of job {job.index}; only that job can be edited")
             by_file.setdefault(job.source, []).append(job)
         by_home: dict[str | None, list[_Target]] = {}  # the file that has a job's lines may be an included one
         for path, own in by_file.items():
@@ -127,13 +134,20 @@ class Editor:
 
     def save(self, listed: JobList, drafts: Sequence[Draft]) -> None:
         moves = [move for draft in drafts for move in draft.moves]
-        if not moves:
+        removed = [job for draft in drafts for job in draft.removed]
+        if not (moves or removed):
             _write(drafts)
             return
-        with Archive(listed.jobs, listed.databases, "shared") as archive:
+        with Archive(listed.jobs, listed.databases, "shared") as archive, contextlib.ExitStack() as stack:
+            for database in archive.databases:  # so that a watch sees the file and the rows change together
+                stack.enter_context(database.transaction())
+            for job in removed:
+                upkeep.mark_deleted(archive.records[job.index], time.time())
+            for job, moved in moves:
+                record = archive.records[job.index]
+                neighbours = [each for each in archive.records.values() if each.job.location == moved.location]
+                matching.relocate(record, moved, [each for each in neighbours if each.database is record.database])
             _write(drafts)
-            for job, location in moves:
-                upkeep.relocate(archive.records[job.index], location)
 
     def restore(self, drafts: Sequence[Draft]) -> None:
         """Put back the jobs that these drafts removed. Edits that have been made since stay."""
@@ -198,7 +212,7 @@ class Editor:
             raise ConfigError(f"{which} must be edited by hand, in {old.name}: {error}") from None
         after = self.read(new).jobs
         if keys is None:
-            return Draft(old, new, [])
+            return Draft(old, new, [], [*draft.removed, *(target.job for target in targets)])
         changes = editing.as_read(keys)
         places = {written.place: at for at, written in enumerate(editing.written_jobs(excerpt.part), excerpt.skipped)}
         moves = list(draft.moves)
@@ -206,7 +220,7 @@ class Editor:
             result = after[places[written.place]]
             self._check_result(result, changes, written.keys | changes, old.name)
             if result.location != job.location:
-                moves.append((job, result.location))
+                moves.append((job, result))
         return Draft(old, new, moves)
 
     def _checked(self, keys: Changes) -> Keys:
@@ -224,6 +238,21 @@ class Editor:
         if not jobs:
             raise ConfigError("a job needs a url")
         return jobs[0]
+
+
+def histories_of(listed: JobList, archive: Archive, job: Job | str | int) -> Sequence[Record | upkeep.Unlisted]:
+    """What `erase` takes. A name that deleted jobs had stands for those, and not for a job that has it now."""
+    if isinstance(job, Job):
+        return [record_of(listed, archive, job)]
+    unlisted = upkeep.unlisted(archive, safe_url(str(job)))
+    if unlisted:
+        return unlisted
+    found = find(listed, job)
+    if not found:
+        raise ConfigError(f"no job, listed or deleted, has the name, id or URL {safe_url(str(job))}")
+    if len(found) > 1:
+        raise ConfigError(f"that fits jobs {', '.join(str(each.index) for each in found)}; choose one by its index")
+    return [record_of(listed, archive, found[0])]
 
 
 def first_index(listed: JobList, path: str) -> int:

@@ -16,11 +16,11 @@ _MODULES = {
     "run": "run",
     "serve": "serve",
     "looking": "list errors test export_opml",
-    "history": "changes diff dump_history test_differ",
+    "history": "changes show search diff dump_history test_differ export backup",
     "edit": "add enable disable delete change_location ignore_change edit_jobs edit_config",
     "channels": "channels add_channel remove_channel test_reporter",
     "imports": "import_opml import_history import_changedetection",
-    "upkeep": "delete_snapshot rollback_database clean_database gc_database",
+    "upkeep": "delete_snapshot rollback_database clean_database gc_database erase",
     "setup": "install_browser print_timer schema features",
     "demo": "demo",
 }

@@ -21,7 +21,7 @@ _START = """Keep many web resources fresh: report what changed, and mirror what 
   webfresh URL -o FILE      keep a file up to date, with no job file
 
 To see it work with no network: webfresh --demo"""
-_EPILOG = """A JOB is an index (from 1), a name, an id or a URL.
+_EPILOG = """A JOB is an index (from 1), a name, an id or a URL; or the URL or name of a page under `each`.
 Exit status: 0 done, 1 a job or a delivery failed, 2 bad usage or a bad file, 3 another run is busy."""
 
 _KEYRING = "set smtp.password to ${A_VARIABLE}, or run: keyring set HOST USER"
@@ -57,6 +57,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         parser.error(f"--serve cannot be combined with {flag_of(args.action)}")
     if args.public_url and args.serve is None:
         parser.error("--public-url goes with --serve")
+    if args.original and (args.action != "show" or args.json):
+        parser.error("--original goes with --show JOB, and not with --json")
+    if args.limit is not None and args.action != "search":
+        parser.error("--limit goes with --search")
     if args.action == "run":
         if args.screenshot:
             parser.error("--screenshot goes with --test JOB")
@@ -80,7 +84,7 @@ def parse_time(text: str, zone: str | None = None, *, end_of_day: bool = False) 
         if text[:4].isdecimal() and text[4:5] == "-":
             moment = datetime.fromisoformat(text)
             if end_of_day and len(text) == len("2027-01-31"):
-                moment += timedelta(days=1)
+                moment += timedelta(days=1, seconds=-1)
             if zone and not moment.tzinfo:
                 from zoneinfo import ZoneInfo
 
@@ -133,7 +137,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.set_defaults(action="run", value=None)
     parser.add_argument("names", nargs="*", help=argparse.SUPPRESS)
-    for add_group in (_files, _running, _output, _looking, _editing, _channels, _upkeep, _setup):
+    for add_group in (_files, _running, _output, _looking, _history, _editing, _channels, _upkeep, _setup):
         add_group(parser)
     return parser
 
@@ -182,16 +186,14 @@ def _running(parser: argparse.ArgumentParser) -> None:
     add("--public-url", "with --serve: the address of the TLS proxy in front", "URL")
     add("--max-workers", "the size of the plain pool, and a cap on the browser pool", "N", type=positive)
     add("--max-per-host", "requests at once to one host (default: 6)", "N", type=positive)
-    add(
-        "--max-snapshots", "versions to keep of each job; 0 for all (default: 50)", "N", type=_typed(values.at_least(0))
-    )
+    add("--max-snapshots", "versions to keep of each job (default: 0, for all)", "N", type=_typed(values.at_least(0)))
     add("--no-headless", "show the browser's window")
     add("--cluster", "run the work on this Dask scheduler's workers", "ADDRESS")
 
 
 def _output(parser: argparse.ArgumentParser) -> None:
     add = _group(parser, "output")
-    add("--json", "a line of JSON for each job; also with --list, --errors and --changes")
+    add("--json", "a line of JSON for each job; also with the actions that list things")
     add("--metadata", "each job's etag, date, hash, checked and file, as YAML")
     add("--html", "keep a static site of all jobs in this folder", "DIR")
     add("--atom", "keep an Atom feed of the changes in this file", "FILE")
@@ -226,9 +228,20 @@ def _looking(parser: argparse.ArgumentParser) -> None:
         "JOB",
         aliases="--test-diff --test-diff-filter",
     )
+    add("--export-opml", "the feed jobs as OPML", "FILE", nargs="?")
+
+
+def _history(parser: argparse.ArgumentParser) -> None:
+    add = _group(parser, "history", action=_Action)
+    add("--show", "a job's newest text; a VERSION may follow, as a number or a date", "JOB")
+    add("--original", "with --show: the bytes as they were served", action="store_true")
     add("--diff", "a job's last change; FROM and TO may follow, as versions or dates", "JOB")
     add("--dump-history", "every stored version of a job", "JOB")
-    add("--export-opml", "the feed jobs as OPML", "FILE", nargs="?")
+    add("--search", "where and when this appeared and disappeared, newest first", "TEXT")
+    count = _typed(values.at_least(0))
+    add("--limit", "with --search: the most results; 0 for all (default: 100)", "N", action="store", type=count)
+    add("--export", "write every version as a plain file, in a folder for each job", "DIR")
+    add("--backup", "write a whole copy of the database, also during a run", "FILE")
 
 
 def _editing(parser: argparse.ArgumentParser) -> None:
@@ -238,7 +251,7 @@ def _editing(parser: argparse.ArgumentParser) -> None:
     add("--ignore-change", "add the rule that would have kept a job's last change quiet", "JOB")
     add("--disable", "stop checking a job, and keep its history", "JOB")
     add("--enable", "check it again", "JOB")
-    add("--delete", "remove a job and its history", "JOB")
+    add("--delete", "remove a job; its history stays for 30 days", "JOB")
     add("--edit-jobs", "open the job file in your editor, and check it before saving", aliases="--edit")
     add("--edit-config", "the same for the config file")
     add("--import-opml --import-urls", "append a job for each address in this OPML file or list of URLs", "FILE")
@@ -259,6 +272,7 @@ def _upkeep(parser: argparse.ArgumentParser) -> None:
     add = _group(parser, "upkeep (these say what they will do, and ask)", action=_Action)
     keep = {"nargs": "?", "const": 1, "type": _typed(values.at_least(1))}
     add("--change-location", "give a job the URL that follows, and keep its history", "JOB")
+    add("--erase", "forget all history of a job, deleted or not, at once", "JOB")
     add("--delete-snapshot", "forget a job's newest version", "JOB")
     add(
         "--rollback-database",

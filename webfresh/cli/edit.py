@@ -118,9 +118,8 @@ def do_delete(args: Namespace) -> int:
     listed, jobs = loading.several(args)
     editor = loading.editor(args)
     editor.draft(listed, jobs, None)  # so that nothing is asked that cannot be done
-    with api.History(listed) as history:
-        lines = [f"job {job.index}, {job.name}, and {plural(len(history.versions(job)), 'version')}" for job in jobs]
-    console.say("\n  ".join(["This will remove:", *lines]))
+    console.say("\n  ".join(["This will remove:", *(f"job {job.index}, {job.name}" for job in jobs)]))
+    print("History stays for 30 days, in case a job is added again; --erase forgets it at once.")
     if not console.confirmed(args.yes):
         return 1
     editor.delete(listed, jobs)
@@ -136,7 +135,7 @@ def do_change_location(args: Namespace) -> int:
     drafts = editor.draft(listed, [job], {"url": args.names[0].strip()})
     location = job.location
     if drafts[0].moves:
-        _, location = drafts[0].moves[0]
+        location = drafts[0].moves[0][1].location
     console.say(
         f"This will change {job.name} in {job.source}, and keep its history:\n  from {job.location}\n  to   {location}"
     )
@@ -157,7 +156,7 @@ def do_ignore_change(args: Namespace) -> int:
     editor = loading.editor(args)
     with Archive(listed.jobs, listed.databases, "read") as archive, api.Bench() as bench:
         try:
-            rule = propose(bench, archive.records[job.index])
+            rule = propose(bench, api.record_of(listed, archive, job))
         except NoRule as error:
             raise NoRule(f"{job.name}: {error}") from None
     drafts = editor.draft(listed, [job], rule.keys)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from argparse import Namespace
 from itertools import pairwise
 
@@ -13,7 +14,7 @@ from webfresh.cli.arguments import parse_time
 from webfresh.compare import difference
 from webfresh.config.load import JobList
 from webfresh.engine import stages
-from webfresh.errors import CheckError, ConfigError
+from webfresh.errors import CheckError, ConfigError, DatabaseError
 from webfresh.model.changes import Change
 from webfresh.model.events import Event
 from webfresh.model.job import Job
@@ -21,13 +22,18 @@ from webfresh.model.settings import Style
 from webfresh.model.state import Version
 from webfresh.report import text
 from webfresh.report.times import Clock, iso
+from webfresh.store import pages
 from webfresh.store.archive import Archive
-from webfresh.util.text import printable
+from webfresh.store.records import Mark, Record
+from webfresh.util.text import decode, encode, printable
+
+_NUMBER = re.compile(r"-?[0-9]{1,8}")  # of a version; a longer one is a time
+_MOST_HITS = 100
 
 
 def do_changes(args: Namespace) -> None:
     listed = loading.load(args)
-    if args.value and not _is_time(args.value) and listed.find(args.value):
+    if args.value and not _is_time(args.value) and api.find(listed, args.value):
         args.names.insert(0, args.value)
         args.value = None
     since = parse_time(args.value or "1d", listed.style.tz)
@@ -51,88 +57,191 @@ def _is_time(word: str) -> bool:
         return False
 
 
-def _history(args: Namespace) -> tuple[JobList, Job, list[Version]]:
+def do_show(args: Namespace) -> None:
+    if len(args.names) > 1:
+        raise ConfigError("--show takes a JOB, and then one VERSION at most")
     listed, job = loading.one(args)
     with api.History(listed) as history:
-        versions = history.versions(job)
-    if not versions:
-        raise CheckError(f"{job.name} has no history yet; run webfresh first")
-    return listed, job, versions
+        version = _version(history, job, "".join(args.names) or "0", listed.style.tz)
+        if args.original:
+            _write(_original(history, job, version))
+        elif version.is_damaged and not version.text:
+            raise DatabaseError(f"version {version.number} of {job.name} is damaged; the others can still be read")
+        elif args.json:
+            print(json.dumps(_as_data(job, version)))
+        else:
+            _write(encode(version.text))
+
+
+def _original(history: api.History, job: Job, version: Version) -> bytes:
+    original = history.original(job, version.number)
+    if original is None:
+        raise CheckError(f"the original of version {version.number} of {job.name} is not kept")
+    return original
+
+
+def _write(data: bytes) -> None:
+    """Exactly, unless a terminal would obey it."""
+    if sys.stdout.isatty():
+        console.say(decode(data).removesuffix("\n"))
+    else:
+        sys.stdout.buffer.write(data)
+
+
+def _version(history: api.History, job: Job, name: str, zone: str | None) -> Version:
+    if _NUMBER.fullmatch(name.strip()):
+        return history.version(job, int(name))
+    version = history.version(job, at=parse_time(name, zone, end_of_day=True))
+    if history.version(job).number > version.number:
+        try:
+            history.version(job, version.number + 1)
+        except ConfigError:
+            console.complain(f"webfresh: versions after {version.number} were removed, and one may have stood then")
+    return version
+
+
+def _as_data(job: Job, version: Version) -> dict[str, object]:
+    from webfresh.report.export import facts
+
+    return {"name": job.name, "location": job.location} | facts(version) | {"text": version.text}
+
+
+def do_search(args: Namespace) -> None:
+    listed = loading.load(args)
+    limit = _MOST_HITS if args.limit is None else args.limit
+    paint = text.Paint(console.color_mode())
+    clock = Clock(listed.style.tz)
+    with api.History(listed) as history:
+        for count, hit in enumerate(history.search(args.value, loading.narrowed(listed, args))):
+            if limit and count == limit:
+                console.complain(f"webfresh: these are the newest {limit:,}; for all, add --limit 0")
+                break
+            if args.json:
+                print(json.dumps(msgspec.to_builtins(hit) | {"time": iso(hit.time)}))
+                continue
+            what = paint(hit.what, "+" if hit.appeared else "-")
+            where = f"{paint(hit.name, 'bold')}, version {hit.version}"
+            print(f"{clock.brief(hit.time)}  {where}: {what}: {paint(hit.excerpt)}")
+
+
+def do_export(args: Namespace) -> None:
+    listed = loading.load(args, args.names)
+    with api.History(listed) as history:
+        history.export(args.value, loading.narrowed(listed, args))
+
+
+def do_backup(args: Namespace) -> None:
+    if args.names or args.tags:
+        raise ConfigError("a backup has every job; to take some of them, use --export")
+    with api.History(loading.load(args)) as history:
+        history.backup(args.value)
 
 
 def do_dump_history(args: Namespace) -> None:
-    listed, job, versions = _history(args)
+    listed, job = loading.one(args)
+    with Archive(listed.jobs, listed.databases, "read") as archive:
+        record = _record(listed, archive, job)
+        for each in (record, *pages.under(record)):
+            if args.json:
+                _dump_as_json(each)
+            else:
+                _dump(each, Clock(listed.style.tz))
+
+
+def _dump(record: Record, clock: Clock) -> None:
     paint = text.Paint(console.color_mode())
-    clock = Clock(listed.style.tz)
-    for version in versions:
-        print(paint(f"=== version {version.number}, {clock.show(version.time)}, {version.kind}", "bold"))
+    if record.parent:
+        print(paint(f"=== {record.job.name} ({record.job.location})", "bold"))
+    for version in record.all_versions():
+        kind = f"{version.kind}, damaged" if version.is_damaged else version.kind
+        print(paint(f"=== version {version.number}, {clock.show(version.time)}, {kind}", "bold"))
         print(printable(version.text.removesuffix("\n")))
-    with api.History(listed) as history:
-        for minor in history.minor_changes(job):
-            print(paint(f"=== a minor change, {clock.show(minor.time)}", "bold"))
-            print("\n".join(text.diff_lines(minor.change, paint)))
+    for minor in record.minor_changes():
+        print(paint(f"=== a minor change, {clock.show(minor.time)}", "bold"))
+        print("\n".join(text.diff_lines(minor.change, paint)))
+
+
+def _dump_as_json(record: Record) -> None:
+    job = record.job
+    for version in record.all_versions():
+        print(json.dumps(_as_data(job, version)))
+    for minor in record.minor_changes():
+        diff = "\n".join(text.diff_lines(minor.change, text.Paint("false")))
+        fields = {"name": job.name, "location": job.location, "time": iso(minor.time), "kind": "minor", "diff": diff}
+        print(json.dumps(fields))
+
+
+def _record(listed: JobList, archive: Archive, job: Job) -> Record:
+    record = api.record_of(listed, archive, job)
+    if not record.version_count():
+        raise CheckError(f"{job.name} has no history yet; run webfresh first")
+    return record
 
 
 def do_diff(args: Namespace) -> None:
-    listed, job, versions = _history(args)
     if len(args.names) > 2:
         raise ConfigError("--diff takes a JOB, and then FROM and TO at most")
-    if args.names:
-        picked = [_version(versions, name, listed.style.tz) for name in args.names]
-        old, new = (*picked, versions[-1])[:2]
-    elif _real_changes(versions):
-        old, new = _real_changes(versions)[-1]
-    else:
-        console.say(f"{job.name} has not changed since it was first seen.")
-        return
-    _print_change(listed, job, old, new, _between(listed, job, old, new))
-
-
-def _real_changes(versions: list[Version]) -> list[tuple[Version, Version]]:
-    """Each with the version before it. Edits to the filters are passed over."""
-    return [(old, new) for old, new in pairwise(versions) if new.kind != "refiltered"]
-
-
-def _between(listed: JobList, job: Job, *versions: Version) -> Change:
+    listed, job = loading.one(args)
     with Archive(listed.jobs, listed.databases, "read") as archive:
-        old, new = (archive.records[job.index].snapshot(each.number) for each in versions)
-    if not (old and new):
-        raise CheckError(f"the history of {job.name} has just been cut")
-    return stages.between(job, old, new)
+        record = _record(listed, archive, job)
+        marks = record.outline()
+        if args.names:
+            picked = [_mark(marks, name, listed.style.tz) for name in args.names]
+            old, new = (*picked, marks[-1])[:2]
+        elif _real_changes(marks):
+            old, new = _real_changes(marks)[-1]
+        else:
+            console.say(f"{job.name} has not changed since it was first seen.")
+            return
+        _print_change(listed, job, old, new, _between(record, old, new))
 
 
-def _version(versions: list[Version], name: str, zone: str | None) -> Version:
-    if re.fullmatch(r"-?[0-9]{1,8}", name):
+def _real_changes(marks: list[Mark]) -> list[tuple[Mark, Mark]]:
+    """Each with the version before it. Edits to the filters or the URL are passed over."""
+    return [(old, new) for old, new in pairwise(marks) if new.kind not in ("refiltered", "new")]
+
+
+def _between(record: Record, *marks: Mark) -> Change:
+    old, new = (record.snapshot(each.number) for each in marks)
+    assert old and new
+    with record.database.errors():
+        return stages.between(record.job, old, new)
+
+
+def _mark(marks: list[Mark], name: str, zone: str | None) -> Mark:
+    if _NUMBER.fullmatch(name):
         number = int(name)
         if number <= 0:
-            number += versions[-1].number
-        for version in versions:
-            if version.number == number:
-                return version
-        raise ConfigError(f"there is no version {name}; those kept are {versions[0].number} to {versions[-1].number}")
+            number += marks[-1].number
+        for mark in marks:
+            if mark.number == number:
+                return mark
+        raise ConfigError(f"there is no version {name}; those kept are {marks[0].number} to {marks[-1].number}")
     moment = parse_time(name, zone, end_of_day=True)
-    return next((version for version in reversed(versions) if int(version.time) <= moment), versions[0])
+    return next((mark for mark in reversed(marks) if int(mark.time) <= moment), marks[0])
 
 
 def do_test_differ(args: Namespace) -> None:
-    listed, job, versions = _history(args)
-    pairs = _real_changes(versions)
-    if not pairs:
-        raise CheckError(f"{job.name} has not changed yet, so there is nothing to compare")
-    if args.names and args.names[0].isdecimal():
-        pairs = pairs[-int(args.names[0]) :]
-    with api.Bench() as bench:
-        for old, new in pairs:
+    listed, job = loading.one(args)
+    with Archive(listed.jobs, listed.databases, "read") as archive, api.Bench() as bench:
+        record = _record(listed, archive, job)
+        pairs = _real_changes(record.outline())
+        if not pairs:
+            raise CheckError(f"{job.name} has not changed yet, so there is nothing to compare")
+        if args.names and args.names[0].isdecimal():
+            pairs = pairs[-int(args.names[0]) :]
+        for first, second in pairs:
+            old, new = record.versions(last=2, until=second.number)
             if new.change and new.change.entries:
                 change = bench.process(difference.narrow, job, new.change)
             elif job.watches_looks:
-                change = _between(listed, job, old, new)
+                change = _between(record, first, second)
             else:
                 change = bench.process(difference.difference, job, old.text, new.text)
-            _print_change(listed, job, old, new, change)
+            _print_change(listed, job, first, second, change)
 
 
-def _print_change(listed: JobList, job: Job, old: Version, new: Version, change: Change) -> None:
+def _print_change(listed: JobList, job: Job, old: Mark, new: Mark, change: Change) -> None:
     message = f"version {old.number} to {new.number}"
     if not (change.hunks or change.picture):
         message += ": no difference"

@@ -3,10 +3,13 @@
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 
+from webfresh import api
+from webfresh.api.editor import histories_of
 from webfresh.cli import console, loading
 from webfresh.cli.arguments import parse_time
 from webfresh.config.load import JobList
 from webfresh.engine.terminal import UNWRITTEN
+from webfresh.errors import ConfigError
 from webfresh.notify.channel import stranded
 from webfresh.report.times import Clock
 from webfresh.store import outbox, pages, upkeep
@@ -17,7 +20,32 @@ from webfresh.util.text import plural
 
 def do_delete_snapshot(args: Namespace) -> int:
     listed, job = loading.one(args)
-    return _remove(args, listed, lambda records: upkeep.newest(each for each in records if each.job is job))
+    key = (job.index, job.location)
+    return _remove(
+        args,
+        listed,
+        lambda records: upkeep.newest(each for each in records if (each.job.index, each.job.location) == key),
+    )
+
+
+def do_erase(args: Namespace) -> int:
+    if args.names:
+        raise ConfigError("--erase takes one JOB")
+    listed = loading.load(args)
+    with Archive(listed.jobs, listed.databases, "shared") as archive:
+        histories = histories_of(listed, archive, args.value)
+        lines = [
+            f"all history of {each.job.name}, which will begin anew"
+            if isinstance(each, Record)
+            else f"all history of {each.name}, which is no longer listed"
+            for each in histories
+        ]
+        console.say("\n  ".join(["This will remove:", *lines]))
+        if not console.confirmed(args.yes):
+            return 1
+        upkeep.erase(histories)
+    print("Removed.")
+    return 0
 
 
 def do_rollback_database(args: Namespace) -> int:
@@ -39,7 +67,8 @@ def _remove(
     args: Namespace, listed: JobList, plan: Callable[[Iterable[Record]], list[upkeep.Cut]], *, orphans: bool = False
 ) -> int:
     with Archive(listed.jobs, listed.databases, "exclusive") as archive:
-        records = [archive.records[job.index] for job in loading.chosen(listed, args)]
+        jobs = loading.narrowed(listed, args)
+        records = [api.record_of(listed, archive, job) for job in (listed.jobs if jobs is None else jobs)]
         cuts = plan(each for record in records for each in (record, *pages.under(record)))
         lines = [
             f"{plural(len(cut.numbers), 'version')} of {cut.record.job.name} ({_span(cut.numbers)})" for cut in cuts

@@ -63,7 +63,7 @@ class Engine:
     def reconfigure(self, listed: JobList) -> None:
         """Take edited files. The pools keep their settings."""
         self.recorder.listed = listed
-        self.journal.keep = listed.settings.database.max_snapshots
+        self.journal.limits = listed.settings.database
         self._judge.model = listed.settings.model
 
     @property

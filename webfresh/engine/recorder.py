@@ -31,7 +31,7 @@ class Recorder:
         self.listed = listed
         self._archive = archive
         self._terminal = terminal
-        self.journal = Journal(listed.settings.database.max_snapshots)
+        self.journal = Journal(listed.settings.database)
         self.outages = Outages(archive)
         self.stagings: set[str] = set()  # partial downloads, to be removed if their checks are broken off
 

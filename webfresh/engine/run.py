@@ -19,7 +19,7 @@ from webfresh.errors import DeliveryError
 from webfresh.model.job import Job
 from webfresh.model.results import Result
 from webfresh.report.times import Clock
-from webfresh.store import outbox
+from webfresh.store import outbox, upkeep
 from webfresh.store.archive import Archive
 
 PATIENCE = 5  # seconds for which alerts wait for a model, after all other jobs are done
@@ -43,6 +43,7 @@ class Run(Struct, kw_only=True):
 
     def __iter__(self) -> Generator[Result, None, None]:
         listed = self.listed
+        began = time.monotonic()
         archive = Archive(listed.jobs, listed.databases, "shared" if listed.is_ad_hoc else "exclusive", self.stop)
         with archive:
             dues: list[Due] = []
@@ -51,6 +52,8 @@ class Run(Struct, kw_only=True):
             yield from self._check(archive, dues, delivery)
             problems = delivery.finish_run()
             self.stranded = delivery.stranded()
+            if not self.stop.is_set():
+                upkeep.tidy(archive, upkeep.SHARE * (time.monotonic() - began))
         if problems:
             raise DeliveryError("\n".join(problems))
 

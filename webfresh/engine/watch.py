@@ -17,11 +17,13 @@ from webfresh.engine.scheduler import UNSCHEDULED, Agenda
 from webfresh.engine.terminal import Terminal
 from webfresh.errors import BusyError, ClusterError, DatabaseError, WebfreshError
 from webfresh.model.results import Result
+from webfresh.store import upkeep
 from webfresh.store.archive import Archive
 from webfresh.store.database import Database
 
 _TICK = 0.25
 _POLL = 0.5  # between looks at the files and the database
+_TIDYING = 0.1  # seconds at a time
 _COMMIT_INTERVAL = 0.2
 _OUTAGE_PATIENCE = 1  # for other hosts to show whether the network is up
 _SAVING_TIME = 0.1  # an editor may be halfway through saving a file
@@ -118,6 +120,7 @@ class Watch:
         self._send_by = math.inf
         self._polled = 0.0
         self._planned = 0.0
+        self._tidy_at = 0.0
         self._blocked_until = 0.0  # after a commit that failed
         with contextlib.ExitStack() as stack:
             stack.callback(self._delivery.wait)
@@ -130,6 +133,7 @@ class Watch:
                 yield from self._engine.step(wait)
                 self._record()
                 self._deliver()
+                self._tidy(archive)
                 self._turned = time.monotonic()
             self._engine.commit()
             self._delivery.wind_up()
@@ -154,6 +158,19 @@ class Watch:
         interval = _COMMIT_INTERVAL if engine.is_busy else 0
         if time.monotonic() >= self._blocked_until and engine.journal.is_due(interval):
             self._commit()
+
+    def _tidy(self, archive: Archive) -> None:
+        """A little at a time, and less while there are checks. Once idle, each database file is whole by itself."""
+        now = time.monotonic()
+        if now < self._tidy_at or self._blocked_until:
+            return
+        is_unfinished = upkeep.tidy(archive, _TIDYING)
+        if self._engine.is_busy:
+            self._tidy_at = now + _TIDYING / upkeep.SHARE
+        elif not is_unfinished:
+            self._tidy_at = now + _POLL
+            for database in archive.databases:
+                database.checkpoint()
 
     def _commit(self) -> None:
         """While the disk is full or the database is busy, results are kept and no new check begins."""

@@ -9,7 +9,7 @@ from webfresh.model.changes import Change
 from webfresh.model.entries import Entry
 from webfresh.model.events import Event
 from webfresh.model.responses import ResponseInfo, Staged
-from webfresh.model.state import Listing, NewVersion, Origin, Snapshot, State
+from webfresh.model.state import Listing, NewVersion, Origin, Snapshot, State, VersionKind
 
 Status = Literal["new", "changed", "unchanged", "error", "skipped"]
 
@@ -39,6 +39,7 @@ class Compared(Struct, frozen=True, kw_only=True):
     verdict: Verdict = Verdict()
     memory: bytes | None = None
     aside: bytes | None = None  # packed
+    told: bytes | None = None  # see `Stored`
     ttl: float = 0
     mirror: bytes | Staged | None = None
     listing: Listing | None = None
@@ -136,3 +137,29 @@ class TimelineEntry(Struct, frozen=True, kw_only=True):
     summary: str
     held: str | None  # why it raised no alert
     unread: bool
+
+
+class SearchHit(Struct, frozen=True, kw_only=True):
+    """A version that has a text more or less often than the one before. `--search --json` prints these fields."""
+
+    id: str
+    index: int
+    name: str
+    location: str
+    version: int
+    time: float
+    kind: VersionKind
+    appeared: bool  # else it disappeared
+    before: int  # how often the version before has it
+    after: int
+    excerpt: str
+
+    @property
+    def what(self) -> str:
+        """In words."""
+        words = "appeared" if self.appeared else "disappeared"
+        if self.before and self.after:
+            words += f" ({self.before:,} before, {self.after:,} after)"
+        if self.kind == "refiltered":
+            words += " as the filters were edited"
+        return words

@@ -4,7 +4,18 @@ from typing import Annotated, Literal
 
 from msgspec import Struct
 
-from webfresh.model.values import BaseUrl, Count, Credential, Duration, FilePath, Label, Parsed, Positive, WebAddress
+from webfresh.model.values import (
+    BaseUrl,
+    Count,
+    Credential,
+    Duration,
+    FilePath,
+    Label,
+    Parsed,
+    Positive,
+    Size,
+    WebAddress,
+)
 
 
 def _time_zone(name: str) -> str:
@@ -38,7 +49,8 @@ class HostLimit(Struct, frozen=True):
 
 class Retention(Struct, frozen=True):
     engine: Annotated[str, Parsed(_engine)] = "sqlite3"
-    max_snapshots: Count = 50
+    max_snapshots: Count = 0  # all
+    max_job_size: Size = 200_000_000  # bytes of one job's history
 
 
 class TextStyle(Struct, frozen=True):

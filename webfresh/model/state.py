@@ -61,6 +61,9 @@ class State(Struct, frozen=True, omit_defaults=True):
     error_printed: bool = False
     error_notified: bool = False
     notice: str = ""  # the last one given
+    moved_from: str = ""  # the fingerprint of the location that all this is of, if the job has since got another
+    has_new_location: bool = False  # so the next version is a baseline, of which nobody is told
+    thinned: Literal["", "untold", "told"] = ""  # whether its history has outgrown the size budget
 
 
 class Stored(Struct, frozen=True):
@@ -73,6 +76,7 @@ class Stored(Struct, frozen=True):
     aside: bytes | None = None  # the text that the filters set aside
     image: bytes | None = None  # the baseline's, if its looks are watched
     recent: tuple[str, ...] = ()  # digests of the versions that count as unchanged
+    told: bytes | None = None  # the last text that the user was told of, where an ignore rule hides what came since
 
 
 class Snapshot(Struct, frozen=True):
@@ -98,6 +102,13 @@ class Version(Struct, frozen=True):
     text: str
     value: float | None = None
     change: Change | None = None
+    # Of the response. None for a version that was imported, or stored before format 3.
+    url: str | None = None  # after redirects
+    status: int | None = None
+    content_type: str | None = None
+    sha256: str | None = None
+    has_original: bool = False
+    is_damaged: bool = False  # its text or its change cannot be read
 
 
 class MinorChange(Struct, frozen=True):

@@ -17,7 +17,7 @@ from webfresh.store.records import Record
 
 _STEPS = 50
 _PICTURES = 5  # each is megabytes of the page
-_CHARTED = 500
+_CHARTED = 500  # points, about
 _HEADINGS = {"new": "First seen", "changed": "Changed", "refiltered": "Filters edited", "imported": "Imported"}
 # Where the points lie in a chart's box of 100 by 100.
 _LEFT, _RIGHT = 2, 92
@@ -83,7 +83,7 @@ def history_of(archive: Archive, record: Record) -> History:
         count = record.version_count()
     chart = None
     if any(version.value is not None for version in versions):
-        chart = chart_of(record.versions(last=_CHARTED))
+        chart = chart_of(record.figures())
     return History(steps, count, record.text(), chart, record.minor_changes()[::-1])
 
 
@@ -118,7 +118,7 @@ def _step(archive: Archive, record: Record, version: Version, held: str | None) 
 
 def chart_of(versions: Sequence[Version]) -> Chart | None:
     """From versions with their text, oldest first. None if there has been no figure since the filters were edited."""
-    series = _comparable(versions)
+    series = _thinned(_comparable(versions))
     figures = [figure for _, figure in series if figure]
     if not figures:
         return None
@@ -146,6 +146,19 @@ def chart_of(versions: Sequence[Version]) -> Chart | None:
         gone_since = None
     currency = figures[-1].currency
     return Chart(points, line, area, amount(low, currency), amount(high, currency), gone_since)
+
+
+def _thinned(series: list[tuple[float, Figure | None]]) -> list[tuple[float, Figure | None]]:
+    """Of each stretch of a long series its ends, its lowest and its highest, so that the chart's extremes are true."""
+    if len(series) <= _CHARTED:
+        return series
+    length = 4 * len(series) // _CHARTED
+    kept: set[int] = set()
+    for start in range(0, len(series), length):
+        stretch = series[start : start + length]
+        values = sorted((figure.value, at) for at, (_, figure) in enumerate(stretch, start) if figure)
+        kept.update((start, start + len(stretch) - 1), (at for _, at in values[:1] + values[-1:]))
+    return [series[at] for at in sorted(kept)]
 
 
 def _comparable(versions: Sequence[Version]) -> list[tuple[float, Figure | None]]:

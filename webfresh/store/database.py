@@ -31,7 +31,9 @@ class Database:
 
     def __init__(self, path: str, access: Access, stop: threading.Event | None = None) -> None:
         self.path = path
+        self._log = f"{os.path.realpath(path)}-wal"
         self.is_writable = access != "read"
+        self.is_copy = False  # of a database that is of an older format, or does not exist
         self.owner = 0  # the number of this process's lock
         self.sent: set[int] = set()  # rows of the outbox that are delivered, and not yet deleted
         self._checkpointed: tuple[int, int] | None = None  # others' commits and its own, at the last checkpoint
@@ -45,6 +47,8 @@ class Database:
 
     def close(self) -> None:
         with self.mutex:
+            if self.is_writable and _size(self._log):  # SQLite does this only as the last connection closes
+                self.checkpoint()
             self._resources.close()
 
     @property
@@ -81,7 +85,7 @@ class Database:
             with self._connection:
                 self._connection.execute("BEGIN IMMEDIATE")
                 yield self._connection
-            if self.is_writable and _size(f"{os.path.realpath(self.path)}-wal") > _LONGEST_LOG:
+            if self.is_writable and _size(self._log) > _LONGEST_LOG:
                 self.checkpoint()
 
     def checkpoint(self) -> None:
@@ -99,6 +103,22 @@ class Database:
                 _, logged, copied = second.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
             if 0 <= logged == copied:  # else a reader still needs the file as it was
                 self._checkpointed = commits
+
+    def renew_view(self) -> None:
+        """Let a reader see what has been committed since it began."""
+        with self.mutex, self.errors():
+            self._connection.executescript("BEGIN")  # which ends the last
+
+    def copy_to(self, path: str) -> None:
+        """All that is committed, into an empty file."""
+        with self.errors(), contextlib.closing(self._reader()) as source:
+            source.execute("SELECT 1 FROM about")  # else a failure to open it would be put down to the copy
+            try:
+                with contextlib.closing(locks.connect(path, "mode=rw")) as target:
+                    target.execute("PRAGMA journal_mode = OFF")
+                    source.backup(target)
+            except sqlite3.Error as error:
+                raise DatabaseError(f"cannot write the backup: {error}") from None
 
     def thaw(self, data: bytes, kind: type[Kept]) -> Kept:
         with self.errors():
@@ -169,6 +189,7 @@ class Database:
         if version == FORMAT:
             self._connection = stack.enter_context(contextlib.closing(self._reader()))
         else:  # it is upgraded in a temporary copy
+            self.is_copy = True
             self._connection = stack.enter_context(contextlib.closing(locks.connect("", "mode=rwc")))
             if version:
                 with contextlib.closing(self._reader()) as original:

@@ -1,12 +1,13 @@
 """Which stored history belongs to which job.
 
 An explicit id decides. Otherwise a job takes the row for its location that is most like it, so
-that it can be renamed, moved or edited, and can share its URL with others.
+that it can be renamed, moved or edited, and can share its URL with others. Failing that, it takes the one row
+that had its name and is left over, so that its URL can be edited.
 """
 
 import os
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -81,8 +82,10 @@ def checksum(text: str) -> str:
     return f"{zlib.crc32(ascii(text).encode()):x}"
 
 
-def match(jobs: Sequence[Identity], rows: dict[int, Identity], is_current: Callable[[int], bool]) -> list[int | None]:
-    """The row of each job. A row that is not current needs the same name or filters as well."""
+def match(
+    jobs: Sequence[Identity], rows: dict[int, Identity], is_current: Callable[[int], bool], deleted: Container[int] = ()
+) -> list[int | None]:
+    """The row of each job. A row that is neither current nor deleted needs the same name or filters as well."""
     exact = {own: row for row, own in rows.items()}
     found = [exact.get(job) for job in jobs]
     if len(exact) == len(rows) and None not in found and len(set(found)) == len(found):
@@ -106,21 +109,43 @@ def match(jobs: Sequence[Identity], rows: dict[int, Identity], is_current: Calla
             found[places[0]] = candidates[0]
         else:
             for place, row in _pair(
-                {place: jobs[place] for place in places}, {row: rows[row] for row in candidates}, is_current
+                {place: jobs[place] for place in places},
+                {row: rows[row] for row in candidates},
+                lambda row: is_current(row) or row in deleted,
             ):
                 found[place] = row
     return found
 
 
+def match_by_name(jobs: dict[int, Identity], rows: dict[int, Identity]) -> list[tuple[int, int]]:
+    """Pairs what `match` has left over, where one job and one row of a job file have a name to themselves."""
+    by_name = _by_name(rows)
+    pairs = []
+    for name, places in _by_name(jobs).items():
+        candidates = by_name.get(name, [])
+        if len(places) == len(candidates) == 1:
+            pairs.append((places[0], candidates[0]))
+    return pairs
+
+
+def _by_name(identities: dict[int, Identity]) -> dict[tuple[str, ...], list[int]]:
+    found: dict[tuple[str, ...], list[int]] = {}
+    for key, own in identities.items():
+        name = own.traits.split(",")[_NAME]
+        if name:
+            found.setdefault((name, own.source, own.given_id), []).append(key)
+    return found
+
+
 def _pair(
-    jobs: dict[int, Identity], rows: dict[int, Identity], is_current: Callable[[int], bool]
+    jobs: dict[int, Identity], rows: dict[int, Identity], suits_any: Callable[[int], bool]
 ) -> list[tuple[int, int]]:
     pairs = []
     for chosen in _LIKENESSES:
         alike: dict[tuple[str, ...], list[int]] = {}
         for row, identity in reversed(rows.items()):
             traits = identity.traits.split(",")
-            if is_current(row) or _FILTERS in chosen or (_NAME in chosen and traits[_NAME]):
+            if suits_any(row) or _FILTERS in chosen or (_NAME in chosen and traits[_NAME]):
                 alike.setdefault(tuple(traits[at] for at in chosen), []).append(row)
         for place, identity in list(jobs.items()):
             traits = identity.traits.split(",")

@@ -9,7 +9,8 @@ import msgspec
 
 from webfresh.model.events import Event
 from webfresh.model.results import Compared, Observation, Outcome, Unchanged
-from webfresh.model.state import NewVersion, State
+from webfresh.model.settings import Retention
+from webfresh.model.state import NewVersion, Origin, State
 from webfresh.store import outbox, retention, versions
 from webfresh.store.database import Database, freeze
 from webfresh.store.records import Record
@@ -27,10 +28,10 @@ class _Entry(NamedTuple):
 
 
 class Journal:
-    """The outcomes that wait for a commit. `keep` is how many versions a job may have, or 0 for all."""
+    """The outcomes that wait for a commit."""
 
-    def __init__(self, keep: int) -> None:
-        self.keep = keep
+    def __init__(self, limits: Retention) -> None:
+        self.limits = limits
         self._pending: list[_Entry] = []
         self._outages: list[tuple[Database, int, Addressed]] = []
         self._bytes = 0
@@ -97,20 +98,26 @@ class Journal:
         claim = "UPDATE jobs SET state = ?, unchecked = 0 WHERE id = ? AND state IS ?"
         if not connection.execute(claim, (encoded, record.row, record.encoded)).rowcount:
             theirs = record.reread()
-            if not (outcome.versions and theirs and theirs.state.digest == record.state.digest):
+            if not (outcome.versions and theirs and _baseline(theirs.state) == _baseline(record.state)):
                 return record.encoded
             connection.execute(claim, (encoded, record.row, theirs.encoded))
         number = None
         if isinstance(seen, Compared):
             number = _write_content(connection, record, outcome, seen)
-            if self.keep and (seen.minor or (number or 0) > self.keep):
-                retention.trim(connection, record, self.keep)
+            is_thinned = (number or seen.minor) and _keep_within(connection, record, self.limits, seen, number)
+            if is_thinned and not outcome.state.thinned:  # the next check tells of it
+                encoded = msgspec.msgpack.encode(msgspec.structs.replace(outcome.state, thinned="untold"))
+                connection.execute("UPDATE jobs SET state = ? WHERE id = ?", (encoded, record.row))
         if isinstance(seen, Compared | Unchanged) and seen.info.page:
             connection.execute("REPLACE INTO renderings VALUES (?, ?)", (record.row, freeze(seen.info.page)))
         for channel, event in events:
             version = number if event.kind == "changed" else None
             outbox.add(record.database, channel, run, event, record.row, version)
         return encoded
+
+
+def _baseline(state: State) -> tuple[str, str]:
+    return state.digest, state.moved_from
 
 
 def _write_content(connection: sqlite3.Connection, record: Record, outcome: Outcome, seen: Compared) -> int | None:
@@ -121,13 +128,14 @@ def _write_content(connection: sqlite3.Connection, record: Record, outcome: Outc
     raw = seen.raw
     if outcome.versions:
         *earlier, newest = outcome.versions
-        for version in earlier:  # made from the last body, which was no version
-            versions.add(connection, row, now, version, Served())
-        served = _served(record, seen)
+        for version in earlier:  # the last body, filtered anew
+            last = record.stored()
+            versions.add(connection, row, now, version, _served(record, last.state.origin, None, last.raw))
+        served = _served(record, seen.origin, seen.info.http_status, raw)
         number = versions.add(connection, row, now, newest, served)
-        if served.original:
+        if served.original and not newest.snapshot.image:
             raw = SAME
-    connection.execute("REPLACE INTO bodies VALUES (?, ?, ?, ?, NULL)", (row, seen.memory, raw, seen.aside))
+    connection.execute("REPLACE INTO bodies VALUES (?, ?, ?, ?, ?)", (row, seen.memory, raw, seen.aside, seen.told))
     if seen.listing:
         connection.execute("REPLACE INTO listings VALUES (?, ?)", (row, freeze(seen.listing)))
     if seen.minor:
@@ -136,12 +144,24 @@ def _write_content(connection: sqlite3.Connection, record: Record, outcome: Outc
     return number
 
 
-def _served(record: Record, seen: Compared) -> Served:
-    origin = seen.origin
-    served = Served(origin.url, seen.info.http_status, origin.content_type, bytes.fromhex(origin.digest))
+def _served(record: Record, origin: Origin, status: int | None, raw: bytes | None) -> Served:
     if record.job.streams:  # the mirror is its one copy
-        return served
-    return served._replace(original=seen.raw)
+        raw = None
+    return Served(origin.url or None, status, origin.content_type or None, bytes.fromhex(origin.digest), raw)
+
+
+def _keep_within(
+    connection: sqlite3.Connection, record: Record, limits: Retention, seen: Compared, number: int | None
+) -> bool:
+    """Returns whether the job's history had to be thinned for its size."""
+    if limits.max_snapshots and (seen.minor or (number or 0) > limits.max_snapshots):
+        retention.trim(connection, record, limits.max_snapshots)
+    added = len(seen.raw or b"")
+    for snapshot in filter(None, (seen.snapshot, seen.refiltered)):
+        added += len(snapshot.content) + len(snapshot.image or b"")
+    for change in filter(None, (seen.change, seen.minor)):
+        added += len(msgspec.msgpack.encode(change))
+    return retention.fit(connection, record, added, limits.max_job_size)
 
 
 def add_history(

@@ -92,10 +92,15 @@ ALTER TABLE about ADD outage INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE about ADD last_run REAL NOT NULL DEFAULT 0
 """
 
-# No version is rewritten, so this takes neither time nor room. See versions.py for `bases`, and search.py for `edits`.
+# No version is rewritten, so this takes little time and room. See versions.py for `bases`, and search.py for `edits`.
 _FORMAT_3 = """
 ALTER TABLE jobs ADD size INTEGER NOT NULL DEFAULT 0;
+UPDATE jobs SET state = format_3_state(state), size = (SELECT total(length(content) + coalesce(length(change), 0)
+    + coalesce(length(image), 0)) FROM versions WHERE job = jobs.id);
 ALTER TABLE jobs ADD deleted REAL;
+DROP INDEX jobs_by_parent;
+CREATE INDEX jobs_by_parent ON jobs (parent, location) WHERE parent IS NOT NULL;
+CREATE INDEX jobs_deleted ON jobs (deleted) WHERE deleted NOT NULL;
 ALTER TABLE jobs ADD position INTEGER;
 ALTER TABLE bodies ADD told BLOB;
 UPDATE bodies SET memory = upgraded_memory(memory) WHERE memory != upgraded_memory(memory);
@@ -136,27 +141,28 @@ CREATE INDEX minor_changes_by_job ON minor_changes (job);
 CREATE INDEX minor_changes_by_time ON minor_changes (time);
 CREATE TABLE deliveries (channel TEXT PRIMARY KEY, sent REAL, failed REAL, error TEXT);
 CREATE TABLE edits (
-    id INTEGER PRIMARY KEY,
-    job INTEGER REFERENCES jobs ON DELETE SET NULL,
-    since INTEGER NOT NULL,
-    last INTEGER NOT NULL,
-    sealed INTEGER NOT NULL,
-    data BLOB NOT NULL
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    job INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    time REAL NOT NULL,
+    weight INTEGER NOT NULL,
+    size INTEGER,
+    UNIQUE (job, number)
 );
-CREATE INDEX edits_by_job ON edits (job, last, since);
-CREATE INDEX edits_open ON edits (id) WHERE NOT sealed;
-CREATE VIRTUAL TABLE trigrams USING fts5(
-    words, content = '', detail = none, columnsize = 0, tokenize = 'trigram case_sensitive 1'
-);
-CREATE VIRTUAL TABLE trigram_places USING fts5vocab(trigrams, instance);
-CREATE TABLE unindexed (job INTEGER PRIMARY KEY);
-INSERT INTO unindexed SELECT DISTINCT job FROM versions;
+INSERT INTO edits (job, number, time, weight) SELECT job, number, time, length(content) FROM versions ORDER BY 1, 2;
+CREATE INDEX edits_unindexed ON edits (id) WHERE size IS NULL;
+ALTER TABLE about ADD indexed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE about ADD stale INTEGER NOT NULL DEFAULT 0;
 CREATE TRIGGER version_added AFTER INSERT ON versions BEGIN
-    INSERT OR IGNORE INTO unindexed VALUES (new.job);
+    INSERT INTO edits (job, number, time, weight) VALUES (new.job, new.number, new.time, length(new.content));
 END;
 CREATE TRIGGER version_removed AFTER DELETE ON versions BEGIN
-    UPDATE edits SET job = NULL WHERE job = old.job AND last >= old.number AND since <= old.number;
-    INSERT OR IGNORE INTO unindexed VALUES (old.job);
+    -- The next version now follows another, so it is indexed again, under a new id.
+    UPDATE about SET stale = stale + (SELECT total(size) FROM
+        (SELECT size FROM edits WHERE job = old.job AND number >= old.number ORDER BY number LIMIT 2));
+    DELETE FROM edits WHERE job = old.job AND number = old.number;
+    REPLACE INTO edits (job, number, time, weight) SELECT job, number, time, weight FROM
+        (SELECT * FROM edits WHERE job = old.job AND number > old.number ORDER BY number LIMIT 1);
 END
 """
 
@@ -170,6 +176,7 @@ def migrate(connection: sqlite3.Connection, version: int) -> None:
         "upgraded_state": _state,
         "upgraded_page": _page,
         "upgraded_memory": _memory,
+        "format_3_state": _without_validators_of_html,
     }
     for name, function in functions.items():
         connection.create_function(name, 1, function)
@@ -192,6 +199,17 @@ def _state(data: bytes) -> bytes:
     state = msgspec.msgpack.decode(data)
     _rename(state.get("origin", {}), "recipe", "filters")
     _rename(state, "error_told", "error_printed", "error_notified")
+    return msgspec.msgpack.encode(state)
+
+
+def _without_validators_of_html(data: bytes | None) -> bytes | None:
+    """A page that only refreshes or frames another is now followed, which a 304 would prevent."""
+    try:
+        state = msgspec.msgpack.decode(data or b"", type=dict)
+    except msgspec.DecodeError:
+        return data
+    if "html" in state.get("origin", {}).get("content_type", "") and not state.get("mirror_digest"):
+        state.pop("validators", None)
     return msgspec.msgpack.encode(state)
 
 

@@ -7,6 +7,7 @@ from webfresh.model.state import Listing
 from webfresh.store import matching
 from webfresh.store.identity import Identity, traits_of
 from webfresh.store.records import Record
+from webfresh.util.text import one_line
 
 KEPT_ABSENT = 30 * 86400  # a page that has left its list may come back, and its changes stay in the timeline
 COLUMNS = "id, location, title, state"
@@ -22,6 +23,27 @@ def under(parent: Record) -> list[Record]:
         return []
     query = f"SELECT {COLUMNS} FROM jobs WHERE parent = ?"
     return [record(parent, *page) for page in parent.database.query(query, parent.row)]
+
+
+def at(parent: Record, location: str) -> Record | None:
+    query = f"SELECT {COLUMNS} FROM jobs WHERE parent = ? AND location = ?"
+    for page in parent.database.query(query, parent.row, location):
+        return record(parent, *page)
+    return None
+
+
+def named(parent: Record, name: str) -> list[Record]:
+    """The pages with this address, name or title."""
+    name = name.strip().casefold()
+    prefix = f"{parent.job.name}: "
+    found = []
+    for row, location, title, state in parent.database.query(
+        f"SELECT {COLUMNS} FROM jobs WHERE parent = ?", parent.row
+    ):
+        names = (location, parent.job.secrets.expand(location), title, one_line(prefix + (title or location), 200))
+        if name and name in map(str.casefold, names):
+            found.append(record(parent, row, location, title, state))
+    return [page for page in found if page.job.location.casefold() == name] or found
 
 
 def listing(record: Record) -> Listing | None:

@@ -1,20 +1,33 @@
 """One job's row, and what is stored under it."""
 
+import contextlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
 import msgspec
 from msgspec import Struct
 
 from webfresh.model.browser import RenderRecord
 from webfresh.model.changes import Change
 from webfresh.model.job import Job
-from webfresh.model.state import MinorChange, Snapshot, State, Stored, Version
+from webfresh.model.state import MinorChange, Snapshot, State, Stored, Version, VersionKind
 from webfresh.store.database import Database
 from webfresh.store.versions import SAME, Reader
-from webfresh.util.text import unpack
+from webfresh.util.text import fingerprint, unpack, zstd
 
 _decode_state = msgspec.msgpack.Decoder(State).decode
 _decode_change = msgspec.msgpack.Decoder(Change).decode
 _NEW = State()
 _LAST_NUMBER = 1 << 62
+_AT_ONCE = 10  # versions
+
+
+class Mark(NamedTuple):
+    """A version's place in its history."""
+
+    number: int
+    time: float
+    kind: VersionKind
 
 
 class Record(Struct, gc=False):
@@ -42,6 +55,21 @@ class Record(Struct, gc=False):
 
     @property
     def state(self) -> State:
+        """With another location, a job begins anew. A process that has yet to see the edit goes on as before."""
+        state = self.stored_state
+        if not state.moved_from or state.moved_from == fingerprint(self.job.location):
+            return state
+        return State(
+            has_new_location=bool(state.digest) or state.has_new_location,
+            changed=state.changed,
+            thinned=state.thinned,
+            error=state.error,  # so that whoever was told of it hears that it has ended
+            error_printed=state.error_printed,
+            error_notified=state.error_notified,
+        )
+
+    @property
+    def stored_state(self) -> State:
         if not self.encoded:
             return _NEW
         try:
@@ -76,18 +104,18 @@ class Record(Struct, gc=False):
         if not state.digest:
             return Stored(state)
         rows = self.database.query(
-            "SELECT content, raw, memory, aside, image, CASE raw WHEN ? THEN original END"
+            "SELECT content, raw, memory, aside, told, image, CASE raw WHEN ? THEN original END"
             " FROM versions LEFT JOIN bodies USING (job) WHERE job = ? ORDER BY number DESC LIMIT 1",
             SAME, self.row,
         )  # fmt: skip
         if not rows:
             return Stored(state)
-        content, raw, memory, aside, image, original = rows[0]
+        content, raw, memory, aside, told, image, original = rows[0]
         if raw == SAME:
             raw = original
         if raw == SAME:
             raw = content
-        return Stored(state, content, raw, memory, aside, image, self._recent_digests())
+        return Stored(state, content, raw, memory, aside, image, self._recent_digests(), told)
 
     def last_rendering(self) -> RenderRecord | None:
         data = self.database.value("SELECT page FROM renderings WHERE job = ?", self.row)
@@ -98,21 +126,56 @@ class Record(Struct, gc=False):
     def versions(self, *, with_text: bool = True, last: int = -1, until: int = _LAST_NUMBER) -> list[Version]:
         """The `last` so many up to number `until`, oldest first."""
         rows = self.database.query(
-            "SELECT number, time, kind, value, change, CASE WHEN ? THEN content END FROM versions"
+            "SELECT number, time, kind, value, url, status, content_type, nullif(lower(hex(sha256)), ''),"
+            " typeof(original) = 'blob', change, CASE WHEN ? THEN content END FROM versions"
             " WHERE job = ? AND number <= ? ORDER BY number DESC LIMIT ?",
             with_text, self.row, until, last,
         )  # fmt: skip
         reader = Reader(self.database, self.row)
-        found = []
-        with self.database.errors():
-            for number, time, kind, value, change, content in reversed(rows):
-                text = ""
-                if content:
-                    text = reader.unpack(content).decode()
-                if change:
-                    change = _decode_change(reader.unpack(change))
-                found.append(Version(number, time, kind, text, value, change))
-        return found
+        return [_version(reader, *row) for row in reversed(rows)]
+
+    def all_versions(self) -> Iterator[Version]:
+        """Oldest first, with only a few in memory at a time."""
+        numbers = [mark.number for mark in self.outline()]
+        for start in range(0, len(numbers), _AT_ONCE):
+            some = numbers[start : start + _AT_ONCE]
+            yield from self.versions(last=len(some), until=some[-1])
+
+    def outline(self) -> list[Mark]:
+        """Of every version, oldest first."""
+        query = "SELECT number, time, kind FROM versions WHERE job = ? ORDER BY number"
+        return list(map(Mark._make, self.database.query(query, self.row)))
+
+    def number_at(self, moment: float) -> int | None:
+        """Of the version that stood then. Times are shown in whole seconds, so all of that second counts."""
+        query = "SELECT max(number) FROM versions WHERE job = ? AND time < ?"
+        number: int | None = self.database.value(query, self.row, moment // 1 + 1)
+        return number
+
+    def original(self, number: int) -> bytes | None:
+        """The body that a version was made from, less its secrets, if that is kept."""
+        query = "SELECT original, image, content FROM versions WHERE job = ? AND number = ? AND original NOT NULL"
+        reader = Reader(self.database, self.row)
+        for original, image, content in self.database.query(query, self.row, number):
+            with self.database.errors():
+                if original != SAME:
+                    return reader.unpack(original, "original")
+                return bytes(image or reader.unpack(content))
+        return None
+
+    def figures(self) -> list[Version]:
+        """All that the chart is made from, oldest first: the versions, and what is left of those that are gone."""
+        query = "SELECT number, time, kind, text, value FROM figures WHERE job = ?"
+        found = [Version(*row) for row in self.database.query(query, self.row)]
+        reader = Reader(self.database, self.row)
+        query = (
+            "SELECT number, time, kind, value, CASE WHEN value NOT NULL THEN content END FROM versions WHERE job = ?"
+        )
+        for number, time, kind, value, content in self.database.query(query, self.row):
+            with contextlib.suppress(zstd.ZstdError):
+                text = reader.unpack(content).decode() if content else ""
+                found.append(Version(number, time, kind, text, value))
+        return sorted(found, key=lambda version: version.number)
 
     def has_figures(self) -> bool:
         query = (
@@ -149,7 +212,8 @@ class Record(Struct, gc=False):
         return None
 
     def was_refiltered(self, first: int, last: int) -> bool:
-        query = "SELECT 1 FROM versions WHERE job = ? AND number BETWEEN ? AND ? AND kind = 'refiltered'"
+        """Or given another URL."""
+        query = "SELECT 1 FROM versions WHERE job = ? AND number BETWEEN ? AND ? AND kind IN ('refiltered', 'new')"
         return bool(self.database.query(query, self.row, first, last))
 
     def alerted(self, first: int, last: int) -> set[int]:
@@ -168,3 +232,20 @@ class Record(Struct, gc=False):
             return ()
         query = "SELECT digest FROM versions WHERE job = ? ORDER BY number DESC LIMIT ?"
         return tuple(digest for (digest,) in self.database.query(query, self.row, count))
+
+
+def _version(reader: Reader, number: int, time: float, kind: VersionKind, value: float | None, *rest: Any) -> Version:
+    """One that is damaged is marked, so that the others can still be read."""
+    url, status, content_type, sha256, has_original, packed_change, content = rest
+    text = ""
+    change = None
+    is_damaged = False
+    try:
+        if content:
+            text = reader.unpack(content).decode()
+        if packed_change:
+            change = _decode_change(reader.unpack(packed_change))
+    except (zstd.ZstdError, msgspec.DecodeError):
+        is_damaged = True
+    response = (url, status, content_type, sha256, bool(has_original))
+    return Version(number, time, kind, text, value, change, *response, is_damaged)

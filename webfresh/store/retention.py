@@ -61,13 +61,13 @@ def delete(connection: sqlite3.Connection, record: Record, numbers: Sequence[int
     versions.drop_unused_bases(connection, record.row)
 
 
-def fit(connection: sqlite3.Connection, record: Record, budget: int) -> bool:
-    """Thin a history that has outgrown its budget. Returns whether anything was dropped.
+def fit(connection: sqlite3.Connection, record: Record, added: int, budget: int) -> bool:
+    """Count what has been added, and thin a history that has outgrown its budget. Returns whether anything went.
 
     `jobs.size` counts all that is written, so it runs ahead of the true size, which is slow to add up.
     """
-    (estimate,) = connection.execute("SELECT size FROM jobs WHERE id = ?", (record.row,)).fetchone()
-    if estimate <= budget:
+    query = "UPDATE jobs SET size = size + ?1 WHERE id = ?2 AND size + ?1 <= ?3"
+    if connection.execute(query, (added + ROW_SIZE, record.row, budget)).rowcount:
         return False
     size = before = _size(connection, record)
     if size > _FULL * budget:
@@ -88,7 +88,7 @@ def _size(connection: sqlite3.Connection, record: Record) -> int:
             + coalesce(length(original), 0)) FROM versions WHERE job = ?1)
         + (SELECT total(length(data)) FROM bases WHERE job = ?1)
         + (SELECT total(?2 + length(change)) FROM minor_changes WHERE job = ?1)
-        + (SELECT total(2 * length(data)) FROM edits WHERE job = ?1)""",  # their index is about as large
+        + (SELECT total(size) FROM edits WHERE job = ?1)""",
         (record.row, ROW_SIZE),
     ).fetchone()
     return int(size)
@@ -134,7 +134,7 @@ def _older_versions(record: Record, size: str) -> _Sized:
 
 
 def _originals(record: Record) -> _Sized:
-    # One that is the same as its text takes no room.
+    # One that is the same as its text takes no room. A picture's change has three more.
     return _older_versions(record, "coalesce(length(original) - 1, 0) + coalesce(length(image) * 4, 0)")
 
 

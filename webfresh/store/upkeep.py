@@ -1,16 +1,24 @@
-"""Removes history, on request. Each plan can be shown before it is carried out."""
+"""Looks after the history: backs it up, tidies it, and removes some. A removal can be shown before it is made."""
 
+import contextlib
+import os
 import sqlite3
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
 
+from webfresh.errors import ConfigError, DatabaseError
 from webfresh.model.state import State
-from webfresh.store import retention
+from webfresh.store import matching, retention, search
 from webfresh.store.archive import Archive
+from webfresh.store.database import Database
+from webfresh.store.migrations import APPLICATION_ID
 from webfresh.store.records import Record
 from webfresh.store.versions import Reader
+
+SHARE = 0.03  # of the time that checks take, which `tidy` may add
 
 
 class Cut(NamedTuple):
@@ -19,6 +27,14 @@ class Cut(NamedTuple):
     record: Record
     numbers: list[int]
     takes_baseline: bool
+
+
+class Unlisted(NamedTuple):
+    """The history of a job that has left its list."""
+
+    database: Database
+    row: int
+    name: str
 
 
 def _numbers(record: Record, after: float = 0) -> list[int]:
@@ -88,14 +104,75 @@ def _rewind(connection: sqlite3.Connection, record: Record) -> None:
     connection.execute("DELETE FROM renderings WHERE job = ?", (row,))
 
 
-def relocate(record: Record, location: str) -> None:
-    with record.database.transaction() as connection:
-        connection.execute("UPDATE jobs SET location = ? WHERE id = ?", (location, record.row))
+def mark_deleted(record: Record, now: float) -> None:
+    """Its history stays for a while, in case the job is added again."""
+    query = "UPDATE jobs SET absent = 1, deleted = ?, title = ? WHERE id = ?"
+    record.database.query(query, now, record.job.name, record.row)
 
 
-def forget(record: Record) -> None:
-    """All of a job's history."""
-    record.database.query("DELETE FROM jobs WHERE id = ?", record.row)
+def unlisted(archive: Archive, name: str) -> list[Unlisted]:
+    """The jobs that are no longer listed, and had this name, id or location."""
+    found = []
+    for database, row, location in archive.orphans:
+        ((title, given_id),) = database.query("SELECT title, given_id FROM jobs WHERE id = ?", row)
+        if name.strip().casefold() in {each.casefold() for each in (title, given_id, location) if each}:
+            found.append(Unlisted(database, row, title or location))
+    return found
+
+
+def erase(histories: Sequence[Record | Unlisted]) -> None:
+    """With their pages and pending alerts, and so that nothing of them is left in the file."""
+    for database in {each.database for each in histories}:
+        rows = [(each.row,) for each in histories if each.database is database]
+        with database.transaction() as connection:
+            query = "DELETE FROM outbox WHERE job IN (SELECT id FROM jobs WHERE id = ?1 OR parent = ?1)"
+            connection.executemany(query, rows)
+            connection.executemany("DELETE FROM jobs WHERE id = ?", rows)
+            search.clear(connection)
+        database.query("VACUUM")
+        database.query("PRAGMA wal_checkpoint(TRUNCATE)")  # this kind holds the write lock
+
+
+def tidy(archive: Archive, seconds: float) -> bool:
+    """What can wait until no check does. Returns whether there is more of it."""
+    is_unfinished = False
+    for database in archive.databases:
+        with contextlib.suppress(DatabaseError):
+            matching.forget_deleted(database)
+        is_unfinished |= search.index(database, seconds / len(archive.databases))
+    return is_unfinished
+
+
+def back_up(database: Database, path: str) -> None:
+    """The file appears whole or not at all. Only an earlier backup is replaced."""
+    target = os.path.realpath(path)
+    if not os.path.exists(database.path):
+        raise DatabaseError(f"there is no history at {database.path} yet; run webfresh first")
+    if target == os.path.realpath(database.path) or os.path.exists(f"{target}-wal"):
+        raise ConfigError(f"{path} is a database in use; give another file")
+    try:
+        if os.path.exists(target) and not _is_replaceable(target):
+            raise ConfigError(f"{path} exists, and is not a backup; give another file")
+        handle, draft = tempfile.mkstemp(prefix=".webfresh-", dir=os.path.dirname(target))
+        os.close(handle)
+        try:
+            database.copy_to(draft)
+            with open(draft, "rb+") as file:
+                os.fsync(file.fileno())
+            os.replace(draft, target)
+        except BaseException:
+            os.unlink(draft)
+            raise
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+
+
+def _is_replaceable(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        header = file.read(72)
+    return not header or int.from_bytes(header[68:]) == APPLICATION_ID  # SQLite's header has it there
 
 
 def backdate(archive: Archive, seconds: float) -> None:
@@ -104,5 +181,5 @@ def backdate(archive: Archive, seconds: float) -> None:
         if record.state.changed:
             state = msgspec.structs.replace(record.state, changed=record.state.changed - seconds)
             record.database.query("UPDATE jobs SET state = ? WHERE id = ?", msgspec.msgpack.encode(state), record.row)
-        for table in ("versions", "timeline", "minor_changes"):
+        for table in ("versions", "timeline", "minor_changes", "edits"):
             record.database.query(f"UPDATE {table} SET time = time - ? WHERE job = ?", seconds, record.row)

@@ -7,6 +7,7 @@ decompressions at most, and any version can be removed. Each base is stored twic
 """
 
 import contextlib
+import hashlib
 import sqlite3
 from typing import Literal, NamedTuple
 
@@ -16,8 +17,8 @@ from webfresh.util.text import pack, unpack, zstd
 
 Column = Literal["content", "original"]
 
-# In place of a second copy. As an original, it stands for the version's text; as a job's last body, for the
-# newest version's original.
+# In place of a second copy. As an original, it stands for the version's picture or else its text; as a job's
+# last body, for the newest version's original.
 SAME = b"="
 _DELTA = b"d"  # begins a delta, and is followed by the number of its base. No zstd frame begins so
 _HEADER = 5
@@ -39,7 +40,8 @@ def add(connection: sqlite3.Connection, row: int | None, when: float, version: N
     (last,) = connection.execute("SELECT coalesce(max(number), 0) FROM versions WHERE job = ?", (row,)).fetchone()
     number: int = last + 1
     snapshot = version.snapshot
-    if served.original == snapshot.content:
+    is_picture = snapshot.image and served.original and hashlib.sha256(snapshot.image).digest() == served.sha256
+    if is_picture or (served.original == snapshot.content and not snapshot.image):
         served = served._replace(original=SAME)
     change = None
     if version.change:
@@ -75,7 +77,7 @@ class Reader:
 
     def __init__(self, database: Database, row: int | None) -> None:
         self._database = database
-        self._row = row
+        self.row = row
         self._prefixes: dict[Column, tuple[int, zstd.ZstdDict]] = {}
 
     def unpack(self, data: bytes, column: Column = "content") -> bytes:
@@ -101,7 +103,7 @@ class Reader:
             f"SELECT data FROM bases WHERE job = ? AND number = ? AND name = '{column}'",
             f"SELECT {column} FROM versions WHERE job = ? AND number = ? AND {column} IS NOT NULL",
         ):
-            for (data,) in self._database.query(query, self._row, number):
+            for (data,) in self._database.query(query, self.row, number):
                 with contextlib.suppress(zstd.ZstdError):
                     return unpack(data)
         raise zstd.ZstdError(f"version {number}, on which later ones are based, cannot be read")
@@ -145,9 +147,10 @@ def _shrink(connection: sqlite3.Connection, row: int | None, number: int, column
 def _delta(data: bytes, prefix: bytes, base: int) -> bytes:
     parameter = zstd.CompressionParameter
     options: dict[int, int] = {
+        parameter.compression_level: 1,
         parameter.checksum_flag: 1,
         # Without these two, zstd would not look as far back as the start of a large page.
-        parameter.enable_long_distance_matching: 1,
+        parameter.hash_log: max(len(prefix).bit_length() - 3, 10),
         parameter.window_log: min(max((len(prefix) + len(data)).bit_length(), 10), 27),
     }
     frame = zstd.compress(data, options=options, zstd_dict=zstd.ZstdDict(prefix, is_raw=True).as_prefix)
