@@ -64,7 +64,7 @@ def test_history_stays_whole(old, wf):
 def test_validators_still_give_304_except_for_pages_that_may_lead_elsewhere(old, wf):
     found = plain(wf)
     assert {each.status for each in found.values()} == {"unchanged"}
-    assert [name for name, each in found.items() if not each.not_modified] == ["head", "news id", "price"]
+    assert [name for name, each in found.items() if not each.not_modified] == ["head", "story", "news id", "price"]
 
 
 def test_a_new_body_with_the_same_content_is_no_change(old, wf):
