@@ -7,6 +7,9 @@ import pytest
 
 import webfresh
 from tests.conftest import changes
+from webfresh.engine.robots import Rules
+from webfresh.extract.payload import Payload
+from webfresh.filters.items import items
 
 
 def sitemap(*urls, kind="url"):
@@ -201,3 +204,75 @@ def test_a_url_that_moves_between_the_sitemaps_of_an_index_is_no_news(wf, site):
         wf.jobs({"url": site.put("/index.xml", sitemap(*parts, kind="sitemap")), "filters": ["items"], "each": True})
         results = wf.results()
     assert [entry["link"] for each in results for entry in each.entries or ()] == [d]
+
+
+def test_addresses_are_fetched_as_listed(wf, site):
+    paths = [f"/story?sid={digit * 32}" for digit in "12"]
+    site.put("/story", "<p>A story")
+    rows = "".join(f"<li><a href='{path}'>The story of day {day}</a>" for day, path in enumerate(paths))
+    wf.jobs({"url": site.put("/list.html", f"<ul>{rows}</ul>"), "filters": [{"items": "li"}], "each": True})
+    wf()
+    assert sorted(request.path for request in site.asked("/story")) == paths
+
+
+@pytest.mark.parametrize("path", ["/moved", "/open/../private/a.html", "/open/%2E%2e/private/a.html"])
+def test_no_way_leads_round_robots_txt(wf, site, watch, path):
+    site.put("/robots.txt", "User-agent: *\nDisallow: /private/")
+    site.answer("/moved", 302, Location=page(site, "private/a"))
+    watch(site.origin + path, page(site, "b"))
+    wf()
+    assert fetched(site) == ["/b.html"]
+
+
+def test_a_redirect_that_robots_txt_allows_is_followed(wf, site, watch):
+    watch(site.answer("/moved", 302, Location=page(site, "a")))
+    wf()
+    assert (len(site.asked("/robots.txt")), fetched(site)) == (1, ["/a.html"])
+
+
+def test_a_barred_sitemap_is_not_fetched(wf, site):
+    site.put("/robots.txt", "User-agent: *\nDisallow: /private/")
+    index = sitemap(site.put("/private/1.xml", sitemap(page(site, "a"))), kind="sitemap")
+    wf.jobs({"url": site.put("/index.xml", index), "filters": ["items"], "each": True})
+    assert "robots.txt bars" in wf().out
+    assert not site.asked("/private/1.xml")
+
+
+@pytest.mark.parametrize(
+    ("agent", "is_us"), [("Web", False), ("webfresher", False), ("WebFresh/2.0", True), ("*", True)]
+)
+def test_a_group_is_ours_by_its_whole_product_token(agent, is_us):
+    assert Rules(f"User-agent: {agent}\r\nDisallow: /").allows("https://a.test/a") != is_us
+
+
+def test_the_start_of_a_very_long_robots_txt_is_obeyed(wf, site, watch):
+    site.put("/robots.txt", "User-agent: *\nDisallow: /a\n" + f"#{'x' * 1000}\n" * 2500)
+    watch(page(site, "a"), page(site, "b"))
+    wf()
+    assert fetched(site) == ["/b.html"]
+
+
+def test_an_index_may_name_a_feed(wf, site):
+    feed = site.put("/feed.xml", f"<rss><channel><item><link>{page(site, 'a')}</link></item></channel></rss>")
+    wf.jobs({"url": site.put("/index.xml", sitemap(feed, kind="sitemap")), "filters": ["items"], "each": True})
+    assert wf.statuses() == ["new"]
+    assert fetched(site) == ["/a.html"]
+
+
+def test_a_pages_name_has_no_part_of_a_secret_address(wf, site, monkeypatch):
+    monkeypatch.setenv("LIST_URL", site.put("/hushhush/list.json", '[{"url": "a.html"}]'))
+    site.put("/hushhush/a.html", "<p>one")
+    wf.jobs({"url": "${LIST_URL}", "filters": ["items"], "each": True})
+    wf(), site.put("/hushhush/a.html", "<p>two")
+    out = wf().out
+    assert "two" in out
+    assert "hushhush" not in out
+
+
+@pytest.mark.parametrize("length", range(170, 240, 12))
+def test_a_title_that_is_cut_has_no_part_of_a_key(monkeypatch, length):
+    monkeypatch.setenv("KEY", "zq8Xw2Lp5Rt7Vb3N")
+    keys = {"url": "https://a.test/?k=${KEY}", "filters": ["items"]}
+    job = webfresh.build([keys], database="unused").jobs[0]
+    body = json.dumps([{"id": 1, "x": "y" * length + "zq8Xw2Lp5Rt7Vb3N" * 2}])
+    assert "zq" not in job.secrets.redact(items(Payload(body, job)).text)

@@ -13,7 +13,7 @@ from webfresh.config.reader import INVALID, Reader, Rule, boolean, is_switched_o
 from webfresh.config.rules import Written, split_cookies
 from webfresh.model.job import Call, Each, Job
 from webfresh.util.redaction import Secrets, safe_url
-from webfresh.util.urls import is_web
+from webfresh.util.urls import is_web, without_login_and_query
 
 SCHEMES = ("http://", "https://", "file:")
 MAX_PAGES = 1000
@@ -119,6 +119,7 @@ def build_job(reader: Reader, node: Node, index: int, source: str, defaults: Def
         return None
     if not values.get("each"):
         return _assemble(values, kind, defaults, secrets, index, source)
+    secrets += _secret_folders(secrets)
     page_values, page_kind = _page_keys(reader, node, values, defaults)
     if len(reader.problems) > before:
         return None
@@ -140,6 +141,18 @@ def _page_keys(reader: Reader, node: Node, parent: dict[str, Any], defaults: Def
     for name, message in keys.conflicts(written, values, kind, defaults.channels):
         reader.complain(own.places.get(name, node), f"each: {message}")
     return values, kind
+
+
+def _secret_folders(secrets: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The pages of a list at a secret address often begin with a part of it."""
+    found = []
+    for name, value in secrets:
+        address = without_login_and_query(value)
+        if is_web(value) and address.rstrip("/").count("/") > 2:
+            found.append((f"{name}_PATH", address))
+            if address.count("/") > 3:
+                found.append((f"{name}_FOLDER", address.rpartition("/")[0]))
+    return found
 
 
 def _each(page: Job, limits: dict[str, Any]) -> Each:

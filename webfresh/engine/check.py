@@ -41,7 +41,7 @@ class Context(Struct):
 
     def source_for(self, group: list[Due], fetched: Fetched | None = None) -> Source:
         records = [due.record for due in group]
-        return Source(records, self.archive, self.pools, self.recorder.stagings, fetched)
+        return Source(records, self.archive, self.pools, self.recorder.stagings, fetched, group[0].guard)
 
 
 def check(due: Due, source: Source, context: Context) -> Steps[Observation]:
@@ -156,19 +156,23 @@ def is_safe(job: Job, size: int = 0) -> bool:
 def _conclude_with_pages(due: Due, observation: Compared | Unchanged, context: Context) -> Steps[None]:
     """`each`: find the pages behind the job's entries, and start their checks. Too many are the job's own error."""
     from webfresh.engine.crawl import Crawl
+    from webfresh.engine.robots import Robots
+
+    robots = Robots(due.record.job)
+    guarded = replace(due, guard=robots.refuse_if_barred)
 
     def check_sitemaps(records: Iterable[Record]) -> Steps[list[tuple[Due, Observation]]]:
-        groups = sharing(replace(due, record=record) for record in records)
+        groups = sharing(replace(guarded, record=record) for record in records)
         observations = yield from together(steps for group in groups for steps in checks_of(group, context))
         return list(zip((sitemap for group in groups for sitemap in group), observations, strict=True))
 
     try:
-        found = yield from Crawl(due.record, context.recorder, check_sitemaps).find_pages(observation)
+        found = yield from Crawl(due.record, robots, context.recorder, check_sitemaps).find_pages(observation)
     except Failed as error:
         yield from context.recorder.conclude(due, error.failure)
         return
     yield from context.recorder.conclude(due, observation, remark=found.remark, notice=found.notice)
-    context.start_pages(due, found.pages)
+    context.start_pages(guarded, found.pages)
 
 
 def _is_blank(body: Body) -> bool:

@@ -7,13 +7,12 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from protego import Protego
 
 from webfresh import schedule
 from webfresh.engine.recorder import Recorder
+from webfresh.engine.robots import Robots, Rules
 from webfresh.engine.scheduler import Due
-from webfresh.engine.steps import Failed, Steps, download, together
-from webfresh.engine.tasks import Download
+from webfresh.engine.steps import Failed, Steps, together
 from webfresh.model.entries import Entry
 from webfresh.model.job import Job
 from webfresh.model.results import Compared, Failure, Observation, Unchanged
@@ -21,14 +20,11 @@ from webfresh.model.state import Listing
 from webfresh.store import pages
 from webfresh.store.records import Record
 from webfresh.util.redaction import safe_url
-from webfresh.util.text import decode, fingerprint, plural
+from webfresh.util.text import fingerprint, plural
 from webfresh.util.tracking import without_tracking
 from webfresh.util.urls import host_of, is_same_site, origin_of, without_login
 
-_AGENT = "webfresh"
 _MOST_SITEMAPS = 1000
-_LONGEST_DELAY = 60
-_LARGEST_ROBOTS = 2_000_000
 
 Checked = list[tuple[Due, Observation]]
 
@@ -45,12 +41,17 @@ class Crawl:
     """Finds the pages for one check of a job with `each`."""
 
     def __init__(
-        self, record: Record, recorder: Recorder, check_sitemaps: Callable[[Iterable[Record]], Steps[Checked]]
+        self,
+        record: Record,
+        robots: Robots,
+        recorder: Recorder,
+        check_sitemaps: Callable[[Iterable[Record]], Steps[Checked]],
     ) -> None:
         assert record.job.each
         self._record = record
         self._job = record.job
         self._each = record.job.each
+        self._robots = robots
         self._recorder = recorder
         self._check_sitemaps = check_sitemaps
         self._links: dict[str, str] = {}  # each page's title, by its URL
@@ -73,7 +74,7 @@ class Crawl:
         if excess:
             raise Failed(Failure(f"each: {excess}", http_status=observation.info.http_status))
         origins = list({origin_of(url) for url in self._links})
-        robots = yield from together(self._read_robots(origin) for origin in origins)
+        robots = yield from together(map(self._robots.rules_for, origins))
         return self._choose_pages(dict(zip(origins, robots, strict=True)))
 
     def _take_list(self, record: Record, observation: Observation) -> list[Record]:
@@ -126,7 +127,7 @@ class Crawl:
             if not is_same_site(job.url, url):
                 url = link
             if "*" in other_sites or _site(host_of(url)) in sites:
-                found.setdefault(without_login(without_tracking(url).partition("#")[0]), title)
+                found.setdefault(without_login(url.partition("#")[0]), title)
             else:
                 self._foreign += 1
         return found
@@ -134,9 +135,9 @@ class Crawl:
     def _locations(self, urls: Iterable[str]) -> dict[str, str]:
         """What names each URL in the history.
 
-        A token in a link is masked, and may change. But where links differ in nothing else, it names the page.
+        A token or a session in a link may change. But where links differ in nothing else, it names the page.
         """
-        locations = {url: safe_url(self._job.secrets.redact(url)) for url in urls}
+        locations = {url: safe_url(self._job.secrets.redact(without_tracking(url))) for url in urls}
         counts = Counter(locations.values())
         for url, location in locations.items():
             if counts[location] > 1:
@@ -153,23 +154,7 @@ class Crawl:
             return f"there are {len(self._links):,} pages, more than max_pages ({most:,}); {hint}"
         return ""
 
-    def _read_robots(self, origin: str) -> Steps[Protego | Failure]:
-        """RFC 9309, 2.3.1: no file allows everything, and a server that cannot say allows nothing."""
-        job = self._job.linked(f"{origin}/robots.txt", "")
-        request = replace(
-            job.request, method="", data=None, max_size=_LARGEST_ROBOTS, initialization_url=None, no_redirects=False
-        )
-        try:
-            fetched = yield from download(Download(job.url, request))
-        except Failed as error:
-            failure = error.failure
-            if failure.cause == "redirects" or (failure.cause == "http" and not failure.may_pass):
-                return Protego.parse("")
-            return replace(failure, message=f"robots.txt: {failure.message}", paused_until=0)
-        assert fetched.body
-        return Protego.parse(decode(fetched.body.data or b"", "; charset=utf-8"))
-
-    def _choose_pages(self, robots: dict[str, Protego | Failure]) -> Found:
+    def _choose_pages(self, robots: dict[str, Rules | Failure]) -> Found:
         allowed: list[tuple[Job, str]] = []
         barred: set[str] = set()
         unknown: list[Failure] = []
@@ -178,7 +163,7 @@ class Crawl:
             title = self._links[url]
             if isinstance(rules, Failure):
                 unknown.append(rules)
-            elif not rules.can_fetch(url, _AGENT):
+            elif not rules.allows(url):
                 barred.add(location)
             elif location not in self._sitemaps:
                 job = replace(self._job.linked(url, title), location=location)
@@ -232,8 +217,7 @@ def _site(host: str) -> str:
     return host.lower().removeprefix("www.")
 
 
-def _paced(job: Job, rules: Protego) -> Job:
-    delay = min(rules.crawl_delay(_AGENT) or 0, _LONGEST_DELAY)
-    if delay <= job.request.same_site_delay:
+def _paced(job: Job, rules: Rules) -> Job:
+    if rules.delay <= job.request.same_site_delay:
         return job
-    return replace(job, request=replace(job.request, same_site_delay=delay))
+    return replace(job, request=replace(job.request, same_site_delay=rules.delay))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from webfresh import mirror, schedule
+from webfresh.engine.steps import Guard
 from webfresh.model.responses import Staging
 from webfresh.model.state import State
 from webfresh.store.archive import Archive
@@ -22,6 +23,7 @@ class Due(Struct, gc=False):
     record: Record
     slot: float  # the moment of the job's schedule that this check stands for
     began: float
+    guard: Guard | None = None  # of a page or a sitemap under `each`
 
 
 def is_out_of_date(record: Record, state: State) -> bool:

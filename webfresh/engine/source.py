@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from webfresh.engine.pools import Pools
 from webfresh.engine.scheduler import Due, is_settled, staging_for
 from webfresh.engine.short_cut import ShortCut
-from webfresh.engine.steps import Failed, Routine, Steps, Turn, download_now, perform, wait_for
+from webfresh.engine.steps import Failed, Guard, Routine, Steps, Turn, download_now, perform, wait_for
 from webfresh.engine.tasks import Download, ReadLocal, Render
 from webfresh.engine.worker import redacted
 from webfresh.fetch import conditional
@@ -36,7 +36,13 @@ class Source:
     """
 
     def __init__(
-        self, records: list[Record], archive: Archive, pools: Pools, stagings: set[str], fetched: Fetched | None = None
+        self,
+        records: list[Record],
+        archive: Archive,
+        pools: Pools,
+        stagings: set[str],
+        fetched: Fetched | None = None,
+        guard: Guard | None = None,
     ) -> None:
         self._records = records
         self._job = records[0].job
@@ -44,6 +50,7 @@ class Source:
         self._pools = pools
         self._stagings = stagings
         self._fetched = fetched
+        self._guard = guard
         self._attempt = 0
         self._fetching: Routine[Fetched] | None = None
         self._retry: Source | None = None
@@ -101,12 +108,14 @@ class Source:
         return self._fork([record], self._attempt + 1)
 
     def _fork(self, records: list[Record], attempt: int) -> "Source":
-        source = Source(records, self._archive, self._pools, self._stagings)
+        source = Source(records, self._archive, self._pools, self._stagings, guard=self._guard)
         source._attempt = attempt
         source._short_cut = self._short_cut
         return source
 
     def _fetch(self) -> Steps[Fetched]:
+        if self._guard and self._job.each:  # a sitemap; pages are chosen by the same rules
+            yield from self._guard(self._job.url)
         try:
             if self._job.browser:
                 return (yield from self._render())
@@ -124,6 +133,8 @@ class Source:
         yield from wait_for(Turn("browser", host, job.request.same_site_delay, self._backoff(), job.index))
         log.debug("%s: rendered, because %s", job.name, self._short_cut.why)
         fetched: Fetched = yield from perform(Render(job, self._short_cut.hints), host)
+        if self._guard and fetched.body:  # a browser follows redirects by itself
+            yield from self._guard(fetched.body.url)
         return fetched
 
     def _download(self) -> Steps[Fetched]:
@@ -138,7 +149,8 @@ class Source:
         request = job.request
         if len(self._records) > 1:
             request = replace(request, max_size=max(record.job.max_size for record in self._records))
-        return (yield from download_now(Download(job.url, request, _shared_validators(self._records), staging)))
+        task = Download(job.url, request, _shared_validators(self._records), staging)
+        return (yield from download_now(task, self._guard))
 
     def _backoff(self) -> float:
         if not self._attempt:

@@ -5,7 +5,7 @@ reply. It may also yield other generators to wait for, and a result to hand to t
 many at once, on one thread, so a check needs no locks and no worker ever waits for a host.
 """
 
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
@@ -74,6 +74,7 @@ class Routine(Generic[T]):
 
 Step = Turn | ProcessTurn | Task | list[Routine[Any]] | Result
 Steps = Generator[Step, Any, T]
+Guard = Callable[[str], Steps[None]]  # raises `Failed` for an address that must not be asked for
 
 
 def together(many: Iterable[Steps[T]]) -> Steps[list[T]]:
@@ -104,10 +105,14 @@ def download(task: Download) -> Steps[Fetched]:
     return (yield from download_now(task))
 
 
-def download_now(task: Download) -> Steps[Fetched]:
+def download_now(task: Download, guard: Guard | None = None) -> Steps[Fetched]:
     """Fetch in the turn that has just come. After a redirect to another host, wait for a turn there."""
+    if guard:
+        task = replace(task, stops_at_redirects=True)
     reply: Fetched | RedirectState = yield from perform(task, host_of(task.url))
     while isinstance(reply, RedirectState):
+        if guard:
+            yield from guard(reply.url)
         host = host_of(reply.url)
         yield from wait_for(Turn("plain", host, task.request.same_site_delay))
         reply = yield from perform(replace(task, redirects=reply), host)

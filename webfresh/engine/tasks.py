@@ -25,6 +25,7 @@ class Download(Struct, frozen=True):
     staging: Staging | None = None
     wants_body: bool = True
     redirects: RedirectState | None = None
+    stops_at_redirects: bool = False  # also at those within its host
 
 
 class ReadLocal(Struct, frozen=True):

@@ -106,6 +106,7 @@ class Worker:
         fetch = Fetch(
             transport, task.url, task.request, task.validators, task.staging, task.wants_body, stays_on_host=True
         )
+        fetch.stops_at_redirects = task.stops_at_redirects
         response = fetch.run(task.redirects)
         if isinstance(response, RedirectState):
             return response

@@ -72,9 +72,13 @@ def _read(payload: Payload, paths: Paths, updates: bool) -> Entries:
         if not sitemap.items:
             raise NothingMatched("the sitemap is empty")
         return Entries("", sitemap.items, tells_removed=True, is_index=sitemap.is_index)
-    if _FEED.match(source):
-        raise CheckError("this is a feed; read it with the feed filter")
     # The main process imports this module only to check the options.
+    if _FEED.match(source):  # a sitemap index may name feeds
+        from webfresh.extract.feeds.feed_formats import read_feed
+
+        if any(paths):
+            raise CheckError("a feed takes no selector, title, link or id; narrow it with include and exclude")
+        return Entries("", read_feed(source.strip(), payload.url))
     from webfresh.extract.lists.sources import Source
 
     return Source(replace(payload, content=source)).entries(paths)

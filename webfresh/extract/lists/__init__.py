@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 METHOD = 2  # of naming and scoring lists, which a remembered place depends on
+LONGEST_TITLE = 200  # characters
 MOST_CHOICES = 3
 SHOWN_TITLES = 3  # of each choice
 _MONTH = (

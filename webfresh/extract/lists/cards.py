@@ -10,12 +10,10 @@ from typing import NamedTuple
 from zlib import crc32
 
 from webfresh.extract.feeds.fields import normal_date, spaced
-from webfresh.extract.lists import DATE
+from webfresh.extract.lists import DATE, LONGEST_TITLE
 from webfresh.extract.lists.boxes import HEADINGS, Box, Tree
 from webfresh.extract.lists.groups import SAMPLE
-from webfresh.util.text import one_line
 
-LONGEST_TITLE = 200  # characters
 _TELLING_TITLE = 40  # bytes; more say no more
 _LONG_TITLE = 150
 _MOST_PARTS = 120  # of an item, among which its title and link are looked for
@@ -68,8 +66,6 @@ def read_cards(tree: Tree, items: list[Box], known: list[str]) -> tuple[list[Car
         link = links.get(column) or next((box for box in item.lineage() if box.href), item)
         if not title:
             title = spaced(link.node.attrs.get("title") or link.node.attrs.get("aria-label") or "")
-        if len(title) > LONGEST_TITLE:
-            title = one_line(title, LONGEST_TITLE)
         cards.append(Card(item, title, link.href, text, _date(tree, item)))
     taken = Counter([*title_columns, *filter(None, link_columns)])
     # The first stay, since a list that is short for a while shows its columns less well.

@@ -33,6 +33,7 @@ class HtmlList:
     def __init__(self, html: str, payload: Payload, memory: Memory) -> None:
         self.page = Page(html, payload.url)
         self._tree = Tree(self.page)
+        self._is_crawled = payload.job.each is not None
         self._last = LastSeen(payload.job, memory, self.page.base)
 
     @cached_property
@@ -83,12 +84,20 @@ class HtmlList:
     def _entries(self, boxes: list[Box], sections: list[str], paths: Paths, place: Place) -> Entries:
         cards, columns = read_cards(self._tree, boxes, self._last.place.columns)
         titles, links, ids = (self._column(boxes, name, getattr(paths, name)) for name in ("title", "link", "id"))
+        links = self._addresses([link or card.href for link, card in zip(links, cards, strict=True)])
         items: dict[tuple[str, str], Item] = {}  # one that the page shows twice counts once
         for card, section, title, link, identity in zip(cards, sections, titles, links, ids, strict=True):
-            link = without_tracking(absolute(self.page.base, link or card.href))
             item = _item(card._replace(title=title or card.title, href=link), identity, section)
             items.setdefault((item.id, card.text), item)
         return Entries("", list(items.values()), place=replace(place, columns=columns))
+
+    def _addresses(self, hrefs: list[str]) -> list[str]:
+        """Without tracking and sessions, unless they are to be fetched, or differ in nothing else."""
+        written = [absolute(self.page.base, href) for href in hrefs]
+        bare = list(map(without_tracking, written))
+        if self._is_crawled or len(set(bare)) * 2 <= len(set(written)):
+            return written
+        return bare
 
     def _selected(self, selector: str) -> list[Box]:
         by_node = self._tree.by_node

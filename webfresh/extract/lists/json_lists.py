@@ -18,7 +18,7 @@ from webfresh.extract.json_data import run_query
 from webfresh.extract.lists import METHOD, MOST_CHOICES, SHOWN_TITLES, Choice, Paths
 from webfresh.model.entries import Entries, Item, Place
 from webfresh.util import jsontext
-from webfresh.util.text import one_line, storable
+from webfresh.util.text import storable
 
 _CLEAR_SCORE = 4.5
 _PLAUSIBLE = 1.5  # the lead in score at which one array is clearly the better list
@@ -337,7 +337,7 @@ def _item(fields: Fields, columns: dict[str, str], given: Fields, url: str) -> I
     rest = ", ".join(f"{path}: {plain_text(value)}" for _, path, value in others if value not in taken)
     text = spaced(f"{plain_text(found['text'])} {rest}")
     link = absolute(url, found["link"])
-    title = one_line(plain_text(html.unescape(found["title"])) or text, 2 * _TITLE) or link
+    title = plain_text(html.unescape(found["title"])) or text or link
     item = Item(found["id"] or link, title, link, normal_date(found["date"]), text)
     if given.get("id"):
         return replace(item, id_by="user")

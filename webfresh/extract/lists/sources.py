@@ -12,11 +12,12 @@ from msgspec.structs import replace
 from webfresh.extract.feeds import marks
 from webfresh.extract.feeds.fields import steady
 from webfresh.extract.json_data import load_json
-from webfresh.extract.lists import DATE, METHOD, Choice, Paths, json_lists
+from webfresh.extract.lists import DATE, LONGEST_TITLE, METHOD, Choice, Paths, json_lists
 from webfresh.extract.lists.html_lists import HtmlList
 from webfresh.extract.payload import Payload
 from webfresh.model.entries import Entries, Item, Place
 from webfresh.util import jsontext
+from webfresh.util.text import one_line
 
 _JSON = re.compile(r"""\s*(?:\{\s*["}]|\[\s*[-\[\]{"0-9]|"\s*(?:\\[nrt]\s*)*<)""")
 _ASSIGNED = re.compile(r"""(?:^\s*|(?P<name>\w+)["']?\]?\s*=\s*)(?=\[?\s*\{\s*")""")
@@ -44,7 +45,8 @@ class Source:
         else:
             found = self._html.entries(paths)
         sharing = Counter(item.link for item in found.items)
-        return replace(found, items=[_identified(item, sharing[item.link]) for item in found.items])
+        items = [self._shortened(_identified(item, sharing[item.link])) for item in found.items]
+        return replace(found, items=items)
 
     def choices(self) -> list[Choice]:
         """The list that is found, and then any others that are about as likely to be meant."""
@@ -58,6 +60,17 @@ class Source:
     def is_subject(self) -> bool:
         """Whether the list is what a page is about, and not just something that it has."""
         return self._html.is_subject()
+
+    def _shortened(self, item: Item) -> Item:
+        """A secret that was cut in two could no longer be found, so it goes first."""
+        redact = self._payload.job.secrets.redact
+        text = redact(item.text)
+        if len(item.title) <= LONGEST_TITLE or item.title == item.link:
+            return replace(item, text=text)
+        title = redact(item.title)
+        if title != text:
+            text = f"{title} {text}".rstrip()
+        return replace(item, title=one_line(title, LONGEST_TITLE), text=text)
 
     def _reads_json(self, paths: Paths) -> bool:
         """A list stays in the form in which it was found. At first, the document's own form goes before the other."""

@@ -45,6 +45,7 @@ class Fetch(Struct):
     staging: Staging | None = None
     wants_body: bool = True
     stays_on_host: bool = False  # a redirect to another host is handed back, to wait for its turn there
+    stops_at_redirects: bool = False  # so is any other, to be held against robots.txt
     keeps_cookies: bool = False  # also those of the last response
     reads_errors: bool = False  # an error status is a response too, for an API that explains it in the body
 
@@ -61,7 +62,8 @@ class Fetch(Struct):
                 response = self._hop(redirects)
                 if response:
                     return self._without_cookie_values(response)
-                if self.stays_on_host and host_of(redirects.url) != host_of(asked):
+                leaves_host = self.stays_on_host and host_of(redirects.url) != host_of(asked)
+                if leaves_host or (self.stops_at_redirects and redirects.url != asked):
                     redirects.spent += time.monotonic() - began
                     return redirects
 
