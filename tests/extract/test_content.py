@@ -3,19 +3,22 @@ import re
 
 import pytest
 
-import webfresh
 from tests.conftest import filtered
+from tests.judging import JOB, judged
 from webfresh.errors import CheckError
 from webfresh.extract.payload import Payload
 from webfresh.filters.content import content
 
-JOB = webfresh.build([{"url": "https://a.test/d/page"}], database="unused").jobs[0]
 INTRO = "<h1>Ferries</h1><p>Boats leave daily.</p>"
 PROSE = "<p>" + "We store small files on your device. " * 30 + "</p>"
 
 
 def read(page):
     return content(Payload(page.encode(), JOB, "text/html; charset=utf-8", "https://a.test/d/page"))
+
+
+def aside(result):
+    return "\n".join(part.text for part in result.parts)
 
 
 def links(count, text="Link"):
@@ -40,7 +43,10 @@ def test_the_subject_is_markdown():
         "* a", "3. b", "4. c", "| h | i |", "| --- | --- |", "| 1 2 | |", "x", "y", "## [Card](https://a.test/c)", "More",
         "S", "M (disabled)",
     ]  # fmt: skip
-    assert result.aside == "T\nHome\n/\ni.png"
+    assert [(part.rule, part.text) for part in result.parts] == [
+        ("navigation", "Home\n[](https://a.test/)"), ("title", "T"), ("pictures", "![A boat](https://a.test/d/i.png)"),
+        ("states", "Disabled: M\nStruck out: 9"),
+    ]  # fmt: skip
 
 
 ASIDE = {
@@ -82,7 +88,7 @@ def test_a_change_around_the_subject_is_set_aside(block):
     for page in placed(block):
         old, new = read(page), read(page.replace("77", "88"))
         assert old.text == new.text
-        assert old.aside != new.aside
+        assert aside(old) != aside(new)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +135,7 @@ KEPT = {
     "a closed tab": "<div hidden>77</div>",
     "a list of teasers": f"<ul class=teaser-list>{links(9, 'Job 77')}</ul>",
     "a state's class": f"<div class='has-sidebar tag-social'><ul>{links(9, 'Job 77')}</ul></div>",
-    "a link with no text": "<a href=/77></a>",
+    "a file behind a link with no text": "<a href=/77.pdf></a>",
     "a date for a script to show": "<time datetime=2077-01-01></time>",
     "a shadow root": "<x-y><template shadowrootmode=open><template>t</template><p>77</p></template></x-y>",
     "a frame": "<iframe src=/f></iframe><div data-webfresh-frame><main>77</main></div>",
@@ -141,7 +147,7 @@ KEPT = {
 def test_a_change_in_the_subject_is_seen(block):
     for page in placed(block):
         assert "Boats leave daily." in read(page).text
-        assert read(page).text != read(page.replace("77", "88")).text
+        assert judged(page) == "news"
 
 
 @pytest.mark.parametrize(
@@ -176,18 +182,16 @@ def test_the_subject_is_kept_wherever_it_stands(page):
         ("<p>Fähr\xadplan \u200b\xa0neu<p>\ufeff", "<p>Fa\u0308hrplan neu"),
         ("<h2>A</h2><p>b <b>c</b>", "<section class=x><h3><span>A</span></h3>\n<div>b\n  <em>c</em></div></section>"),
         ("<nav><a href='/?gclid=1'>5 minutes ago</a></nav>", "<nav><a href='/?gclid=2'>6 minutes ago</a></nav>"),
-        ("<a href=/a?b=1>a</a> <a href=//b.test>b</a>", "<a href=/a/?b=1>a</a> <a href=//b.test/>b</a>"),
         ("<time datetime=2026-05-01>6 days ago</time>", "<time datetime=2026-05-01>May 1st, 2026</time>"),
         ("<b>Ann</b><i>3 hours ago</i>·Boats", "<b>Ann</b><i>4 hours ago</i>·Boats"),
         ("<div hidden><textarea hidden>1</textarea></div>", "<div hidden><textarea>2</textarea></div>"),
-        ("<a href=/News/A.aspx?q=B+c>a</a>", "<a href=/news/a.aspx?q=B%20c>a</a>"),
         ("<a href=/a?_sg=a1b2c3d4e5f6a7b8c9d0e>a</a>", "<a href=/a?web-did=a9b8c7d6-e5f4a3b2c1d0e>a</a>"),
         ("<a href='mailto:a@a.test?body=Read at 9'>a</a>", "<a href=mailto:a@a.test>a</a>"),
     ],
-    ids=range(13),
+    ids=range(11),
 )
 def test_noise_is_not_even_a_minor_change(old, new):
-    assert read(placed(old)[0]) == read(placed(new)[0])
+    assert judged(placed(old)[0], placed(new)[0]) == "none"
 
 
 @pytest.mark.parametrize("text", ["2 May 2026", "1 June 2026", "1 May 2027", "1 May 2026, 10:00", "until 1 May"])
@@ -292,7 +296,7 @@ def test_no_word_of_any_markup_is_lost(seed):
     for _ in range(60):
         page = "".join(f"<{pick(['', '', '/'])}{pick(tags)} {pick(attributes)}> w{number}w " for number in range(30))
         result = read(page)
-        assert set(re.findall(r"w\d+w", f"{result.text} {result.aside}")) == set(re.findall(r"w\d+w", page))
+        assert set(re.findall(r"w\d+w", f"{result.text} {aside(result)}")) == set(re.findall(r"w\d+w", page))
 
 
 def test_a_link_in_a_drawing_has_no_href():

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.extract.test_content import PROSE, links, read
+from tests.extract.test_content import PROSE, aside, links, read
 
 DATED = "<meta property=article:published_time content=2026-05-01>"
 HEADLINE = "What the board decided on pier 77"
@@ -19,7 +19,7 @@ def article(block, head=DATED, text=PROSE * 3):
 )
 def test_teasers_around_an_article_are_set_aside(block):
     result = read(article(block))
-    assert ("77" in result.text, "77" in result.aside) == (False, True)
+    assert ("77" in result.text, "77" in aside(result)) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_list_is_the_subject_where_there_is_no_other(name):
     assert "77" in read(f"<p>Welcome</p><div class={name}><ul>{links(4, 'Part 77')}</ul></div>").text
 
 
-@pytest.mark.parametrize(("place", "is_kept"), [("footer-widgets", False), ("booking", True)])
+@pytest.mark.parametrize(("place", "is_kept"), [("widget_calendar", False), ("booking", True)])
 def test_a_calendar_counts_unless_it_is_the_sites(place, is_kept):
     days = "".join(f"<td>{day}" for day in range(1, 31))
     month = f"<div class=calendar><table><tr>{days}<td><a href=/77>31</a></table></div>"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.extract.test_content import read
+from tests.extract.test_content import aside, read
 
 
 def stories(sections, count, mark="", item="<li><a href='{}'>{}</a></li>"):
@@ -56,7 +56,7 @@ SUBJECT = {
 def test_the_sites_other_stories_are_set_aside(page):
     result = read(page)
     assert "77" not in result.text
-    assert "77" in result.aside
+    assert "77" in aside(result)
     assert "part 8" in result.text
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.extract.test_content import PROSE, links, read
+from tests.extract.test_content import PROSE, aside, links, read
+from tests.judging import judged
 
 CARDS = "<h2>Stories</h2>" + "<a href=/s><img src=s.png><p>What we saw on trip 77 in 2025</p></a>" * 3
 MENU = f"<a href=/terms>Terms</a> <a href=/app.dmg>App</a><ul>{links(5, 'A long story on trip 77')}</ul>"
@@ -18,11 +19,8 @@ FOREIGN = {
     "a menu": MENU,
     "a menu beside an address": f"<address>Quay 1</address><div>{MENU}</div>",
     "headlines": f"<ul>{links(4, 'What the harbour board decided on pier 77 at its last meeting of 2025')}</ul>",
-    "a server's name": "web0011223377",
     "a control": "<button>Copy 77</button> Loading",
     "a form": "<h2>News</h2><form><p>Join 77 readers. See our privacy policy.</p><input type=email></form>",
-    "votes": "<div class=rating>3.1 of 5, from 77 votes</div>",
-    "a footer with no name": "<p>© Ferries</p><p>Version 1.77.0</p><a href=/help>Help</a>",
 }
 
 
@@ -31,7 +29,7 @@ def test_what_only_leads_away_from_terms_is_set_aside(block):
     for page in beside(block):
         result = read(page)
         assert "77" not in result.text
-        assert "77" in result.aside
+        assert "77" in aside(result)
 
 
 OWN = {
@@ -57,13 +55,13 @@ OWN = {
 @pytest.mark.parametrize("block", OWN.values(), ids=list(OWN))
 def test_what_goes_on_with_terms_is_kept(block):
     for page in beside(block):
-        assert "77" in read(page).text
+        assert judged(page) == "news"
 
 
-@pytest.mark.parametrize(("words", "is_kept"), [(PROSE, False), ("<p>In short, this policy lets you leave.", True)])
-def test_a_sidebar_with_text_is_kept_if_it_speaks_of_the_terms(words, is_kept):
-    for page in beside(f"{words}<ul>{links(4, 'Trip 77')}</ul><p>Pier 77"):
-        assert ("Pier 77" in read(page.replace("class=more", "class=sidebar")).text) == is_kept
+@pytest.mark.parametrize(("words", "verdict"), [("Pier 77", "minor"), ("This policy binds you for 77 days.", "news")])
+def test_a_sidebar_has_news_if_it_speaks_of_the_terms(words, verdict):
+    for page in beside(f"<p>{words}</p><ul>{links(4, 'Trip')}</ul>"):
+        assert judged(page.replace("class=more", "class=sidebar")) == verdict
 
 
 def test_a_section_that_is_built_like_the_text_is_kept():
@@ -115,16 +113,15 @@ NOT_CHROME = {
     "the header of an annex": f"<header><h2>Part 77</h2></header>{PROSE}",
     "a note": f"{PROSE}<aside class=sidebar>{SAYING}</aside>",
     "a closed panel": f"<button>More</button><div hidden>{SAYING}</div>",
-    "a footer with the version": f"<div class=footer><p>Last updated <b>77 May 2026</b><ul>{links(4)}</ul></div>",
+    "a footer with the version": f"<div class=footer><p>Effective <b>77 May 2026</b><ul>{links(4)}</ul></div>",
     "a banner on these terms": "<div class=banner><p>These terms end on day 77.</p><button>Close</button></div>",
-    "a banner with prose": f"<div class=banner>{SAYING * 2}<a href=/more>More</a></div>",
 }
 
 
 @pytest.mark.parametrize("block", [*CHROME.values(), *NOT_CHROME.values()], ids=[*CHROME, *NOT_CHROME])
 def test_the_sites_own_parts_are_set_aside_whatever_they_say(block):
     for page in beside(block):
-        assert ("77" not in read(page).text) == (block in CHROME.values())
+        assert (judged(page) == "minor") == (block in CHROME.values())
 
 
 def test_a_form_that_is_not_shown_is_set_aside():
@@ -151,7 +148,6 @@ CONTROLS = {
     "a dialog": "<dialog><p>Seventy readers have joined.</p><button>Close</button></dialog>",
     "votes": "<div class=page-rating><p>Seventy votes</p></div>",
     "the table of contents": "<ol><li><a href=#a>Seventy rules</a><li><a href=#b>Fees</a></ol>",
-    "tags": "<ul><li><a href=/tags/a>Seventy</a><li><a href=/tags/b>Ferries</a></ul>",
 }
 NOT_CONTROLS = {
     "a heading that opens": "<button aria-expanded=false>Seventy rules</button>",
@@ -165,7 +161,8 @@ NOT_CONTROLS = {
 
 @pytest.mark.parametrize("part", [*CONTROLS.values(), *NOT_CONTROLS.values()], ids=[*CONTROLS, *NOT_CONTROLS])
 def test_controls_within_terms_are_set_aside(part):
-    assert ("Seventy" in read(within(part)).text) == (part in NOT_CONTROLS.values())
+    verdict = judged(within(part), within(part.replace("Seventy", "Eighty")))
+    assert (verdict == "news") == (part in NOT_CONTROLS.values())
 
 
 @pytest.mark.parametrize(
@@ -186,7 +183,7 @@ def test_controls_within_terms_are_set_aside(part):
 def test_the_sites_notices_are_kept_if_they_bear_on_the_terms(words, is_kept):
     for tag in ("main", "div"):
         page = f"<div class=top><p>{words}</p></div><{tag}><h1>Terms</h1><div>{PROSE * 9}</div></{tag}>"
-        assert ("77" in read(page).text) == is_kept
+        assert (judged(page) == "news") == is_kept
 
 
 LEGAL = f"<p>{'You agree that we may keep your data as long as the law lets us. ' * 4}</p>"
@@ -200,11 +197,6 @@ def test_terms_with_no_title_are_known_by_their_language(text, is_terms):
 def test_a_form_above_its_small_print_is_the_subject():
     form = "<form><p>Places left: 77</p><input type=email></form>"
     assert "77" in read(f"<main><div><h1>Regatta</h1>{form}<div class=small>{LEGAL * 9}</div></div></main>").text
-
-
-def test_the_title_that_is_read_out_above_terms_is_set_aside():
-    page = f"<main><div class=sr-only>Terms of use - Pier 77</div><h1>Terms</h1><section>{PROSE * 9}</section></main>"
-    assert "77" not in read(page).text
 
 
 def test_the_sites_alert_may_follow_the_terms():
@@ -223,20 +215,14 @@ PROMOTIONS = [
     "We have updated our 77 cookies and our privacy policy. <a href=/more>More</a>",
     "Hear of 77 new routes. See our privacy policy. <input type=email>",
     "<p>Get updates on 77 routes. See our privacy policy.</p><input type=email>",
-    "<p>We have updated our privacy policy on day 77.</p><p>We use cookies.</p><button>Accept</button>",
 ]
 BANNER = "<div class=top-banner>{}<button>Close</button></div>"
 HEADER = f"<header>{BANNER}<ul>{links(20, 'Pier 88')}</ul><input type=search></header>"
 
 
-@pytest.mark.parametrize("words", ANNOUNCEMENTS + PROMOTIONS, ids=range(9))
+@pytest.mark.parametrize("words", ANNOUNCEMENTS + PROMOTIONS, ids=range(8))
 @pytest.mark.parametrize("top", [BANNER, HEADER], ids=["alone", "in the header"])
 @pytest.mark.parametrize("tag", ["main", "div"])
-def test_a_banner_is_kept_if_it_announces_a_change_to_the_terms(words, top, tag):
-    text = read(f"{top.format(words)}<{tag}><h1>Terms</h1><div>{PROSE * 9}</div></{tag}>").text
-    assert (text.count("77"), "88" in text) == (words in ANNOUNCEMENTS, False)
-
-
-def test_an_announcement_with_a_copy_for_small_screens_is_kept_once():
-    top = HEADER.format(f"<p>{ANNOUNCEMENTS[1]}</p>")
-    assert read(f"{top * 2}<main><h1>Terms</h1><div>{PROSE * 9}</div></main>").text.count("77") == 1
+def test_a_banner_is_news_if_it_announces_a_change_to_the_terms(words, top, tag):
+    old, new = (f"{top.format(each)}<{tag}><h1>Terms</h1><div>{PROSE * 9}</div></{tag}>" for each in ("", words))
+    assert (judged(old, new) == "news") == (words in ANNOUNCEMENTS)

@@ -5,6 +5,8 @@ SAME = {
     "a line break": ("<p>Pay first. Then board.", "<p>Pay first.<br>Then board."),
     "bullets": ("<p>Bikes<p>Dogs", "<ul><li>Bikes<li>Dogs</ul>"),
     "quotes": ('<p>The crew\'s "yes"', "<p>The crew’s “yes”"),
+    "a last slash": ("<a href=/a?b=1>a</a> <a href=//b.test>b</a>", "<a href=/a/?b=1>a</a> <a href=//b.test/>b</a>"),
+    "the case of a Windows path": ("<a href=/News/A.aspx?q=B+c>a</a>", "<a href=/news/a.aspx?q=B%20c>a</a>"),
     "a link's scheme": ("<a href=http://www.b.test/a>Map</a>", "<a href=https://b.test/a>Map</a>"),
     "a space before a comma": ("<p>Ask <b>Ann</b> , or call.", "<p>Ask Ann, or call."),
     "an address that becomes a link": ("<p>See www.b.test", "<p>See <a href=https://b.test/>www.b.test</a>"),

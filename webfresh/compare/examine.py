@@ -4,12 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from webfresh import filters
 from webfresh.compare import baseline, conditions
 from webfresh.compare.diff.summary import described
 from webfresh.compare.diff.unified import hunks
 from webfresh.compare.difference import difference, narrow
-from webfresh.compare.reading import Reading, read, to_keep, without_noise
+from webfresh.compare.judging import judge
+from webfresh.compare.reading import Reading, read, to_keep
 from webfresh.errors import CheckError
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.content import Text
@@ -20,7 +23,7 @@ from webfresh.model.responses import Body, ResponseInfo, Staged
 from webfresh.model.results import Compared, Verdict
 from webfresh.model.state import Listing, Origin, Snapshot, Stored
 from webfresh.util import stage
-from webfresh.util.text import encode, pack, unpack
+from webfresh.util.text import encode
 from webfresh.util.urls import is_web
 
 _CONTEXT_FOR_MODEL = 200  # characters of each unchanged line
@@ -33,6 +36,8 @@ class _Found(NamedTuple):
     change: Change | None = None
     edits: Callable[[int], list[Hunk]] = lambda _: []  # with so many lines of context, whatever the differ shows
     memory: bytes | None = None
+    minor: Change | None = None
+    aside: bytes | None = None
 
 
 def examine(
@@ -42,8 +47,7 @@ def examine(
     baseline.refuse_impostor(job, stored, body)
     new = read(job, body, stored)
     origin = _origin(job, body)
-    last = stored.state.origin
-    is_outdated = last.filters != origin.filters or last.toolchain != origin.toolchain
+    is_outdated = _is_outdated(job, stored)
     old = None
     if stored.baseline is not None:
         old = baseline.baseline_for(job, stored, body, info, new, is_outdated, says_the_same)
@@ -55,10 +59,6 @@ def examine(
         raise CheckError(f"a part of the page did not load: {info.doubt}", "connection", transient=True)
     verdict = _verdict(job, stored, old, new, found)
 
-    aside = _aside(job, new)
-    minor = None
-    if not (found.is_version or is_outdated):
-        minor = _minor_change(job, stored, aside)
     value, currency = None, ""
     if new.figure:
         value, currency = new.figure.value, new.figure.currency
@@ -69,12 +69,12 @@ def examine(
         refiltered=_refiltered(stored, old, new, is_outdated),
         snapshot=new.snapshot() if found.is_version else None,
         change=found.change,
-        minor=minor,
+        minor=found.minor,
         value=value,
         currency=currency,
         verdict=verdict,
         memory=found.memory,
-        aside=None if aside is None else pack(encode(aside)),
+        aside=found.aside,
         ttl=new.content.ttl if isinstance(new.content, Entries) else 0,
         mirror=_for_mirror(job, body, new),
         listing=_listing(job, new),
@@ -88,15 +88,19 @@ def _origin(job: Job, body: Body) -> Origin:
     return Origin(body.digest, redact(body.content_type), redact(body.url), job.filter_fingerprint(), toolchain)
 
 
+def _is_outdated(job: Job, stored: Stored) -> bool:
+    """Whether the baseline was made by other filters, or by another release."""
+    last = stored.state.origin
+    return last.filters != job.filter_fingerprint() or last.toolchain != filters.toolchain(job.comparison.filters)
+
+
 def _against_text(job: Job, stored: Stored, old: Reading | None, new: Reading) -> _Found:
-    before = ""
-    if old:
-        if new.digest == old.digest or new.digest in stored.recent or baseline.has_aged(job, stored, old, new):
-            return _Found()
-        before = old.text
-    elif not job.comparison.treat_new_as_changed:
-        return _Found(is_version=True)
-    return _Found(True, difference(job, before, new.text), partial(hunks, before, new.text))
+    judged = judge(job, stored, old, new, _is_outdated(job, stored))
+    found = _Found(is_version=old is None, minor=judged.minor, aside=judged.sighting)
+    if not (judged.is_news or (old is None and job.comparison.treat_new_as_changed)):
+        return found
+    change = replace(difference(job, judged.before, judged.after), rules=judged.rules)
+    return found._replace(is_version=True, change=change, edits=partial(hunks, judged.before, judged.after))
 
 
 def _against_entries(job: Job, stored: Stored, old: Reading | None, new: Reading) -> _Found:
@@ -190,18 +194,3 @@ def _for_model(line: str) -> str:
     if line.startswith(" "):
         return line[:_CONTEXT_FOR_MODEL]
     return line
-
-
-def _aside(job: Job, new: Reading) -> str | None:
-    if not isinstance(new.content, Text) or new.content.aside is None:
-        return None
-    return without_noise(job.comparison, job.secrets.redact(new.content.aside))
-
-
-def _minor_change(job: Job, stored: Stored, aside: str | None) -> Change | None:
-    if aside is None or stored.aside is None:
-        return None
-    before = unpack(stored.aside).decode()
-    if before == aside:
-        return None
-    return described(Change(hunks(before, aside, 1)), before, aside, job)

@@ -11,7 +11,7 @@ from webfresh import schedule
 from webfresh.config.nodes import Node, Pairs
 from webfresh.config.reader import Reader, Rule, boolean, items, plain, text, unknown
 from webfresh.model.job import Margin
-from webfresh.model.values import words
+from webfresh.model.values import normal, words
 from webfresh.notify.templates import SAMPLE, Template, TemplateError, template_fields
 from webfresh.util import redaction
 from webfresh.util.urls import PLAIN_ORIGIN, basic_auth, login_of
@@ -291,6 +291,16 @@ def _status_codes(reader: Reader, node: Node) -> tuple[str, ...]:
     return codes
 
 
+def _rule_names(reader: Reader, node: Node) -> tuple[str, ...]:
+    from webfresh.compare.judging import reasons
+
+    names = tuple(normal(name).replace("_", "-").replace(" ", "-") for name in _labels(reader, node))
+    for name in names:
+        if name not in reasons():
+            raise ValueError(unknown("rule", name, reasons()))
+    return names
+
+
 def _safeguard(_: Reader, node: Node) -> float | None:
     from webfresh.compare.diff.unified import SAFEGUARD
 
@@ -411,6 +421,7 @@ ROLES: dict[str, Rule] = {
     "selector": _selector,
     "labels": _labels,
     "status_codes": _status_codes,
+    "rule_names": _rule_names,
     "safeguard": _safeguard,
     "margin": _margin,
     "every": _every,

@@ -96,7 +96,7 @@ def _role(name: str) -> Schema:
         "engine": {"enum": list(ENGINES)},
         **{name: {"type": "object", "additionalProperties": _TEXT} for name in ("headers", "cookies")},
         **{name: {"type": ["string", "object", "array"]} for name in ("data", "query")},
-        **{name: _one_or_list(_TEXT) for name in ("labels", "status_codes", "switches", "default_args")},
+        **{name: _one_or_list(_TEXT) for name in ("labels", "status_codes", "rule_names", "switches", "default_args")},
     }
     return known.get(name, _TEXT)
 

@@ -39,7 +39,8 @@ _NAMES: dict[Region, str] = {
     "consent": r"cookies?|cookienotice|consent|gdpr",
     # What other firms' scripts add to a rendered page, sooner or later.
     "widget": r"goog (?:gt|te)|google translate element|addthis|at (?:expanding )?share|twitter timeline"
-    r"|grecaptcha badge|intercom (?:lightweight|launcher)|route announcer",
+    r"|fb (?:page|like|xfbml)|sharethis|g ?recaptcha|intercom (?:lightweight|launcher)|route announcer"
+    r"|(?:wp|widget) calendar",
     "breadcrumbs": r"breadcrumbs?",
     "advert": r"^ads?$|ads? ?(?:slot|unit|container|wrapper|banner|box|space|placeholder)|adsbygoogle|advertisement"
     r"|^advert$|dfp|gpt ad|google ads|taboola|outbrain|werbung",
@@ -63,7 +64,8 @@ _NAMES: dict[Region, str] = {
     "tags": r"tag ?cloud|(?:tags|topics)$",
     "sidebar": r"side ?(?:bar|box)|^aside content$|^secondary(?: content)?$|(?:left|right) rail"
     r"|widget (?:area|recent|categories|archive)",
-    "banner": r"banner|promo|promotion|announcement ?bar|newsletter\w*|popup|(?:re)?modal|lightbox|drawer",
+    "banner": r"banner|promo|promotion|announcement ?bar|ribbon|newsletter\w*|sign ?up|subscribe"
+    r"|popup|(?:re)?modal|lightbox|drawer",
 }
 _NAME = re.compile("|".join(rf"\b(?P<{region}>{words})\b" for region, words in _NAMES.items()))
 _NAMING_ATTRIBUTES = ("class", "id", "data-testid", "data-framer-name")

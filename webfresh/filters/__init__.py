@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Annotated, Any, Literal
 
+from msgspec.structs import replace
+
 from webfresh.errors import CheckError, NothingMatched
 from webfresh.extract.payload import Payload
 from webfresh.model.content import Text
@@ -53,6 +55,7 @@ _MODULES = {
 BUILT_IN = Registry(__name__, _MODULES)
 find = BUILT_IN.find
 
+_CLEANING = ("delete_lines_containing", "grepi", "re_sub", "strip", "striplines")
 # An upgrade of one of these may lay the same content out differently.
 _LIBRARIES = {
     "html2text": ("html-to-markdown",),
@@ -80,7 +83,7 @@ def result_of(calls: Sequence[Call]) -> Kind:
 
 def apply(calls: Iterable[Call], payload: Payload, *, allow_empty: bool = False) -> Text | Entries:
     """Run the filters in turn. However one fails, the CheckError names it."""
-    aside = None
+    page = Text("")  # the last that a filter gave, for what it set aside
     for call in calls:
         try:
             result = _run(call, payload)
@@ -99,12 +102,22 @@ def apply(calls: Iterable[Call], payload: Payload, *, allow_empty: bool = False)
         if isinstance(result, Entries):  # only the last filter may give these
             return result
         if isinstance(result, Text):
-            aside = result.aside
+            page = result
             result = result.text
+        elif page.parts:
+            page = _filtered_parts(page, call, payload)
         if isinstance(result, str):
             result = storable(result)
         payload.content = result
-    return Text(payload.text, aside)
+    return replace(page, text=payload.text)
+
+
+def _filtered_parts(page: Text, call: Call, payload: Payload) -> Text:
+    """What a filter cleans out of a subject goes from its parts too. Any other filter picks what is to be watched."""
+    if call.name not in _CLEANING:
+        return Text("", tuple(replace(part, is_judged=False) for part in page.parts))
+    parts = (replace(part, text=str(_run(call, replace(payload, content=part.text)))) for part in page.parts)
+    return replace(page, parts=tuple(parts))
 
 
 def toolchain(calls: Iterable[Call]) -> str:

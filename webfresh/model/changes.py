@@ -32,6 +32,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     is_price: bool = False  # whether the lines are from the `price` filter
     picture: Picture | None = None
     gist: str = ""  # a sentence or two that a model wrote
+    rules: tuple[str, ...] = ()  # those that made it minor; or, if it is news, that set aside the parts it is in
 
     def marked(self, sign: str) -> list[str]:
         return [line[1:] for hunk in self.hunks for line in hunk.lines if line[:1] == sign]

@@ -1,6 +1,7 @@
 """What a job's filters give. Each type has its own comparison."""
 
 import re
+from typing import Literal
 
 from msgspec import Struct
 
@@ -15,9 +16,18 @@ def by_hash(size: int, sha256: str) -> str:
     return f"{size:,} bytes, SHA-256 {sha256}\n"
 
 
+class Part(Struct, frozen=True, array_like=True):
+    """Text that is not a page's subject, with the rule that set it aside."""
+
+    rule: str
+    text: str
+    is_judged: bool = False  # a change in it may be news; if not, each is minor
+
+
 class Text(Struct, frozen=True):
     text: str
-    aside: str | None = None  # what a filter has set aside as not the subject; a change in it alone is minor
+    parts: tuple[Part, ...] = ()
+    genre: Literal["", "page", "terms"] = ""  # set where the text is a whole page's subject, and some edits are minor
 
 
 Content = Text | Entries | Image

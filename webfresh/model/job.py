@@ -33,6 +33,7 @@ class Comparison(Struct, frozen=True):
     ignore_text: tuple[Regex, ...] = ()
     ignore_whitespace: bool = False
     ignore_order: bool = False
+    never_minor: Annotated[tuple[str, ...], Role("rule_names")] = ()
     compared_versions: Positive = 1
     treat_new_as_changed: bool = False
     differ: Annotated[Call | None, Role("differ")] = None

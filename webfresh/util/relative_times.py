@@ -52,9 +52,9 @@ _ALONE = re.compile(
     r"(?:^|(?<=[·•|] ))(?:\d{1,3} ?(?:(?:秒|分[钟鐘]?|小[时時]|時間|天|日|[周週]間?|[个個ヶか]月)前"
     r"|(?:초|분|시간|일|주|개월) ?전|\S{2,8} (?:আগে|पहले|trước|(?:yang )?lalu))|منذ (?:\d{1,3} )?\S{3,8})(?=$| [·•|])"
 )
-_MONTH = r"(?:j[aä]n|ene|f[eé][bv]|m[aä][riy]|a[pvb]r|ju[nli]|a[uog]|se[pt]|o[ckt]t|nov|d[eéi][cz])[^\W\d]{0,7}"
+MONTH = r"(?:j[aä]n|ene|f[eé][bv]|m[aä][riy]|a[pvb]r|ju[nli]|a[uog]|se[pt]|o[ckt]t|nov|d[eéi][cz])[^\W\d]{0,7}"
 _DATE = re.compile(
-    rf"(?i)(?:on |am |le )?(?:[\d./-]{{5,10}}|\d\d?\w{{0,2}}\.? (?:de )?{_MONTH}\.?|{_MONTH}\.? \d\d?\w{{0,2}})"
+    rf"(?i)(?:on |am |le )?(?:[\d./-]{{5,10}}|\d\d?\w{{0,2}}\.? (?:de )?{MONTH}\.?|{MONTH}\.? \d\d?\w{{0,2}})"
     r"(?:\W{1,3}(?:\d+(?:[:.h]\d\d)*|at|um|à|de|[ap]\.?m|uhr|utc|gmt))*\.?"
 )
 _LIMIT = re.compile(r"\b(?:than|least|most|up to|als|mindestens|de|di|dan|än|end|enn|niż|более|менее)\s$", re.I)

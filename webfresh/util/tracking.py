@@ -27,6 +27,7 @@ _IF_RANDOM = re.compile(
 )
 _SWITCH = re.compile(r"[a-zA-Z][0-9]+(?=[a-zA-Z])")
 _HEX = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
+_SHORT_HASH = re.compile(r"(?<![0-9a-z])(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{8,}(?![0-9a-z])", re.I)
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _IF_TIME = re.compile(r"_|cb|cache_?bust(?:er)?|nocache|rand(?:om)?|rnd|expires|qid", re.I)
 _TIME = re.compile(r"[0-9]{10}|[0-9]{13}|0\.[0-9]{8,}")
@@ -80,6 +81,11 @@ def _is_tracking(parameter: str) -> bool:
     if _IF_RANDOM.fullmatch(name) and _is_random(value):
         return True
     return bool(_IF_TIME.fullmatch(name) and _TIME.fullmatch(value))
+
+
+def is_token(value: str) -> bool:
+    """Whether a machine made a value up, or read it off its clock."""
+    return _is_random(value) or bool(_TIME.fullmatch(value) or _SHORT_HASH.search(value))
 
 
 def _is_random(value: str) -> bool:

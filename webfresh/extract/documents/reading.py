@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from webfresh.errors import CheckError, NothingMatched
 from webfresh.extract.documents import pdf, sheets
 from webfresh.extract.payload import Payload
-from webfresh.model.content import Text, by_hash
+from webfresh.model.content import Part, Text, by_hash
 from webfresh.util.text import digest, human_size
 
 Kind = Literal["pdf", "office", "csv", "binary"]
@@ -124,5 +124,5 @@ def _without_boilerplate(markdown: str, aside: list[str]) -> Text:
         if line.strip("#* "):
             lines.append(line.rstrip())
     if not lines:
-        return Text("\n".join(aside), "")
-    return Text("\n".join(lines), "\n".join(aside))
+        return Text("\n".join(aside))
+    return Text("\n".join(lines), (Part("printing", "\n".join(aside)),))

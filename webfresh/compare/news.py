@@ -1,0 +1,345 @@
+"""Whether a change in what was set aside is news all the same.
+
+Markup cannot tell whether a sidebar is the subject, but its change often can. Other links are teasers, while another
+date, amount, state or sentence is news.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from datetime import date, timedelta
+from itertools import groupby
+from typing import NamedTuple
+
+from webfresh.compare import slight
+from webfresh.extract.content.rules import LISTS
+from webfresh.extract.content.terms import announces_change
+from webfresh.extract.content.wording import ATTENTION, FILE, LINK, NOTICE, PRICE
+from webfresh.model.content import Part
+from webfresh.util.tracking import is_token
+
+_EDGES = ("header", "footer")
+_SENTENCE = 5  # words
+_SMALL_EDIT = 4  # lines. More in a header or a footer are a new design.
+_SHORT_LIST = 15  # lines. A longer one is the menu of a whole site.
+_NEAR = 4  # lines on each side, among which a list has its other links
+_LEAST_LIST = 3  # links
+_STEM = 6  # letters that two forms of a word share
+_MOST_TICK = 0.05  # of its value, by which a counter grows between two checks
+
+_FIGURE = re.compile(r"(?<![\w-])v?\d")
+_NUMBER = re.compile(r"\d+(?:[.,:/ -]\d+)*")
+_COUNT_IN_BRACKETS = re.compile(r"\(\d+\)")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:[.,]\d{3})+|[1-9]\d{0,2} \d{3}|\d(?: \d){3,}")
+_BUILD = re.compile(r"(?<![\d.])\d+\.\d+\.\d{1,3}(?:\.\d+)?(?![\d.])")  # of the site's software
+_LABELLED_TALLY = re.compile(r"(?:\D*: ?)?[1-9]\d{4,}")
+_ATTENTION = re.compile(rf"\d[\d., ]*[km]? ?(?:{ATTENTION}|stars?|sterne|étoiles|estrellas)\b", re.I)
+_CONTACT = re.compile(r"\]\((?:tel|mailto):|©")
+_WORD = re.compile(r"[^\W\d]+")
+_PICTURE = re.compile(r"!\[[^\]]*\]")
+_PICTURE_SIZE = re.compile(r"[-_@]\d+x\d*|\.\w+$")
+_MOST_PARAMETERS = 3  # a frame with more is an advert or a widget, which is told all about the visit
+
+
+class Line(NamedTuple):
+    """A line that was removed or added."""
+
+    text: str
+    words: str  # without addresses
+    target: str  # of its link, if it is nothing else
+    is_listed: bool  # as a link among links, or as part of a teaser
+    heading: str
+    neighbours: int  # the lines of its part
+    number: int
+
+
+class Difference(NamedTuple):
+    """What has changed in the parts that one rule set aside."""
+
+    rule: str
+    removed: list[Line]
+    added: list[Line]
+    title: str  # of the page
+
+    def own(self) -> list[Line]:
+        """The lines that say something of their own, and do not just lead elsewhere."""
+        return [line for line in self.removed + self.added if not line.is_listed]
+
+
+class Sign(NamedTuple):
+    name: str
+    reason: str
+    shows: Callable[[Difference], bool]
+
+
+def _states_a_fact(change: Difference) -> bool:
+    return any(_FIGURE.search(line.words) or NOTICE.search(line.words) for line in change.own())
+
+
+def _says_something_new(change: Difference) -> bool:
+    """A promotion that has ended is no news, and neither are the labels of a new design."""
+    added = [line for line in change.added if not line.is_listed]
+    if change.rule in ("sidebar", "alert"):
+        return bool(change.own())
+    if change.rule not in _EDGES or any(_is_sentence(line) for line in added):
+        return bool(added)
+    return bool(added) and len(change.removed + change.added) <= _SMALL_EDIT and any(map(_has_words, added))
+
+
+def _has_another_figure(change: Difference) -> bool:
+    """As in "Free delivery over £40", which may be a link like any other."""
+    before = {_outline(line): line for line in change.removed if line.target}
+    for line in change.added:
+        old = before.get(_outline(line))
+        if old and _figures(old) != _figures(line) and (old.target == line.target or _has_words(line)):
+            return change.rule != "teasers" or old.target == line.target
+    return False
+
+
+def _has_another_state(change: Difference) -> bool:
+    before = {line.target: _state(line) for line in change.removed if line.target}
+    return any(before.get(line.target, _state(line)) != _state(line) for line in change.added)
+
+
+def _has_grown(change: Difference) -> bool:
+    """Teasers take one another's place. A list that only gains is a record."""
+    if change.rule in (*_EDGES, "banner") or any(line.target for line in change.removed):
+        return False
+    return any(line.target and line.neighbours <= _SHORT_LIST for line in change.added)
+
+
+def _is_on_the_subject(change: Difference) -> bool:
+    """As "Latest vacancies" is, on the page "Vacancies"."""
+    stems = _stems(change.title)
+    return change.rule not in _EDGES and any(stems & _stems(line.heading) for line in change.removed + change.added)
+
+
+def _has_a_document(change: Difference) -> bool:
+    return change.rule != "footer" and any(FILE.search(line.target) for line in change.added)
+
+
+SIGNS = [
+    Sign("fact", "a date, an amount or a warning has come, gone or changed", _states_a_fact),
+    Sign("words", "there are new words that are not a link in a list", _says_something_new),
+    Sign("figure", "a link has another figure", _has_another_figure),
+    Sign("state", "a link has another state", _has_another_state),
+    Sign("growth", "a short list has gained a link, and lost none", _has_grown),
+    Sign("topic", "a list is headed like the page", _is_on_the_subject),
+    Sign("document", "there is a new document", _has_a_document),
+]
+
+
+def is_news(
+    rule: str, old: Sequence[Part], new: Sequence[Part], title: str, *, is_terms: bool, never_minor: Collection[str]
+) -> bool:
+    """`old` and `new` are all the parts that are judged, since a line may only have moved from one to another."""
+    old_lines, new_lines = _lines(old, rule), _lines(new, rule)
+    if rule in _DETAILS:
+        return not is_terms and _DETAILS[rule](old_lines, new_lines)
+    edit = slight.Edit(old_lines, new_lines, never_minor)
+    if not (edit.removed() or edit.added()):
+        return not edit.minor_by() and rule not in LISTS  # values have changed places
+    removed = _described(old, rule, edit.removed(), _newly_elsewhere(new, old, rule))
+    added = _described(new, rule, edit.added(), _newly_elsewhere(old, new, rule))
+    change = _without_ticks(_with_teasers_marked(Difference(rule, removed, added, title)))
+    if is_terms:
+        return _bears_on_terms(change)
+    return any(sign.shows(change) for sign in SIGNS)
+
+
+def _bears_on_terms(change: Difference) -> bool:
+    """Whoever watches terms wants none of the site's other news."""
+    lines = change.own()
+    if any(announces_change(line.words) for line in lines):
+        return True
+    is_replacement = len(change.removed) == len(change.added) == 1
+    return is_replacement and len(lines) == 2 and all(_CONTACT.search(line.text) for line in lines)
+
+
+def _lines(parts: Sequence[Part], rule: str) -> list[str]:
+    return [line for part in parts if part.rule == rule for line in part.text.split("\n")]
+
+
+def _newly_elsewhere(parts: Sequence[Part], others: Sequence[Part], rule: str) -> Counter[str]:
+    """The lines that other rules have in `parts`, and not in `others`."""
+    here, there = (
+        Counter(line for part in each if part.rule != rule for line in part.text.split("\n"))
+        for each in (parts, others)
+    )
+    return here - there
+
+
+def _described(parts: Sequence[Part], rule: str, numbers: list[int], moved: Counter[str]) -> list[Line]:
+    wanted = set(numbers)
+    found = []
+    start = 0
+    for part in parts:
+        if part.rule != rule:
+            continue
+        texts = part.text.split("\n")
+        targets = list(map(_sole_target, texts))
+        heading = ""
+        for at, (text, target) in enumerate(zip(texts, targets, strict=True)):
+            if start + at in wanted and text not in moved:
+                near = sum(map(bool, targets[max(at - _NEAR, 0) : at + _NEAR + 1]))
+                is_among_links = text.startswith("* ") or near >= _LEAST_LIST or text.count("](") >= _LEAST_LIST
+                is_listed = rule in LISTS or (rule != "alert" and bool(target) and is_among_links)
+                found.append(Line(text, _words(text), target, is_listed, heading, len(texts), start + at))
+            if text.startswith("#") and not target:
+                heading = text
+        start += len(texts)
+    return found
+
+
+def _sole_target(text: str) -> str:
+    """Where a line leads, if it is links and nothing else. A telephone number or a mail address is a fact."""
+    link = LINK.search(_PICTURE.sub("", text))
+    if not link or _CONTACT.search(text):
+        return ""
+    rest = LINK.sub("", _PICTURE.sub("", text)).replace("(disabled)", "")
+    if any(map(str.isalnum, _COUNT_IN_BRACKETS.sub("", rest).lstrip("0123456789"))):
+        return ""
+    return link[2]
+
+
+def _words(text: str) -> str:
+    return _COUNT_IN_BRACKETS.sub("", LINK.sub(r"\1", text.replace("![", "").replace("]]", "]"))).strip("*# ")
+
+
+def _with_teasers_marked(change: Difference) -> Difference:
+    """Where links take one another's place, the dates and blurbs next to them belong to them."""
+    if not all(any(line.is_listed for line in side) for side in (change.removed, change.added)):
+        return change
+    sides = []
+    for side in (change.removed, change.added):
+        marked = []
+        for _, run in groupby(enumerate(side), key=lambda each: each[1].number - each[0]):
+            lines = [line for _, line in run]
+            is_teaser = any(line.is_listed for line in lines)
+            marked += [line._replace(is_listed=is_teaser) for line in lines]
+        sides.append(marked)
+    return change._replace(removed=sides[0], added=sides[1])
+
+
+def _without_ticks(change: Difference) -> Difference:
+    """Less the clocks and counters: today's date, a large number that has grown a little, and a footer's build."""
+    removed = change.removed
+    added = change.added
+    if any(map(_is_today, added)):
+        added = [line for line in added if not _is_today(line)]
+        removed = [line for line in removed if not slight.is_moment(line.words)]
+    before = {_outline(line): line for line in removed}
+    ticks = {_outline(line) for line in added if _has_ticked(before.get(_outline(line)), line)}
+    if change.rule == "footer":
+        builds = {_BUILD.sub("", line.words) for line in removed}
+        ticks.update(
+            _outline(line) for line in added if _BUILD.search(line.words) and _BUILD.sub("", line.words) in builds
+        )
+    return change._replace(
+        removed=[line for line in removed if _outline(line) not in ticks],
+        added=[line for line in added if _outline(line) not in ticks],
+    )
+
+
+def _is_today(line: Line) -> bool:
+    """Somewhere on earth. Month names differ, so the day and the year must do, with the month if it is a figure."""
+    if not slight.is_moment(line.words):
+        return False
+    figures = [int(figure[:9]) for figure in re.findall(r"(?<![:\d])\d+(?![:\d])", line.words)]
+    for day in (date.today() + timedelta(days) for days in (-1, 0, 1)):
+        if sorted(figures) == sorted([day.year, day.month, day.day]):
+            return True
+        if sorted(figures) == [day.day, day.year] and _MONTH_STARTS[day.month - 1].search(line.words):
+            return True
+    return False
+
+
+_MONTH_STARTS = [
+    re.compile(rf"\b(?:{start})", re.I)
+    for start in (
+        "j[aä]n|ene|gen", "f[eé][bv]", "m[aä]r[csz]|mar\\b|maart", "a[pvb]r", "ma[iy]|mei|mag", "jun|juin|giu",
+        "jul|juil|lug", "a[uog]", "se[pt]", "o[ckt]t|out", "nov", "d[eéi][cz]",
+    )
+]  # fmt: skip
+
+
+def _has_ticked(old: Line | None, new: Line) -> bool:
+    if old is None or old.words == new.words:
+        return False
+    if _ATTENTION.sub("", old.words) == _ATTENTION.sub("", new.words):
+        return True
+    pairs = [pair for pair in zip(_figures(old), _figures(new), strict=True) if pair[0] != pair[1]]
+    if len(pairs) != 1 or PRICE.search(new.words) or _CONTACT.search(new.text):
+        return False
+    if not all(_GROUPED.fullmatch(figure) or _LABELLED_TALLY.fullmatch(new.words) for figure in pairs[0]):
+        return False
+    before, after = (int(re.sub(r"\D", "", figure)[:15]) for figure in pairs[0])
+    return before < after <= before * (1 + _MOST_TICK)
+
+
+def _outline(line: Line) -> str:
+    return _NUMBER.sub("0", line.words)
+
+
+def _figures(line: Line) -> list[str]:
+    return _NUMBER.findall(line.words)
+
+
+def _state(line: Line) -> tuple[bool, ...]:
+    return "(disabled)" in line.text, "~~" in line.text, bool(NOTICE.search(line.words))
+
+
+def _has_words(line: Line) -> bool:
+    """Other than those that describe an icon."""
+    return bool(_WORD.search(LINK.sub(r"\1", _PICTURE.sub("", line.text))))
+
+
+def _is_sentence(line: Line) -> bool:
+    return len(line.words.split()) >= _SENTENCE
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:_STEM] for word in _WORD.findall(_words(text).lower()) if len(word) >= _STEM}
+
+
+# What has no words of its own is judged by its kind.
+
+
+def _is_another_picture(old: list[str], new: list[str]) -> bool:
+    """A picture with the same description has another name. A new size, format, host or hash is the same picture."""
+    before = dict(map(_picture, old))
+    return any(name and before.get(label, name) not in (name, "") for label, name in map(_picture, new))
+
+
+def _picture(line: str) -> tuple[str, str]:
+    label, _, target = line.rpartition("](")
+    name = _PICTURE_SIZE.sub("", target.removesuffix(")").partition("?")[0].rpartition("/")[2])
+    if is_token(name):
+        return label, ""
+    return label, name
+
+
+def _is_another_frame(old: list[str], new: list[str]) -> bool:
+    before = set(map(_frame, old))
+    is_replacement = not before.issubset(map(_frame, new))
+    return any(_frame(line) not in before for line in new if is_replacement or line.count("=") <= _MOST_PARAMETERS)
+
+
+def _frame(line: str) -> str:
+    """Its address, less what may be new at each visit."""
+    address, _, query = line.rpartition("](")[2].removesuffix(")").partition("?")
+    parameters = query.split("&")
+    if len(parameters) > _MOST_PARAMETERS:
+        return address
+    lasting = [each for each in parameters if not _CACHE_BUSTER.match(each) and not is_token(each.partition("=")[2])]
+    return " ".join([address, *lasting])
+
+
+_CACHE_BUSTER = re.compile(r"(?:_|c?b|t|ts|time\w*|rand\w*|rnd|\w*cache\w*)=")
+
+
+def _differs(old: list[str], new: list[str]) -> bool:
+    return Counter(old) != Counter(new)
+
+
+_DETAILS = {"pictures": _is_another_picture, "frames": _is_another_frame, "states": _differs, "comments": _differs}
