@@ -21,7 +21,7 @@ from webfresh.config.reader import Reader
 
 URL = "http://127.0.0.1:9/a"  # never fetched
 CONFIG = Path("config/webfresh/config.yaml")
-TEXT = {"html2text": {"ignore_links": True, "ignore_emphasis": True}}
+TEXT = {"html2text": {"method": "inscriptis", "ignore_links": True}}
 SORTED = {"format-json": {"sort_keys": True}}
 
 
@@ -128,6 +128,38 @@ def test_restock_settings_decide_what_alerts(wf, site):
     assert statuses == ["unchanged", "unchanged", "changed", "unchanged", "changed"]
 
 
+JSON = '{"a": {"b": %s}}'
+FROM_JSON = {"include_filters": ["json:$.a.b"], "content-type": "text/html"}
+
+
+@pytest.mark.parametrize(
+    ("watch", "page", "quiet", "news"),
+    [
+        ({"trigger_text": ["1. buy 2*3 now_or_never"]}, "<h2>1. Buy <a href=x><code>2*3</code></a> <s>%s</s>_or_never</h2>", "then", "now"),
+        ({"trigger_text": ["$ 20"]}, "<span>$</span><span>%s</span>", "30", "20"),
+        ({}, "<body style='display:none'><p>a<p style='%s'>b", "DISPLAY: none", "color: red"),
+        ({"ignore_text": ["beta"], "extract_text": ["/\\d\\.\\d/"]}, "<p>Stable 1.0<p>%s", "Beta 3.0", "Also 3.0"),
+        ({"ignore_text": ["/from.*to/s"]}, "<p>a<p>%s from<p>to<p>z", "b", "b<p>"),
+        ({"ignore_text": ["/from.*to/s"], "extract_text": ["/\\d/"]}, "<p>1<p>%s from<p>to<p>2", "3", "3<p>"),
+        ({"include_filters": ["xpath1://p[re:test(., '^\\d')]"]}, "<p>1<p>%s", "b", "2"),
+        ({"include_filters": ["//p[matches(., '^A|matches\\(', 'i')]"]}, "<p>a<p>%s", "b", "a2"),
+        (FROM_JSON, JSON, '1, "c": 2', "2"),
+        (FROM_JSON, f"jQuery1.done({JSON});", '1, "c": 2', "2"),
+        (FROM_JSON, f"<script>a()</script><script>[1]</script><script>{JSON}</script>", '1, "c": 2', "2"),
+        (FROM_JSON, f"<html><body><pre>{JSON}</pre>", '1, "c": 2', "2"),
+    ],
+)  # fmt: skip
+def test_a_watch_alerts_when_it_did_there(wf, site, watch, page, quiet, news):
+    first = {"1": "1", "DISPLAY: none": "display:none"}.get(quiet.partition(",")[0], "Beta")
+    store({"url": site.put("/a.html", page % first), **watch})
+    assert "Not carried over" not in imported(wf).out
+    statuses = wf.statuses()
+    for value in (quiet, news):
+        site.put("/a.html", page % value)
+        statuses += wf.statuses("--force")
+    assert statuses == ["new", "unchanged", "changed"]
+
+
 def rule(field, operator, value):
     return {"field": field, "operator": operator, "value": value}
 
@@ -140,9 +172,9 @@ def rule(field, operator, value):
         ({"method": "POST", "body": "a=1", "headers": {"A": "b"}}, {"method": "POST", "data": "a=1", "headers": {"A": "b"}}),
         ({"url": f"source:{URL}", "css_filter": "b", "tag": "x, y"}, {"url": URL, "filters": [{"css": "b"}], "tags": ["x", "y"]}),
         ({"include_filters": ["/html/body/p", "xpath1://b", "i"]}, {"filters": [{"xpath": "/html/body/p | //b | //i"}, TEXT]}),
-        ({"include_filters": ["jq:.env", "json:b"]}, {"filters": [{"jq": "(.env), (.b)"}, SORTED]}),
+        ({"include_filters": ["jq:.env", "json:b"]}, {"filters": [{"jq": {"query": "(.env), (.b)", "embedded": True}}, SORTED]}),
         ({"content_type": "text/plain", "extract_text": ["/v(\\d)/", "a.b"], "sort_text_alphabetically": True}, {"filters": [{"re.findall": {"pattern": "(?i)v(\\d)|(a\\.b)", "repl": "\\1\\2"}}, "sort"]}),
-        ({"ignore_text": ["/a.*b/s", " "]}, {"ignore_text": ["(?s)a.*b"]}),
+        ({"conditions": [rule("page_filtered_text", "!in", "")]}, {"alert_if": None}),
         ({"trigger_text": ["on sale", "/A/m"], "text_should_not_be_present": ["$0"]}, {"alert_if": {"all": [{"present": "(?i:on sale)|(?m:A)"}, {"absent": "(?i)\\$0"}]}}),
         ({"conditions": [rule("None", "None", ""), rule("extracted_number", "<", "5")]}, {"alert_if": {"below": 5}}),
         ({"conditions": [rule("page_filtered_text", "in", "a"), rule("page_filtered_text", "in", "b")], "conditions_match_logic": "ANY"}, {"alert_if": {"present": "a|b"}}),
@@ -163,6 +195,7 @@ def test_what_is_carried_over(wf, watch, keys):
         ({"url": URL + "/{% now 'utc' %}"}, "the Jinja in its URL", False),
         ({"proxy": "tor"}, "the proxy 'tor'", False),
         ({"include_filters": ["xpath:tokenize(//a, 'b')"]}, "is not valid XPath", False),
+        ({"include_filters": ["//p[ends-with(., 'b')]"]}, "has no ends-with()", False),
         ({"include_filters": ["json:$.a + $.b"]}, "write it as a jq filter", False),
         ({"include_filters": ['jq:"\\(env.HOME)"']}, "reads the environment", False),
         ({"include_filters": ["jq:$ENV"]}, "reads the environment", False),
@@ -189,6 +222,14 @@ def test_ai_rules_are_carried_over_if_there_is_a_model(wf):
     store({"llm_intent": "only prices", "llm_change_summary": "briefly", "trigger_text": ["a"]})
     (job,) = imported(wf).jobs
     assert (job["alert_if"], job["summarize"]) == ({"all": [{"present": "(?i)a"}, {"about": "only prices"}]}, True)
+
+
+def test_a_tags_ai_intent_and_header_file_are_taken(wf):
+    wf.config(model={"url": "http://127.0.0.1:9/v1", "name": "m"})
+    store({"tags": ["t"]}, tags={"t": {"title": "Mein Büro", "llm_intent": "only prices"}})
+    put("headers-meinbüro.txt", "X-City: Köln")
+    (job,) = imported(wf).jobs
+    assert (job["alert_if"], job["headers"]) == ({"about": "only prices"}, {"X-City": "Köln"})
 
 
 def test_a_watch_that_cannot_be_used_stops_no_other(wf):

@@ -13,6 +13,7 @@ from webfresh.errors import CheckError, NothingMatched
 from webfresh.util import jsontext
 from webfresh.util.text import one_line
 
+_JSONP = re.compile(r"\s*+(?:/\*\*/\s*+)?[\w$.]++\s*+\((.+)\)[\s;]*+", re.S)
 # An escaped backslash, a whole pair, or half of one.
 _SURROGATES = re.compile(r"\\(?:\\|ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2}))", re.I)
 
@@ -41,6 +42,24 @@ def run_query(text: str, query: str) -> list[Any]:
     if all(result is None for result in results):
         raise NothingMatched(f"{query!r} gives null")
     return results
+
+
+def run_query_on_embedded(text: str, query: str) -> list[Any]:
+    """On JSON, a JSONP call, or else the first script or body of a page in which the program finds something."""
+    call = _JSONP.fullmatch(text)
+    if call:
+        return run_query(call[1], query)
+    if text.lstrip().startswith(("{", "[")):
+        return run_query(text, query)
+    from selectolax.lexbor import LexborHTMLParser
+
+    page = LexborHTMLParser(text)
+    for holder in (*page.css("script"), *page.css("body")):
+        data = holder.text().strip()
+        if data.startswith(("{", "[")):
+            with suppress(ValueError, CheckError):
+                return run_query(data, query)
+    raise NothingMatched(f"the page has no JSON in which {query!r} finds something")
 
 
 def without_lone_surrogates(text: str) -> str:

@@ -14,6 +14,8 @@ from webfresh.extract.trees import Element, Method
 
 _WHOLE_XML = re.compile(r"\s*<(\?xml|rss|feed|rdf:rdf)\b", re.I)
 _FIRST_TAG = re.compile(r"<(?:[\w.-]+:)?(\w[\w.-]*)[\s>/]")
+_EXTENSIONS = {"re": "http://exslt.org/regular-expressions"}
+_CALL = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w:.-])(?!(?:and|or|div|mod)\b)([a-z][\w-]*)\s*\(""")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -25,7 +27,7 @@ class Source:
         self._method = method
         if method == "xml" and namespaces is None:
             namespaces = _drop_default_namespace(root)
-        self._namespaces = namespaces
+        self._namespaces = _EXTENSIONS | (namespaces or {})
 
     def xpath(self, path: str) -> Element:
         return self.root.xpath(path, namespaces=self._namespaces)
@@ -105,6 +107,12 @@ def check_xpath(path: str) -> None:
     except etree.XPathError as error:
         if "namespace prefix" not in str(error):  # the document may yet declare it
             raise ValueError(f"{path!r} is not valid XPath: {error}") from None
+    for name in filter(None, _CALL.findall(path)):  # one in a predicate is looked up only when something reaches it
+        try:
+            etree.Element("sample").xpath(f"{name}()")
+        except etree.XPathError as error:
+            if "Unregistered function" in str(error):
+                raise ValueError(f"{path!r} is not valid XPath: version 1 has no {name}()") from None
 
 
 def outermost(html: str, test: str, value: str) -> str:

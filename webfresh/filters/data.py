@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from webfresh.errors import CheckError
 from webfresh.extract import tables
-from webfresh.extract.json_data import load_json, run_query, valid_query, without_lone_surrogates
+from webfresh.extract.json_data import load_json, run_query, run_query_on_embedded, valid_query, without_lone_surrogates
 from webfresh.model.values import Count, Parsed
 from webfresh.util import jsontext
 from webfresh.util.text import one_line
@@ -30,7 +30,9 @@ def jsontoyaml(text: str, indentation: Count = 2) -> str:
     return yaml.dump_all(values, Dumper=dumper, indent=indentation, allow_unicode=True, width=10**9)
 
 
-def jq(text: str, query: Annotated[str, Parsed(valid_query)]) -> str:
+def jq(text: str, query: Annotated[str, Parsed(valid_query)], *, embedded: bool = False) -> str:
+    if embedded:
+        return jsontext.write(run_query_on_embedded(text, query))
     return jsontext.write(run_query(text, query))
 
 

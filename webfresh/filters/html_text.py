@@ -20,13 +20,14 @@ _UNSEEN = re.compile(
     r"|(?P<title>title)\b[^<>]*+>[^<]*+</title>|(?P<svg>svg)\b|/svg>|!--(?s:.*?)(?:-->|\Z))"
 )
 _SHOWN_TEXTS = "//text()[not(parent::script or parent::style or ancestor::template[not(@shadowrootmode)])]"
+_NOT_LAID_OUT = ("head", "script", "style", "noscript", "svg", "math", "canvas", "iframe", "template")
 _BULLET = re.compile(r"^( *)\*")
 _LIST_ITEM = re.compile(r" *(?:\*|[0-9]+\.) ")
 
 
 def html2text(
     payload: Payload,
-    method: Literal["html2text", "pyhtml2text", "strip_tags", "re", "bs4", "lynx"] = "html2text",
+    method: Literal["html2text", "pyhtml2text", "strip_tags", "re", "bs4", "inscriptis", "lynx"] = "html2text",
     *,
     ignore_links: bool = False,
     ignore_images: bool = True,
@@ -48,6 +49,8 @@ def html2text(
         text = "\n".join(line.rstrip() for line in strip_tags(source).splitlines() if line.strip())
     elif method == "bs4":
         text = separator.join(_text_nodes(source, parser, strip))
+    elif method == "inscriptis":
+        text = _laid_out(page_source.as_page(source, payload), shows_links=not ignore_links)
     elif method == "lynx":
         from webfresh.filters.shell import pipe
 
@@ -95,6 +98,24 @@ def _text_nodes(source: str, parser: str, strip: bool) -> list[str]:
     if strip:
         return [text.strip() for text in texts if text.strip()]
     return texts
+
+
+def _laid_out(source: str, *, shows_links: bool) -> str:
+    """As changedetection.io reads a page, and so without what an inline style hides."""
+    from inscriptis.html_engine import Inscriptis
+    from inscriptis.model.config import ParserConfig
+    from lxml import etree
+
+    from webfresh.extract import trees
+
+    if not source.strip():
+        return ""
+    root = trees.parse(source, "html")
+    etree.strip_elements(root, *_NOT_LAID_OUT, with_tail=False)
+    for body in root.iter("body"):
+        body.attrib.pop("style", None)  # some pages are hidden until their scripts have run
+    text = Inscriptis(root, ParserConfig(display_links=shows_links)).get_text()
+    return "\n".join(line.rstrip() for line in text.split("\n")).strip("\n")
 
 
 def _prepare(source: str, underscores: bool, skip_internal_links: bool) -> str:

@@ -317,6 +317,8 @@ class Datastore:
         for name in _LISTS:
             entries = (entry.strip() for owner in (watch, *tags) for entry in getattr(owner, name))
             setattr(watch, name, list(dict.fromkeys(filter(None, entries))))
+        for name in ("llm_intent", "llm_change_summary"):
+            setattr(watch, name, next(filter(None, (getattr(owner, name).strip() for owner in (watch, *tags))), ""))
         watch.restock_settings = next(
             (tag.restock_settings for tag in tags if tag.overrides_watch and tag.restock_settings),
             watch.restock_settings,

@@ -95,7 +95,9 @@ def _add_headers(draft: Draft, store: Datastore, agent: str) -> None:
         headers["User-Agent"] = agent
     headers |= watch.headers | store.settings.headers
     paths = [("headers.txt",), (watch.uuid, "headers.txt")]
-    paths += [(f"headers-{re.sub(r'[^a-z0-9]', '', tag.title.lower())}.txt",) for tag in store.tags_of(watch)]
+    for tag in store.tags_of(watch):
+        letters = re.sub(r"[\W_]", "", tag.title).lower()
+        paths.append((f"headers-{letters}.txt",))
     for path in paths:
         try:
             headers |= store.header_file(*path)

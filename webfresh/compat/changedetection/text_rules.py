@@ -16,6 +16,7 @@ _FOR_JSON = ("json:", "jq:", "jqraw:")
 _XPATH = re.compile(r"xpath1?:|(?=/)")
 # Through these, a jq program reads the environment or other files.
 _REACHES_OUT = re.compile(r'(?<![.\w"$])(?:env|import|include|modulemeta)\b|\$\s*ENV\b')
+_MATCHES = re.compile(r"""(?P<literal>'[^']*'|"[^"]*")|(?<![\w:-])(?:fn:)?matches\s*\(""")  # of XPath 2
 _SLASHED = re.compile(r"/(.*?)/([a-zA-Z]*)")
 
 
@@ -26,18 +27,21 @@ def add_content(draft: Draft, settings: Settings) -> None:
         filters.append("striplines")
     if watch.extract_lines_containing:
         filters.append({"grep": _any_of([("i", _escaped(entry)) for entry in watch.extract_lines_containing])})
-    if watch.extract_text:
+    ignored = [_parts_of(entry) for entry in watch.ignore_text]
+    lines = [_any_of([parts]) for parts in ignored if not _spans_lines(*parts)]
+    passages = [_with_its_lines(*parts) for parts in ignored if _spans_lines(*parts)]
+    if watch.extract_text:  # ignoring comes first there, while the lines are whole
+        filters += [{"re.sub": pattern} for pattern in passages] + [{"grepi": pattern} for pattern in lines]
         filters.append({"re.findall": _extraction(watch.extract_text)})
+        lines = passages = []
     if watch.remove_duplicate_lines:
         filters.append("remove-duplicate-lines")
     if watch.sort_text_alphabetically:
         filters.append("sort")
-    ignored = [_any_of([_parts_of(entry)]) for entry in watch.ignore_text]
-    spanning = [pattern for pattern in ignored if re.match(r"\(\?[a-z]*s|.*\\n", pattern)]
     draft.set(
         filters=filters,
-        ignore_lines=[pattern for pattern in ignored if pattern not in spanning],
-        ignore_text=spanning,
+        ignore_lines=lines,
+        ignore_text=passages,
         ignore_whitespace=settings.ignore_whitespace and filters[-1:] != [{"format-json": {"sort_keys": True}}],
         allow_empty=settings.empty_pages_are_a_change,
     )
@@ -59,11 +63,8 @@ def _to_text(draft: Draft, settings: Settings) -> list[Any]:
     if programs or kind == "json":
         for selector in selectors:
             draft.lose(f"the selector {selector!r}, which does not fit JSON")
-        in_page = []
-        if kind == "html":
-            in_page.append({"xpath": '//script[contains(@type, "json")]/text()'})
         # The order of keys played no part, and older versions stored them sorted.
-        return [*in_page, *_jq(draft, programs), {"format-json": {"sort_keys": True}}]
+        return [*_jq(draft, programs), {"format-json": {"sort_keys": True}}]
     if kind in ("pdf", "text") and selectors:
         draft.lose("its selectors, which need markup")
     if kind == "pdf":
@@ -78,9 +79,7 @@ def _to_text(draft: Draft, settings: Settings) -> list[Any]:
         if kind == "feed" and not (selectors or by_line or watch.remove_duplicate_lines):
             return ["feed"]
         return [*(selection or ["format-xml"]), {"html2text": "re"}]
-    if settings.render_anchor_tag_content:
-        return [*selection, {"html2text": {"ignore_emphasis": True}}]
-    return [*selection, {"html2text": {"ignore_links": True, "ignore_emphasis": True}}]
+    return [*selection, {"html2text": {"method": "inscriptis", "ignore_links": not settings.render_anchor_tag_content}}]
 
 
 def _jq(draft: Draft, entries: list[str]) -> list[Any]:
@@ -97,8 +96,8 @@ def _jq(draft: Draft, entries: list[str]) -> list[Any]:
         except ValueError:
             draft.lose(f"the filter {entry!r}; write it as a jq filter", vital=True)
     if len(programs) > 1:
-        return [{"jq": ", ".join(f"({program})" for program in programs)}]
-    return [{"jq": program} for program in programs]
+        programs = [", ".join(f"({program})" for program in programs)]
+    return [{"jq": {"query": program, "embedded": True}} for program in programs]
 
 
 def _selection(draft: Draft, wanted: list[str], unwanted: list[str], kind: str) -> list[Any]:
@@ -122,7 +121,7 @@ def _selection(draft: Draft, wanted: list[str], unwanted: list[str], kind: str) 
 def _xpath(draft: Draft, entry: str, kind: str) -> str:
     match = _XPATH.match(entry)
     if match:
-        return entry[match.end() :].strip()
+        return _MATCHES.sub(lambda found: found["literal"] or "re:test(", entry[match.end() :].strip())
     from webfresh.extract.selectors import Unsupported
     from webfresh.extract.xpath import css_to_xpath
 
@@ -191,7 +190,7 @@ def _of_text(draft: Draft, newest_text: Callable[[], str]) -> list[Condition]:
     needed = [{key: _any_of(list(map(_parts_of, entries)))} for key, entries in lists if entries]
     if watch.check_unique_lines:
         draft.lose("only lines that were never seen count; the nearest thing is compared_versions")
-    rules = [rule for rule in watch.conditions if "None" not in (rule.field, rule.operator)]
+    rules = [rule for rule in watch.conditions if rule.value and "None" not in (rule.field, rule.operator, rule.value)]
     found = [_condition(rule, newest_text) for rule in rules]
     if watch.conditions_match_logic == "ANY" and len(found) > 1:
         merged = _either(found)
@@ -215,8 +214,8 @@ def _condition(rule: Rule, newest_text: Callable[[], str]) -> Condition:
             "!in": {"absent": _escaped(value)},
             "contains_regex": {"present": f"(?i:{value})"},
             "!contains_regex": {"absent": f"(?i:{value})"},
-            "starts_with": {"present": rf"\A\W*(?i:{_escaped(value.strip())})"},  # after any Markdown
-            "ends_with": {"present": rf"(?i:{_escaped(value.strip())})\W*\Z"},
+            "starts_with": {"present": rf"\A\s*(?i:{_escaped(value.strip())})"},
+            "ends_with": {"present": rf"(?i:{_escaped(value.strip())})\s*\Z"},
         }
         return known.get(rule.operator, {})
     is_limit = rule.field == "extracted_number" and rule.operator in _LIMITS
@@ -260,6 +259,15 @@ def _parts_of(entry: str) -> tuple[str, str]:
     if match:
         return match[2] or "i", match[1]
     return "i", _escaped(entry)
+
+
+def _spans_lines(flags: str, pattern: str) -> bool:
+    return "s" in flags or "\\n" in pattern
+
+
+def _with_its_lines(flags: str, pattern: str) -> str:
+    """Ignored text takes with it each line that it touches."""
+    return rf"(?{flags})(?m:^)[^\n]*?(?:{pattern})(?:(?<=\n)|[^\n]*)"
 
 
 def _any_of(patterns: Sequence[tuple[str, str]]) -> str:
