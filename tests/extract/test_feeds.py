@@ -1,4 +1,5 @@
 import json
+from unittest.mock import ANY
 
 import pytest
 
@@ -46,6 +47,9 @@ def test_a_new_entry_as_lines_and_as_data(wf, news, site):
             "summary": summary,
             "updated": False,
             "removed": False,
+            "author": "",
+            "content": ANY,
+            "enclosures": [],
         }
     ]
     assert [line for line in wf("--test", 1).out.splitlines() if line[0] != " "] == ["new", "old"]

@@ -87,7 +87,7 @@ def _bare_urls(args: Namespace, urls: Sequence[str]) -> JobList:
     database = args.database or os.path.join(places.data_folder(), "urls.webfresh.db")
     listed = make_jobs(jobs, config_source(args), args.hooks, database, "URL")
     # The site, the app and the heartbeat in the config speak for the job file, not for a URL in passing.
-    settings = replace(listed.settings, html=None, atom=None, heartbeat_url=None, public_url=None)
+    settings = replace(listed.settings, html=None, atom=None, heartbeat_url=None, public_url=None, site_url=None)
     return _with_flags(replace(listed, settings=settings, is_ad_hoc=True), args)
 
 
@@ -103,6 +103,9 @@ def remarks(listed: JobList, args: Namespace) -> list[str]:
         for channel in listed.channels
         if channel.section.tags and not any(job.has_tag(channel.section.tags) for job in listed.jobs)
     ]
+    settings = listed.settings
+    if settings.site_url and not (settings.html or settings.atom):
+        found.append("site_url has no effect without `html` or `atom`")
     if os.path.isfile("config.yaml") and not (args.config or os.path.abspath("config.yaml") in listed.files):
         found.append(f"./config.yaml is not read; add --config config.yaml, or move it to {places.config_folder()}")
     return found

@@ -283,12 +283,15 @@ class Delivery:
     def _write_site(self, target: str) -> None:
         from webfresh.report.site import Site
 
-        Site(target, self._archive, Clock(self.listed.style.tz), time.time()).update(self.listed.databases)
+        listed = self.listed
+        site = Site(target, self._archive, Clock(listed.style.tz), time.time(), listed.settings.site_url)
+        site.update(listed.databases)
 
     def _write_atom(self, target: str) -> None:
         from webfresh.report import atom
 
-        feed = atom.changes_feed(self._archive, os.path.basename(target), Clock(self.listed.style.tz))
+        address = links.address_of_feed(self.listed.settings)
+        feed = atom.changes_feed(self._archive, os.path.basename(target), Clock(self.listed.style.tz), address)
         mirror.write(target, encode(feed))
 
     def _beat(self, target: str) -> None:

@@ -58,7 +58,7 @@ find = BUILT_IN.find
 _CLEANING = ("delete_lines_containing", "grepi", "re_sub", "strip", "striplines")
 # An upgrade of one of these may lay the same content out differently.
 _LIBRARIES = {
-    "html2text": ("html-to-markdown",),
+    "html2text": ("html-to-markdown", "inscriptis"),
     "content": ("firecrawl-anydoc", "pypdfium2", "python-calamine"),
     "pdf2text": ("pypdfium2",),
     "pypdf": ("pypdfium2",),

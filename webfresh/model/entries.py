@@ -5,6 +5,14 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 
+class Enclosure(Struct, frozen=True):
+    """A file that comes with an entry, such as a podcast's episode."""
+
+    url: str
+    media_type: str = ""
+    length: int = 0  # in bytes
+
+
 class Entry(Struct, frozen=True):
     """An entry as it is reported."""
 
@@ -15,6 +23,9 @@ class Entry(Struct, frozen=True):
     summary: str
     updated: bool = False
     removed: bool = False
+    author: str = ""
+    content: str = ""  # HTML, as the source wrote it
+    enclosures: tuple[Enclosure, ...] = ()
 
 
 class Written(NamedTuple):
@@ -26,8 +37,10 @@ class Written(NamedTuple):
     date: str
     summary: str
     content: str
+    author: str = ""
     base: str = ""  # of a relative link
     plain: tuple[str, ...] = ()  # the fields that the feed declares to be text, not HTML
+    enclosures: tuple[Enclosure, ...] = ()
 
 
 class Item(Struct, frozen=True, gc=False):

@@ -24,7 +24,7 @@ Escape = Callable[[Any, str], str]  # a value, and the quotes that are open wher
 
 _SLOT = "\0"  # stands for a value in a template's output, until that has been escaped
 _MARKDOWN = re.compile(r"(?P<url>https?://[^\s<>()\[\]`]+)|[\\`*_~|#\[\]<>]|^[-+](?= )", re.M)
-_ENTRY_FIELDS = ("id", "title", "link", "date", "summary", "updated", "removed")
+_ENTRY_FIELDS = ("id", "title", "link", "date", "summary", "author", "updated", "removed")
 _ENTRY = Entry("1", "A title", "https://example.org/1", "2000-01-01", "A summary")
 _CHANGE = Change([Hunk(0, 0, ["-a", "+b"])], entries=[_ENTRY])
 SAMPLE = Event("changed", "A job", "https://example.org/", 0, note="A note", tags=("a",), change=_CHANGE)

@@ -43,12 +43,14 @@ class _Contents(NamedTuple):
 class Site:
     """One update. Notes are written after what they vouch for, so the next update finishes one that was cut short."""
 
-    def __init__(self, path: str, archive: Archive, clock: Clock, now: float) -> None:
+    def __init__(self, path: str, archive: Archive, clock: Clock, now: float, url: str | None) -> None:
+        """`url` is where the folder is served, if that is known."""
+        self._url = url
         self._archive = archive
         self._clock = clock
         self._now = now
         self._folder = Folder(path, " ".join(database.writer for database in archive.databases))
-        self._edition = stamp(__version__, html.stylesheet(), clock.show(0), clock.show(15_000_000))
+        self._edition = stamp(__version__, html.stylesheet(), url, clock.show(0), clock.show(15_000_000))
         self._records: dict[str, list[Record]] = {}  # by job file
         for record in list(archive.records.values()):
             self._records.setdefault(record.job.source, []).append(record)
@@ -167,14 +169,21 @@ class Site:
         past = history_of(self._archive, record)
         page = html.render("job.html", job=record.job, row=row, past=past, clock=self._clock, edition=self._edition)
         self._folder.write(files.page_of(row.id), page)
-        self._folder.write(files.feed_of(row.id), atom.job_feed(self._archive, record, self._clock, past))
+        feed = files.feed_of(row.id)
+        self._folder.write(feed, atom.job_feed(self._archive, record, self._clock, past, self._address_of(feed)))
+
+    def _address_of(self, name: str) -> str:
+        if not self._url:
+            return ""
+        return f"{self._url.rstrip('/')}/{name}"
 
     def _write_tag_feeds(self, before: _Contents, after: _Contents) -> None:
         """Each part keeps its posts for a tag, since the feed is of all parts."""
         folder = self._folder
         old_tags = before.tags()
         for key, tag in after.tags().items():
-            if old_tags.get(key) == tag and folder.has(files.feed_of_tag(key)):
+            feed = files.feed_of_tag(key)
+            if old_tags.get(key) == tag and folder.has(feed):
                 continue
             own: dict[str, list[atom.Post]] = {name: [] for name in self._part_names.values()}
             for job, post in atom.posts_of(self._archive, self._jobs_by_tag[key], self._clock):
@@ -187,7 +196,7 @@ class Site:
                     posts += own[name]
                 else:
                     posts += folder.read(files.posts_of(name, key), list[atom.Post]) or []
-            folder.write(files.feed_of_tag(key), atom.feed_of_tag(tag.name, posts, min(names)))
+            folder.write(feed, atom.feed_of_tag(tag.name, posts, min(names), self._address_of(feed)))
 
     @cached_property
     def _jobs_by_tag(self) -> dict[str, set[int]]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from webfresh.compare.entries.matching import Matcher
 from webfresh.errors import CheckError
 from webfresh.extract.feeds import marks
-from webfresh.extract.feeds.fields import addresses_of, lines_of, spaced, summary_of, whole_text
+from webfresh.extract.feeds.fields import addresses_of, content_of, lines_of, spaced, summary_of, whole_text
 from webfresh.extract.feeds.marks import Label, Memory, recall, without_noise
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.entries import Entries, Entry, Item
@@ -86,7 +86,8 @@ def _report(job: Job, source: Entries, step: _Step) -> News:
         text = spaced(without_noise(job, whole_text(item)))
         link = redact(item.link)  # it has to work, and so keeps any ignored text
         section = without_noise(job, item.section)
-        entries.append(Entry(redact(item.id), title, link, redact(_date(item)), summary_of(text, section), is_update))
+        entry = Entry(redact(item.id), title, link, redact(_date(item)), summary_of(text, section), is_update)
+        entries.append(_with_content(job, entry, item))
         added.append("\n".join(filter(None, (title, link, text, section, *map(redact, addresses_of(item))))))
     removed = []
     for identity, title, link in step.removed:
@@ -94,6 +95,16 @@ def _report(job: Job, source: Entries, step: _Step) -> News:
             entries.append(Entry(identity or link, title or link, link, "", "", removed=True))
             removed.append(f"{title or link}\n{link}")
     return News(step.memory.encode(), as_change(entries), added, removed)
+
+
+def _with_content(job: Job, entry: Entry, item: Item) -> Entry:
+    """With what only a feed reader shows."""
+    redact = job.secrets.redact
+    entry = replace(entry, content=redact(content_of(item)))
+    if not item.written:
+        return entry
+    enclosures = tuple(replace(each, url=redact(each.url)) for each in item.written.enclosures if each.url)
+    return replace(entry, author=redact(spaced(item.written.author)), enclosures=enclosures)
 
 
 def _date(item: Item) -> str:

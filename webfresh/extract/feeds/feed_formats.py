@@ -2,17 +2,19 @@
 
 import html
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
 from lxml import etree
+from msgspec.structs import replace
 
 from webfresh.errors import CheckError
 from webfresh.extract import repair
 from webfresh.extract.feeds.fields import absolute, normal_date, text_of, title_of
 from webfresh.extract.json_data import load_json
 from webfresh.extract.trees import Element
-from webfresh.model.entries import Item, Written
+from webfresh.model.entries import Enclosure, Item, Written
 from webfresh.util.text import storable
 
 _HEAD = 10_000  # characters within which the root element and the channel's own fields stand
@@ -29,11 +31,15 @@ _FIELDS = (
     "updated modified :updated pubdate published issued :date :published",
     "description summary :description :summary",
     ":encoded content :body",
+    ":creator author :author",
 )
 _RANKS = {name: (field, rank) for field, names in enumerate(_FIELDS) for rank, name in enumerate(names.split())}
 _ID = Written._fields.index("id")
 _LINK = Written._fields.index("link")
 _SUMMARY = Written._fields.index("summary")
+_AUTHOR = Written._fields.index("author")
+_MAIL_AND_NAME = re.compile(r"\S+@\S+ \((.+)\)")  # as RSS writes an author
+_LONGEST_AUTHOR = 500
 _NO_RANK = 99
 
 
@@ -56,6 +62,9 @@ def _item(entry: Written, url: str, start_only: bool) -> Item:
     if entry.base:
         url = absolute(url, entry.base)
     link = absolute(url, entry.link)
+    if entry.enclosures:
+        files = (replace(each, url=absolute(url, each.url)) for each in entry.enclosures)
+        entry = entry._replace(enclosures=tuple(files))
     return Item(
         entry.id or link,
         title_of(entry),
@@ -81,10 +90,30 @@ def _of_object(item: dict[str, Any]) -> Written:
 
     link = first("url", "external_url")
     date = first("date_modified", "date_published")
-    entry = Written(first("id"), first("title"), link, date, first("summary"), first("content_html"))
+    authors = [each for each in (*_objects(item.get("authors")), *_objects(item.get("author"))) if each.get("name")]
+    author = storable(", ".join(dict.fromkeys(str(each["name"]) for each in authors)))
+    enclosures = tuple(
+        _enclosure(*(storable(str(each.get(name, ""))) for name in ("url", "mime_type", "size_in_bytes")))
+        for each in _objects(item.get("attachments"))
+    )
+    entry = Written(
+        first("id"), first("title"), link, date, first("summary"), first("content_html"), author, enclosures=enclosures
+    )
     if entry.content:
         return entry
     return entry._replace(content=first("content_text"), plain=("content",))
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    if not isinstance(value, list):
+        value = [value]
+    return [each for each in value if isinstance(each, dict)]
+
+
+def _enclosure(url: str, media_type: str, length: str) -> Enclosure:
+    if re.fullmatch(r"\s*[0-9]{1,15}\s*", length):
+        return Enclosure(url, media_type.strip(), int(length))
+    return Enclosure(url, media_type.strip())
 
 
 def _xml_entries(source: str) -> list[Written]:
@@ -103,7 +132,8 @@ def _xml_entries(source: str) -> list[Written]:
     if not found and _split(root.tag)[1] != "feed" and root.find(".//{*}channel") is None:
         raise CheckError("this is not a feed, as it has no channel")
     has_base = "xml:base" in source
-    return [_of_element(element, has_base) for element in found]
+    has_enclosures = "enclosure" in source
+    return [_of_element(element, has_base, has_enclosures) for element in found]
 
 
 def _is_page(source: str, start: int) -> bool:
@@ -118,7 +148,7 @@ def _is_entry(element: Element) -> bool:
     return parent is None or _split(parent.tag)[1] in _HOLDERS
 
 
-def _of_element(entry: Element, has_base: bool) -> Written:
+def _of_element(entry: Element, has_base: bool, has_enclosures: bool) -> Written:
     """Each field from the child of the best rank that has any text."""
     entry_tag = entry.tag
     is_atom = _split(entry_tag)[1] == "entry"
@@ -129,7 +159,10 @@ def _of_element(entry: Element, has_base: bool) -> Written:
         field, rank = _field_and_rank(entry_tag, child.tag)
         if rank >= ranks[field]:
             continue
-        text = _text(child)
+        if field == _AUTHOR:
+            text = _author(child)
+        else:
+            text = _text(child)
         if text:
             texts[field] = text
             ranks[field] = rank
@@ -143,7 +176,28 @@ def _of_element(entry: Element, has_base: bool) -> Written:
     base = ""
     if has_base:
         base = link_holder.base or ""
-    return Written._make((*texts, base, plain))
+    enclosures: tuple[Enclosure, ...] = ()
+    if has_enclosures:
+        enclosures = tuple(_enclosures(entry))
+    return Written._make((*texts, base, plain, enclosures))
+
+
+def _author(element: Element) -> str:
+    if len(element):
+        return str(element.findtext("{*}name", "")).strip()
+    name = (element.text or "").strip()
+    if name.endswith(")"):
+        return _MAIL_AND_NAME.sub(r"\1", name[:_LONGEST_AUTHOR])
+    return name
+
+
+def _enclosures(entry: Element) -> Iterator[Enclosure]:
+    for child in entry.iterchildren("{*}enclosure", "{*}link"):
+        url = child.get("url")
+        if child.get("rel") == "enclosure":
+            url = child.get("href")
+        if url:
+            yield _enclosure(url, child.get("type", ""), child.get("length", ""))
 
 
 def _link(entry: Element, identity: str) -> tuple[str, Element]:

@@ -56,6 +56,20 @@ def whole_text(item: Item) -> str:
     return item.text
 
 
+def content_of(item: Item) -> str:
+    """All that its source says of an entry, as HTML that is not sanitised."""
+    entry = item.written
+    if not entry:
+        return html.escape(item.text)
+    field = "content" if entry.content else "summary"
+    text = _markup(getattr(entry, field))
+    if field not in entry.plain and _SIGN_OF_HTML.search(text):
+        return text
+    if field not in entry.plain:
+        text = _unescaped(text)
+    return html.escape(text).replace("\n", "<br>\n")
+
+
 def plain_text(text: str, *, is_plain: bool = False, start_only: bool = False) -> str:
     """The words of a text that may be HTML. With `start_only`, just enough of them for a summary."""
     if not is_plain:
