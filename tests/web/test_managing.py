@@ -268,3 +268,18 @@ def test_no_edit_leaves_files_that_do_not_load(with_jobs):
         saved += app("PATCH", f"/api/jobs/{id}", {"keys": {rng.choice(sorted(OPEN)): rng.choice(values)}}).ok
         assert len(webfresh.load().jobs) == 3
     assert saved > 10
+
+
+def test_a_moved_notice_goes_once_the_url_is_corrected(wf, start, site, page):
+    new = site.put("/new", "text")
+    wf.jobs({"url": site.answer("/old", 301, Location=new)})
+    wf()
+    app = start()
+    page.goto(app.link)
+    page.goto(f"{app.origin}/jobs/{app.ids()[0]}")
+    assert "moved" in page.inner_text("#heading")
+    page.click("a:text-is('Edit')")
+    page.fill("[name=yaml]", f"url: {new}")
+    page.click(SAVE)
+    page.wait_for_selector("text=Saved to the job file")
+    assert "moved" not in page.inner_text("#heading")

@@ -63,7 +63,7 @@ class Pools:
         self._is_browser_starting = False
         self._fetching: dict[Future[Any], tuple[Routine[Any], _Pool, Host]] = {}
         self._processing: dict[Future[Any], tuple[Routine[Any], ProcessTurn]] = {}
-        self._finished: queue.Queue[Future[Any]] = queue.Queue()
+        self._finished: queue.Queue[Future[Any] | None] = queue.Queue()
         self._has_passed = False  # a waiter had no task, and may have a result instead
         self.starved = 0.0  # seconds for which work waited only for a plain worker
 
@@ -137,7 +137,13 @@ class Pools:
         finally:
             if self._plain.dispatcher.is_starved:
                 self.starved += time.monotonic() - began
+        if future is None:
+            return None
         return self._release(future), future.result()
+
+    def wake(self) -> None:
+        """Cut short the wait in `step`. Any thread may call it."""
+        self._finished.put(None)
 
     def close(self) -> None:
         running = [*self._fetching, *self._processing]

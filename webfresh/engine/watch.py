@@ -80,12 +80,19 @@ class Watch:
     def check_now(self, ids: Iterable[str]) -> None:
         for id in ids:
             self._asked.put(id)
+        self._wake()
 
     def sync(self, timeout: float = 30) -> bool:
         """Wait until edits to the files have been taken in."""
         is_done = threading.Event()
         self._syncs.put(is_done)
+        self._wake()
         return is_done.wait(timeout)
+
+    def _wake(self) -> None:
+        """So that what another thread has asked for does not wait for the next tick."""
+        if self.archive is not None:  # then there is an engine
+            self._engine.pools.wake()
 
     def __iter__(self) -> Generator[Result, None, None]:
         known: set[str] = set()  # databases that must not be made anew if they go missing
@@ -249,6 +256,7 @@ class Watch:
         if self._reloading is None:
             if self._stamp_files() != self._stamps:
                 self._reloading = Future()
+                self._reloading.add_done_callback(lambda _: self._wake())
                 threading.Thread(target=self._reload, args=(self._reloading, not self._waiting), daemon=True).start()
             return None
         if not self._reloading.done():
