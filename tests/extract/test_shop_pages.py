@@ -103,6 +103,19 @@ def test_markup_as_shops_write_it(head):
         page("<p>Delivery: €4.50</p><p>€3 / month</p><p class=price>Member price €30</p><del>€49</del>"),
         page("<p>The town has spent nearly €400 on tea this year, which is more than planned.</p>"),
         page("<p>Boil it fast, and pour it with ease, says our happy team.</p><p>Get €130 in rewards</p>"),
+        *(
+            page(f"<p class=price></p><p>{words}</p>{BUTTON}")
+            for words in (
+                "Free delivery on orders over €40",
+                "Free shipping from €40",
+                "Kostenloser Versand ab 40 €",
+                "Lease for €12 a month",
+                "or 3 payments of €12",
+                "Buy 10 for €30 each",
+                "Used from €20",
+                "€30 for members",
+            )
+        ),
         "<title>Error</title><h1>Error</h1><p>This service is unavailable.</p>",
         "",
     ],
@@ -199,12 +212,14 @@ def test_the_heading_is_the_one_that_repeats_the_title():
         (script(product(offer(29.33))), "34,90 €", 34.9),
         (script(product(offer(34.896001))), "34,90 €", 34.9),
         (script(product(offer(0.125))), "0,125 €", 0.125),
-        (script(product(offer(19.99))), "24,99 €", 19.99),
+        (script(product(offer(19.99))), "24,99 €", 24.99),
         (meta(price__amount=29), "35 €", 35),
-        (script(product(offer(49))), "35 €", 49),
+        (script(product(offer(49))), "35 €", 35),
+        (script(product(offer(49))), "49 €</p><p class=price>35 €", 49),
+        (script(product(offer(49))), "£35", 49),
     ],
 )
-def test_markup_yields_only_where_the_page_shows_its_mistake(head, body, expected):
+def test_markup_yields_where_the_page_plainly_shows_another_price(head, body, expected):
     assert figure_of(price(page(f"<p class=price>{body}</p>", head))).value == expected
 
 
@@ -220,7 +235,109 @@ def test_markup_yields_only_where_the_page_shows_its_mistake(head, body, expecte
     ],
 )  # fmt: skip
 def test_the_cheapest_variant_in_stock_leads(data):
-    assert price(page(script(data))) == "34 EUR\nInStock\nM: InStock\nS: OutOfStock"
+    lines = price(page(script(data))).splitlines()
+    assert [each for each in lines if each not in ("M: 34 EUR", "S: 19 EUR")] == ["34 EUR", "InStock", "M: InStock", "S: OutOfStock"]  # fmt: skip
+
+
+def variations(*rows):
+    data = [{"attributes": {"attribute_size": size}, "display_price": amount, "is_in_stock": True} for size, amount in rows]  # fmt: skip
+    return f"<form data-product_variations='{json.dumps(data)}'></form>"
+
+
+def sizes(large):
+    """The same two variants, in each of the ways that shops give them."""
+    lowest = script(product({"@type": "AggregateOffer", "lowPrice": 75, "priceCurrency": "EUR", "availability": "InStock"}))  # fmt: skip
+    return {
+        "variant=2": script(product([offer(75, name="S", url="?variant=1"), offer(large, name="XL", url="?variant=2")])),
+        "sku=kt-02": script(product([offer(75, name="S", sku="KT-01"), offer(large, name="XL", sku="KT-02")])),
+        "size=xl": script(product(hasVariant=[product(offer(75), size="S"), product(offer(large), size="XL")])),
+        "attribute_size=XL": lowest + variations(("S", 75), ("XL", large)),
+        "id=8": f"{lowest}<select name=id><option>Choose<option value=7>S - €75<option value=8>XL - €{large}</select>",
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize("query", sizes(0))
+class TestVariants:
+    def test_the_one_that_the_address_names_is_watched(self, query):
+        assert price(page(sizes(120)[query]), f"http://a.test/kettle?{query}") == "120 EUR\nInStock"
+
+    def test_the_price_of_each_counts(self, query):
+        text = price(page(sizes(90)[query]), "http://a.test/kettle?utm_source=mail")
+        assert text == "75 EUR\nInStock\nS: 75 EUR\nS: InStock\nXL: 90 EUR\nXL: InStock"
+
+
+def test_a_variant_that_is_gone_is_not_replaced_by_another():
+    with pytest.raises(NothingMatched, match="no longer offers the variant"):
+        price(page(sizes(120)["variant=2"]), "http://a.test/kettle?variant=3")
+
+
+def test_a_redirect_does_not_lose_the_variant():
+    assert price(page(sizes(120)["variant=2"]), "http://a.test/b", "http://a.test/a?variant=2").startswith("120 EUR")
+
+
+def test_a_choice_of_extras_is_no_variant():
+    extras = "<select name=wrap><option>Paper - €2<option>Box - €4</select>"
+    assert price(page(script(KETTLE) + extras)) == "35 EUR\nInStock"
+
+
+@pytest.mark.parametrize(
+    ("marked", "body", "state"),
+    [
+        ("InStock", "<p>Sold out</p><button disabled>Add to cart</button>", "OutOfStock"),
+        ("InStock", "<button disabled>Sold out</button>", "OutOfStock"),
+        ("InStock", "<p>Out of stock</p>", "OutOfStock"),
+        ("InStock", "<p>Size S: sold out</p>", "InStock"),
+        ("InStock", f"<p>Sold out</p>{BUTTON}", "InStock"),
+        ("InStock", "<p>Choose a size</p><button disabled>Add to cart</button>", "InStock"),
+        ("OutOfStock", f"<p>In stock</p>{BUTTON}", "InStock"),
+        ("OutOfStock", BUTTON, "OutOfStock"),
+        ("LimitedAvailability", "", "InStock"),
+        ("OnlineOnly", "", "InStock"),
+        *(("", f"<p>{words}</p>", "OutOfStock") for words in ("In stock soon", "Back in stock on 3 May", "Bald wieder lieferbar")),
+    ],
+)  # fmt: skip
+def test_stock_is_what_a_visitor_sees(marked, body, state):
+    assert price(page(f"<p class=price>€35</p>{body}", script(product(offer(35, marked))))) == f"35 EUR\n{state}"
+
+
+def test_a_button_far_before_the_heading_tells_the_stock():
+    box = f"<form>{BUTTON}</form>{'<p>Pay as you like, and send it back if you must.</p>' * 10}"
+    assert price(page("<p class=price>€35</p>", box)) == "35 EUR\nInStock"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"priceComponentType": "https://schema.org/Installment"},
+        {"priceSpecification": {"price": 5, "priceComponentType": "https://schema.org/Installment"}, "price": None},
+        {"businessFunction": "http://purl.org/goodrelations/v1#LeaseOut"},
+        {"eligibleQuantity": {"minValue": 10}},
+        {"priceValidUntil": "2020-01-31"},
+        {"validFrom": "2999-01-01"},
+        {"validForMemberTier": {"@id": "#gold"}},
+        {"itemCondition": "https://schema.org/RefurbishedCondition"},
+    ],
+)
+def test_the_ordinary_offer_beats_a_lower_one(other):
+    assert price(page(script(product([offer(5) | other, offer(35)])))) == "35 EUR\nInStock"
+
+
+@pytest.mark.parametrize(
+    ("name", "term"), [("priceType", "ListPrice"), ("validForMemberTier", "#gold"), ("itemCondition", "UsedCondition")]
+)
+def test_microdata_may_mark_another_offer_by_a_link(name, term):
+    marked = "<p itemprop=offers itemscope><meta itemprop=price content={}>{}</p>"
+    offers = marked.format(5, f"<link itemprop={name} href=https://schema.org/{term}>") + marked.format(35, "")
+    assert price(page(f"<div itemscope itemtype=https://schema.org/Product>{offers}</div>")) == "35"
+
+
+def test_the_only_price_holds_after_its_date():
+    assert price(page(script(product(offer(35, priceValidUntil="2020-01-31"))))) == "35 EUR\nInStock"
+
+
+def test_add_offers_a_price_that_has_no_markup_and_no_button(wf, site):
+    done = wf("--jobs", "jobs.yaml", "--add", site.put("/kettle.html", page("<p class=price>€35</p>")))
+    assert "filters: [price]" in done.out + done.err
 
 
 @pytest.mark.parametrize("before", [("OutOfStock", "OutOfStock"), ("InStock", "OutOfStock")])

@@ -13,17 +13,17 @@ from webfresh.extract import picking, trees
 from webfresh.extract.documents import reading as documents
 from webfresh.extract.json_data import load_json
 from webfresh.extract.payload import Payload
-from webfresh.extract.prices.product import is_product_page
 from webfresh.filters.content import content
 from webfresh.filters.feed import feed
 from webfresh.filters.items import is_list_page, is_sitemap
+from webfresh.filters.price import price
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, Fetched
 from webfresh.util.redaction import safe_url
 from webfresh.util.text import one_line
 from webfresh.util.urls import host_of
 
-Offer = Literal["", "price", "items"]
+Offer = Literal["price", "items"]
 _LONGEST_NAME = 80
 _HEAD = 2000  # characters in which a page must show that it is one
 # Slips before the host: `htps://`, `https//`, `http:/`, `https;//`, or the scheme pasted twice.
@@ -46,7 +46,7 @@ class Suggestion(NamedTuple):
 
     filter: str = ""  # the one that misses nothing; empty if the body is best taken as it is
     name: str = ""
-    offer: Offer = ""  # a narrower filter that suits the page
+    offers: tuple[Offer, ...] = ()  # narrower filters that suit the page, the likeliest first
     feed: str = ""  # the URL of one that the page advertises
     needs_browser: bool = False
     is_document: bool = False
@@ -186,7 +186,7 @@ def suggest(job: Job, body: Body) -> Suggestion:
     return Suggestion(
         "content",
         name=_name(job, root.findtext(".//title")),
-        offer=_offer(payload),
+        offers=_offers(payload),
         feed=_advertised_feed(root, body.url),
         needs_browser=not job.browser and "<script" in text.lower() and not _works(content, payload),
     )
@@ -216,12 +216,14 @@ def _has_text(payload: Payload, kind: documents.Kind) -> bool:
         return False
 
 
-def _offer(payload: Payload) -> Offer:
-    if is_product_page(payload.text):
-        return "price"
+def _offers(payload: Payload) -> tuple[Offer, ...]:
+    """The entries of a list have prices too, so there a price comes second."""
+    offers: list[Offer] = []
     if is_list_page(payload):
-        return "items"
-    return ""
+        offers.append("items")
+    if _works(price, payload):
+        offers.append("price")
+    return tuple(offers)
 
 
 def _advertised_feed(root: Any, base: str) -> str:

@@ -73,9 +73,7 @@ class Samples:
     def choices(self, id: str) -> list[str]:
         """The filters that suit it. The first misses nothing of its subject."""
         found = self.get(id)
-        choices = [found.suggestion.filter]
-        if found.suggestion.offer:
-            choices.append(found.suggestion.offer)
+        choices = [found.suggestion.filter, *found.suggestion.offers]
         if _offers_a_feed(found):
             choices.append("feed")
         if found.suggestion.is_page:

@@ -63,7 +63,8 @@ def _choose(args: Namespace, editor: Editor, bench: api.Bench, keys: dict[str, A
         return found, adding.filters_for(seen.filter, [adding.selector_containing(bench, found, args.containing)])
     if editor.job(keys).comparison.filters:
         return found, []
-    if seen.offer == "price" and _takes(args, "The page sells a product", "only its price and stock", "price"):
+    price = "only its price and stock"
+    if seen.offers == ("price",) and _takes(args, "The page sells a product", price, "price"):
         return found, ["price"]
     if seen.feed and _takes(args, f"The page has a feed, {seen.feed}", "that", ""):
         try:
@@ -71,8 +72,10 @@ def _choose(args: Namespace, editor: Editor, bench: api.Bench, keys: dict[str, A
             return feed, adding.filters_for(feed.suggestion.filter)
         except CheckError as error:
             console.say(f"The page's feed does not work, so the page itself is watched ({error}).")
-    if seen.offer == "items" and _takes(args, "The page is a list", "only its new items", "items"):
+    if "items" in seen.offers and _takes(args, "The page is a list", "only its new items", "items"):
         return found, ["items"]
+    if seen.offers == ("items", "price") and _takes(args, "The page also has a price", price, "price"):
+        return found, ["price"]
     return found, adding.filters_for(seen.filter)
 
 

@@ -35,7 +35,7 @@ _SPELLINGS = {
 }  # fmt: skip
 _CODE_OF = {word: code for code, words in _SPELLINGS.items() for word in words.split()}
 # Several currencies share these, so they stay as they are written.
-_SHARED = "kr Kr Rs 元 ريال ریال تومان درهم دينار Dhs DH FCFA"
+_SHARED = "лей kr Kr Rs 元 ريال ریال تومان درهم دينار Dhs DH FCFA"
 _SIGNS = "$¢-¥֏؋߾߿৲৳৻૱௹฿៛\u20a0-\u20c1꠸﷼﹩＄￠￡￥￦"  # Unicode's category Sc
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏЀ-ӿ"  # Chinese, Japanese and Korean put no space around a word
 

@@ -18,10 +18,23 @@ _THERE = (
 _OFFERED = r"available|verfügbar|disponib(?:le|ile?)|disponível|dostępny|beschikbaar|διαθέσιμο|tersedia"
 _NOT = (
     r"(?:not?|non|nicht|niet|pas|não|nie|není|ni|nema|nije|ej|inte|ikke|ei|nu (?:e|este|mai)|nincs|brak"
-    r"|нет?|немає?|μη)(?: [^\W\d]+){0,2}|plus|bientôt|(?<![\d.,])0"
+    r"|нет?|немає?|μη)(?: [^\W\d]+){0,2}|plus|(?<![\d.,])0"
+)
+_SOON = (
+    r"soon|shortly|bald|demnächst|in kürze|bientôt|prochainement|pronto|próximamente|em breve|brevemente|presto"
+    r"|a breve|binnenkort|wkrótce|brzy|čoskoro|snart|pian|hamarosan|[iî]n curând|uskoro|kmalu|скоро|незабаром"
+)
+_FROM_A_DATE = (
+    r"(?:on|from|ab(?: dem)?|à partir du|a partir del?|dal|vanaf|od) "
+    r"[0-9]{1,2}(?:[./-][0-9]+|\w{0,2}\.? [^\W\d]{3,})"
+)
+_LATER = (
+    rf"(?:{_SOON})(?: [^\W\d]+){{0,2}} (?:{_THERE}|{_OFFERED}|back in stock)"
+    rf"|(?:in stock|{_THERE}|{_OFFERED})(?: again| wieder| de nuevo| very)? (?:{_SOON}|{_FROM_A_DATE})\b"
+    r"|(?:coming|back) soon|ожидается"
 )
 _SOLD_OUT = _any_of(
-    rf"(?:{_NOT}) (?:{_THERE}|{_OFFERED})|out[ -]of[ -]stock|sold[ -]?out|unavailable|discontinued"
+    rf"(?:{_NOT}) (?:{_THERE}|{_OFFERED})|{_LATER}|out[ -]of[ -]stock|sold[ -]?out|unavailable|discontinued"
     r"|(?:notify|email) me when|ausverkauft|vergriffen|épuisé|rupture de stock|hors stock|indisponib|indisponível"
     r"|agotad|(?:sin|sem|fuera de|fora de) (?:stock|estoque|existencias)|esaurit|esgotad|uitverkocht|niedostępny"
     r"|wyprzedan|vyprodáno|vypredané|nedostupn|slutsåld|slut i lager|utsolgt|udsolgt|loppuunmyyty|elfogyott"
@@ -40,6 +53,7 @@ BUY = _any_of(
     r"|acquista|adicionar ao (?:carrinho|cesto)|in (?:de |het )?winkel(?:wagen|mand)|do koszyka|do košík[ua]|koupit"
     r"|kúpiť|i (?:varukorg|kundvagn|handlekurv|kurv)|ostoskoriin|ostukorvi|kosárba|adaug[aă] [iî]n co[sșş]"
     r"|[uv] košaric[uo]|sepete ekle|в корзину|купить|купити|до кошика|στο καλάθι|thêm vào giỏ"
+    r"|zum warenkorb hinzu"
     r"|mua ngay|k[öø]p\b|kjøp\b|kup teraz|u korpu|į krepšelį|grozam|в кошик|в количка|keranjang|beli sekarang|לסל",
     "加入购物车|加入購物車|立即购买|立即購買|カートに入れる|カートに追加|장바구니|구매하기|أضف إلى"
     "|افزودن به سبد|ใส่ตะกร้า",
@@ -55,7 +69,10 @@ OTHER_BEFORE = _any_of(
     r"|doprav|ušetř|frakt|livrare|kargo|доставк|скидк|эконом|кредит|рассрочк|бонус|\d+ ?x(?: de| of)?\W*$"
     r"|30 (?:days|tage|jours|días|dias|giorni|dag|dn[ií])|najniższ|niedrigst|původní|ord(?:\.|inarie) ?pris"
     r"|førpris|старая|стара ціна|eski|taksit|pre[tț] vechi|prp\b|parcela|mensualit|splátk|raty\b|emis?\b"
-    r"|economi[sz]",
+    r"|economi[sz]|ships?\b|free (?:with|from|above|on|for)|minimum|mindest|kostenlos|gratuit|gratis|grátis|offerte"
+    r"|leas(?:e|ing)|monthly|monatlich|anzahlung|mitglied|socios?\b|adhérent|bulk|wholesale|refurbished|pre.?owned"
+    r"|open.box|(?<!neu und )gebraucht|d.occasion|reconditionn|usad[oa]|usato"
+    r"|(?:buy|ab|from|dès|desde) [0-9]+\b|[0-9]+ ?(?:\+|or more)",
     "原价|原價|市價|市价|定價|建議售價|运费|運費|会员|會員|折價|每期|分期|送料|参考価格|希望小売|ポイント|배송|쿠폰|적립|정가|소비자가",
 )
 _PER = r"\W{0,2}(?:/|per |pro |par |al |por |a )\s?"
@@ -63,6 +80,8 @@ OTHER_AFTER = re.compile(
     rf"{_PER}(?:mo|mth|week|wk|year|yr|day|mes|mês|měs|maand|mån|mies|woche|jahr|ay\b|мес|月|월)"
     r"|\s?(?:off\b|shipping|delivery|postage|cashback|discount|coupon|gift|credit|month|rabatt|gespart|sparen|versand"
     r"|mtl|de (?:réduction|remise|descuento|envío)|di (?:sconto|spedizione)|(?:for|with) (?:\w+ )?member|member"
+    r"|orders?\b|purchase|minimum|mindest|bestellwert|d.achat|or more|and (?:over|up|above)|down\b|deposit|used\b"
+    r"|(?:each )?(?:when you|if you|for [0-9]+ ?(?:\+|or more|months))|im monat|monatlich|leas(?:e|ing)|gebraucht"
     r"|x ?\d|以上|이상|할인|적립)"
 )
 PER_MEASURE = re.compile(rf"{_PER}(?:[0-9]|(?:k?g|m?l|lit\w+|m|oz|ounce|fl|lb|sq|count|serving|meal|кг|л)\b|m[2²])")
@@ -101,7 +120,16 @@ ASIDE = _any_of(
 )
 
 
+def is_bare(line: str) -> bool:
+    """Whether a line says "sold out", and nothing else."""
+    return bool(_SOLD_OUT.fullmatch(line.strip(" .!")))
+
+
 def stock(text: str) -> str:
     """The availability that a phrase states, if any."""
     text = text.lower()
-    return OUT_OF_STOCK if _SOLD_OUT.search(text) else IN_STOCK if _AVAILABLE.search(text) else ""
+    if _SOLD_OUT.search(text):
+        return OUT_OF_STOCK
+    if _AVAILABLE.search(text):
+        return IN_STOCK
+    return ""
