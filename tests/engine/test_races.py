@@ -167,6 +167,22 @@ def test_a_check_that_is_asked_for_outlasts_a_commit_by_another_process(wf, site
     assert statuses == ["changed"]
 
 
+def test_a_slow_result_is_dropped_if_the_page_has_since_changed_and_changed_back(wf, site):
+    def late(request):
+        for body in ("C", "A"):
+            site.put("/a", body)
+            stop = threading.Event()
+            for _ in Watch(lambda: Selection(load()), list, Terminal(None), pytest.fail, stop, force=True):
+                stop.set()
+        request.reply("B")
+
+    wf.jobs(site.put("/a", "A"))
+    wf()
+    site.route("/a", late)
+    wf("--force")
+    assert wf.sql("SELECT count(*) FROM versions") == [(3,)]
+
+
 def test_a_jobs_alerts_go_in_order_though_two_processes_send_them(wf, site):
     hook = site.answer("/hook", 200)
     wf.config(report={"webhook": {"webhook_url": hook, "format": "json"}})

@@ -116,8 +116,9 @@ class Journal:
         return encoded
 
 
-def _baseline(state: State) -> tuple[str, str]:
-    return state.digest, state.moved_from
+def _baseline(state: State) -> tuple[str, float, str]:
+    """With the time of its change, since a page may have changed and changed back."""
+    return state.digest, state.changed, state.moved_from
 
 
 def _write_content(connection: sqlite3.Connection, record: Record, outcome: Outcome, seen: Compared) -> int | None:
