@@ -1,5 +1,6 @@
 """One check of one job. Start reading here."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
@@ -53,6 +54,7 @@ def check(due: Due, source: Source, context: Context) -> Steps[Observation]:
     record = due.record
     job = record.job
     observation: Observation | None = None
+    due.started = time.monotonic()
 
     if job.browser:  # a page needs no browser if all that it loads answers 304
         observation = yield from source.take_short_cut(job)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from webfresh.engine import sizes
 from webfresh.engine.dispatch import Dispatcher, Host, Hosts
+from webfresh.engine.statistics import PoolUse
 from webfresh.engine.steps import ProcessTurn, Routine, Turn
 from webfresh.engine.tasks import Process, Task
 from webfresh.engine.worker import Worker
@@ -39,6 +40,10 @@ TakeTurn = Callable[[Any], tuple[Routine[Any], Task] | None]
 class _Pool(NamedTuple):
     dispatcher: Dispatcher[object]
     executor: ThreadPoolExecutor
+
+    def use(self) -> PoolUse:
+        busy = self.dispatcher.running
+        return PoolUse(self.dispatcher.workers, busy, max(self.dispatcher.count - busy, 0))
 
 
 class Pools:
@@ -83,6 +88,15 @@ class Pools:
     @property
     def is_asking(self) -> bool:
         return self._model.dispatcher.count > 0
+
+    def use(self) -> dict[str, PoolUse]:
+        """By each pool's name. Any thread may ask."""
+        use = {"plain": self._plain.use(), "browser": PoolUse(), "model": self._model.use()}
+        if self._browser:
+            use["browser"] = self._browser.use()
+        busy = len(self._processing)
+        use["filter"] = PoolUse(self._bodies.room, busy, max(self._bodies.count - busy, 0))
+        return use
 
     def expect_pages(self) -> None:
         """There are browser jobs. In a batch, their pool opens when the plain jobs are done."""

@@ -10,6 +10,7 @@ from webfresh.decide import CheckContext, Network, decide, event_for
 from webfresh.engine import results
 from webfresh.engine.outages import Outages
 from webfresh.engine.scheduler import Due, staging_for
+from webfresh.engine.statistics import Statistics
 from webfresh.engine.steps import Steps
 from webfresh.engine.terminal import UNWRITTEN, Terminal
 from webfresh.engine.worker import redacted
@@ -33,6 +34,7 @@ class Recorder:
         self._terminal = terminal
         self.journal = Journal(listed.settings.database)
         self.outages = Outages(archive)
+        self.statistics = Statistics()
         self.stagings: set[str] = set()  # partial downloads, to be removed if their checks are broken off
 
     def conclude(self, due: Due, observation: Observation, *, remark: str = "", notice: str = "") -> Steps[None]:
@@ -47,6 +49,7 @@ class Recorder:
             if not record.parent:
                 yield results.paused(job, observation.paused_until, self.listed.style)
             paused = replace(state, paused_until=observation.paused_until)
+            self.statistics.count("skipped", observation, due.started)
             self.journal.add(record, Outcome(paused, "skipped"), None, [])
             return
 
@@ -58,6 +61,7 @@ class Recorder:
         self._discard_staging(record)
 
         outcome = self._decide(due, state, observation, "up")
+        self.statistics.count(outcome.status, observation, due.started)
         if notice:
             outcome.report(event_for(job, "notice", time.time(), notice))
         if remark:

@@ -24,6 +24,7 @@ class Due(Struct, gc=False):
     slot: float  # the moment of the job's schedule that this check stands for
     began: float
     guard: Guard | None = None  # of a page or a sitemap under `each`
+    started: float = 0  # when its turn came, on the monotonic clock
 
 
 def is_out_of_date(record: Record, state: State) -> bool:
@@ -69,13 +70,18 @@ class Agenda:
         self._due: dict[int, float] = {}  # by the job's index; an entry of the heap that differs is stale
         self._chosen: set[int] | None = None
         self._is_planned = False
-        self.running: set[tuple[Database, int | None]] = set()
+        self._running: dict[tuple[Database, int | None], float] = {}  # when each fell due
 
     @property
     def next(self) -> float:
         if not self._heap:
             return math.inf
         return self._heap[0][0]
+
+    def count_due_before(self, moment: float) -> int:
+        """Of the jobs that have no result yet. Any thread may ask."""
+        times = [*self._due.values(), *self._running.values()]
+        return sum(0 < when < moment for when in times)
 
     def rebuild(self, chosen: set[int] | None, now: float, *, force: bool = False) -> None:
         """`chosen` holds the indexes of the jobs to watch, unless that is all of them."""
@@ -97,7 +103,7 @@ class Agenda:
             if self._due.get(index) == when:
                 del self._due[index]
                 record = self._archive.records[index]
-                self.running.add((record.database, record.row))
+                self._running[record.database, record.row] = when or now
                 yield Due(record, now, now)
 
     def plan(self, record: Record, now: float, *, at_once: bool = False) -> None:
@@ -111,7 +117,7 @@ class Agenda:
         """Plan a job's next check. It may have been edited, removed or checked by another process meanwhile."""
         if done.parent:
             return
-        self.running.discard((done.database, done.row))
+        self._running.pop((done.database, done.row), None)
         if not self._archive.refresh(done):
             return
         record = self._archive.at(done.database, done.row)
@@ -122,7 +128,7 @@ class Agenda:
         job = record.job
         if not job.enabled or (self._chosen is not None and job.index not in self._chosen):
             return False
-        return not self.running or (record.database, record.row) not in self.running
+        return not self._running or (record.database, record.row) not in self._running
 
     def _time(self, record: Record, state: State, now: float, *, at_once: bool) -> float:
         if at_once:

@@ -30,6 +30,8 @@ _SAVING_TIME = 0.1  # an editor may be halfway through saving a file
 _QUIET = 0.5  # alerts wait this long for others to share their message,
 _LONGEST_WAIT = 3  # and this long at most
 _LONGEST_RETRY = 30
+_STALL = 60  # seconds without a turn of the loop
+_PROBE_INTERVAL = 10  # anyone may ask for the health, so not each of them causes a write
 
 
 class Selection(NamedTuple):
@@ -40,7 +42,10 @@ class Selection(NamedTuple):
 
 
 class Watch:
-    """Iterate over it for each result. Other threads may read `archive` and call the public methods."""
+    """Iterate over it for each result. Other threads may call the public methods, and read `archive`.
+
+    While there is an archive they may also read the figures of `engine` and `agenda`.
+    """
 
     def __init__(
         self,
@@ -73,6 +78,8 @@ class Watch:
         self._trouble = ""
         self._retry = 1.0
         self._turned = time.monotonic()  # when the loop last came round
+        self._probed = -math.inf
+        self._is_writable = True
         self.archive: Archive | None = None  # None while the database cannot be used
         self.mistakes: tuple[str, ...] = ()  # in the files as last edited
         self.generation = 0  # goes up whenever there is something new to show
@@ -89,10 +96,24 @@ class Watch:
         self._wake()
         return is_done.wait(timeout)
 
+    def fault(self) -> str:
+        """Why the watch is not doing its work, in words that name no job or file. Empty if all is well."""
+        archive = self.archive
+        if archive is None:
+            return "the database or the cluster cannot be used"
+        if time.monotonic() - self._turned > _STALL:
+            return "the scheduler has stalled"
+        if time.monotonic() - self._probed >= _PROBE_INTERVAL:
+            self._probed = time.monotonic()
+            self._is_writable = all(database.takes_a_write() for database in archive.databases)
+        if self._blocked_until or not self._is_writable:
+            return "the database cannot be written"
+        return ""
+
     def _wake(self) -> None:
         """So that what another thread has asked for does not wait for the next tick."""
         if self.archive is not None:  # then there is an engine
-            self._engine.pools.wake()
+            self.engine.pools.wake()
 
     def __iter__(self) -> Generator[Result, None, None]:
         known: set[str] = set()  # databases that must not be made anew if they go missing
@@ -117,11 +138,11 @@ class Watch:
     def _serve(self, archive: Archive) -> Iterator[Result]:
         """Returns when the pools' settings are edited."""
         listed = self.selection.listed
-        self._engine = Engine(
+        self.engine = Engine(
             listed, archive, self._terminal, self._stop, headless=self._headless, cluster=self._cluster, is_batch=False
         )
         self._delivery = Delivery(listed, archive, self._terminal, self._stop)
-        self._agenda = Agenda(archive, self._began)
+        self.agenda = Agenda(archive, self._began)
         self._editions: list[int] = []
         self._send_at = math.inf  # the alerts that have been committed
         self._send_by = math.inf
@@ -131,18 +152,19 @@ class Watch:
         self._blocked_until = 0.0  # after a commit that failed
         with contextlib.ExitStack() as stack:
             stack.callback(self._delivery.wait)
-            stack.callback(self._engine.close)
+            stack.callback(self.engine.close)
+            self._turned = time.monotonic()
             self.archive = archive
             while not self._stop.is_set() and self._poll(archive):
                 wait = _TICK
                 if not self._blocked_until:
                     wait = min(self._start_due(archive), _TICK)
-                yield from self._engine.step(wait)
+                yield from self.engine.step(wait)
                 self._record()
                 self._deliver()
                 self._tidy(archive)
                 self._turned = time.monotonic()
-            self._engine.commit()
+            self.engine.commit()
             self._delivery.wind_up()
 
     def _start_due(self, archive: Archive) -> float:
@@ -151,14 +173,14 @@ class Watch:
         while not self._asked.empty():  # only now, since to rebuild the agenda would drop them
             record = archive.find(self._asked.get())
             if record:
-                self._agenda.plan(record, now, at_once=True)
-        if self._agenda.next <= now:
-            self._engine.submit(self._agenda.take(now))
-        return max(self._agenda.next - now, 0)
+                self.agenda.plan(record, now, at_once=True)
+        if self.agenda.next <= now:
+            self.engine.submit(self.agenda.take(now))
+        return max(self.agenda.next - now, 0)
 
     def _record(self) -> None:
         """While checks are under way, results wait a little for others."""
-        engine = self._engine
+        engine = self.engine
         outage_patience = _OUTAGE_PATIENCE if engine.pools.is_fetching else 0
         if engine.recorder.outages.is_due(outage_patience):
             engine.recorder.judge_outage()
@@ -172,7 +194,7 @@ class Watch:
         if now < self._tidy_at or self._blocked_until:
             return
         is_unfinished = upkeep.tidy(archive, _TIDYING)
-        if self._engine.is_busy:
+        if self.engine.is_busy:
             self._tidy_at = now + _TIDYING / upkeep.SHARE
         elif not is_unfinished:
             self._tidy_at = now + _POLL
@@ -181,9 +203,9 @@ class Watch:
 
     def _commit(self) -> None:
         """While the disk is full or the database is busy, results are kept and no new check begins."""
-        has_alerts = self._engine.journal.has_events
+        has_alerts = self.engine.journal.has_events
         try:
-            done = self._engine.commit()
+            done = self.engine.commit()
         except DatabaseError as error:
             self._report(error)
             self._blocked_until = time.monotonic() + 1
@@ -192,7 +214,7 @@ class Watch:
         self._retry = 1
         self._blocked_until = 0
         for record in done:
-            self._agenda.finish(record, time.time())
+            self.agenda.finish(record, time.time())
         self.generation += 1
         self._delivery.want(alerts=False)
         if has_alerts or self._terminal.key != self._terminal.usual_key:
@@ -228,7 +250,7 @@ class Watch:
             if before.pools != edited.listed.settings.pools:
                 return False
             archive.attach(edited.listed.jobs, edited.listed.databases)
-            self._engine.reconfigure(edited.listed)
+            self.engine.reconfigure(edited.listed)
             self._delivery.listed = edited.listed
         editions = [database.edition() for database in archive.databases]
         if edited or is_stale or editions != self._editions:
@@ -244,7 +266,7 @@ class Watch:
             database.be_impatient()
         if not archive.refresh():
             archive.attach(self.selection.listed.jobs, self.selection.listed.databases)
-        self._agenda.rebuild(self.selection.chosen, now, force=self._force)
+        self.agenda.rebuild(self.selection.chosen, now, force=self._force)
         self._planned = now
         self._force = False
         self.generation += 1

@@ -124,6 +124,19 @@ class Database:
         with self.errors():
             return msgspec.msgpack.decode(unpack(data), type=kind)
 
+    def size(self) -> int:
+        return _size(self.path) + _size(self._log)
+
+    def takes_a_write(self) -> bool:
+        """Tries one that changes nothing. SQLite would skip an UPDATE to the same value, but not this."""
+        try:
+            with self.transaction() as connection:
+                connection.execute(f"PRAGMA user_version = {FORMAT}")
+        except DatabaseError:
+            return False
+        self._checkpointed = None  # it counts as no change
+        return True
+
     def be_impatient(self) -> None:
         """For a process that has other things to do while the database is busy."""
         self.query("PRAGMA busy_timeout = 3000")

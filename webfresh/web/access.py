@@ -84,6 +84,10 @@ class Gate(NamedTuple):
 
     def admit(self) -> Response | None:
         """Runs before each request."""
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        has_token = scheme.lower() == "bearer" and _same(bearer.strip(), self.token)
+        if request.path == "/healthz" or (request.path == "/metrics" and has_token):
+            return None  # a monitor knows the app by whatever name its network has for it
         is_safe = request.method in ("GET", "HEAD")
         origin = request.headers.get("Origin")
         own_origins = self._own_origins(request.headers.get("Host", "").lower())
@@ -91,8 +95,7 @@ class Gate(NamedTuple):
         is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and not is_link
         if is_foreign or origin not in {None, *own_origins}:
             abort(403, "Another site cannot use the app. If this is a proxy's address for it, set public_url to that.")
-        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and _same(bearer.strip(), self.token):
+        if has_token:
             return None
         if is_safe and request.path == "/" and _same(request.args.get("token", ""), self.token):
             return self._signed_in(url_for("history.timeline"))
@@ -156,7 +159,7 @@ def protect(response: Response) -> Response:
 
 
 def is_for_the_api() -> bool:
-    return request.path.startswith("/api/")
+    return request.path.startswith("/api/") or request.path == "/metrics"
 
 
 def _name(host: str) -> str:

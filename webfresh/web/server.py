@@ -20,7 +20,7 @@ from webfresh.api.service import Service
 from webfresh.config.allowlist import Forbidden
 from webfresh.config.editing import Conflict
 from webfresh.errors import BusyError, DatabaseError, DeliveryError, WebfreshError
-from webfresh.web import access, add_pages, channel_pages, endpoints, history_pages, job_pages, pages
+from webfresh.web import access, add_pages, channel_pages, endpoints, history_pages, job_pages, monitoring, pages
 from webfresh.web.access import Gate
 
 MAX_REQUEST = 256_000
@@ -64,6 +64,7 @@ def make_app(service: Service, gate: Gate) -> Flask:
     repeats = pages.Repeats()
     app.view_functions = {name: repeats.once(view) for name, view in app.view_functions.items()}
     app.register_blueprint(endpoints.routes, url_prefix="/api")
+    app.register_blueprint(monitoring.routes)
     app.register_error_handler(Exception, _failed)
     return app
 
