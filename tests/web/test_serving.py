@@ -72,7 +72,7 @@ def test_everything_stays_under_the_path(wf, start, site, nginx, page, directive
     assert f"{public}/add?url=" in page.get_attribute("#bookmarklet a", "href")
     own = {urljoin(public, each) for each in addresses if not each.startswith((site.origin, "data:"))}
     assert [each for each in own if not each.startswith(f"{public}/")] == []
-    assert ([cookie["path"] for cookie in page.context.cookies()], Path("strays").read_text()) == (["/watch"], "")
+    assert ({cookie["path"] for cookie in page.context.cookies()}, Path("strays").read_text()) == ({"/watch"}, "")
     description = requests.get(f"{public}/api/openapi.yaml", headers={"Authorization": f"Bearer {TOKEN}"})
     assert urljoin(description.url, yaml.safe_load(description.text)["servers"][0]["url"]) == f"{public}/api"
 

@@ -1,11 +1,14 @@
 """What the app's pages and its JSON API can do, with a running watch."""
 
 import contextlib
+import os
+import shutil
+import tempfile
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,11 +24,12 @@ from webfresh.engine.watch import Watch
 from webfresh.errors import DatabaseError
 from webfresh.model.changes import Change
 from webfresh.model.job import Job
-from webfresh.model.results import TimelineEntry
+from webfresh.model.results import SearchHit, TimelineEntry
 from webfresh.model.state import Standing, Version
 from webfresh.notify.channel import Channel
+from webfresh.report import export
 from webfresh.schedule import paused_until
-from webfresh.store import timeline
+from webfresh.store import search, timeline, upkeep
 from webfresh.store.archive import Archive
 from webfresh.store.records import Record
 from webfresh.util.urls import host_of
@@ -174,6 +178,60 @@ class Service:
         if not found:
             raise NotFound(f"there is no version {number}")
         return found
+
+    def version_at(self, id: str, moment: float) -> Version:
+        number = self._job_or_page(id).number_at(moment)
+        if number is None:
+            raise NotFound("this job's history begins later")
+        return self.version(id, number)
+
+    def original(self, id: str, number: int) -> bytes:
+        record = self._job_or_page(id)
+        if not record.job.is_remote:  # it would be all of the file, or all that the command printed
+            raise Forbidden("the app shows only what the filters leave of a file or a command; use --show --original")
+        found = record.original(self.version(id, number).number)
+        if found is None:
+            raise NotFound(f"the original of version {number} is not kept")
+        return found
+
+    def search(self, text: str, count: int, id: str = "") -> list[SearchHit]:
+        """The newest so many."""
+        only = None
+        if id:
+            only = [self._job_or_page(id)]
+        for database in self.archive.databases:
+            if search.is_behind(database):
+                search.index(database)
+        shown = ((_shown(record).job, hit) for record, hit in islice(search.find(self.archive, text, only), count))
+        return [replace(hit, name=job.name, location=job.location) for job, hit in shown]
+
+    def export(self, id: str = "") -> IO[bytes]:
+        """A temporary zip file, of one job or all."""
+        records = [self.history(id)] if id else self.shown(self.jobs())
+        file = self._temporary_file()
+        export.write_zip(file, export.files(self.archive, records, local_originals=False))
+        file.seek(0)
+        return file
+
+    def backup(self) -> IO[bytes]:
+        """A temporary file."""
+        if len(self.archive.databases) != 1:
+            raise Conflict("each job file has its own database; back up one at a time, with --backup")
+        (database,) = self.archive.databases
+        if upkeep.has_local_jobs(self.archive, database):
+            raise Forbidden("this history holds commands or local files, which the app does not show; use --backup")
+        file = self._temporary_file()
+        with tempfile.TemporaryDirectory(dir=os.path.dirname(database.path)) as folder:
+            path = os.path.join(folder, "backup")
+            upkeep.back_up(database, path)
+            with open(path, "rb") as backup:
+                shutil.copyfileobj(backup, file)
+        file.seek(0)
+        return file
+
+    def _temporary_file(self) -> IO[bytes]:
+        """Beside the history, since the system's folder for these may be in memory."""
+        return tempfile.TemporaryFile(dir=os.path.dirname(self.archive.databases[0].path))
 
     def compare(self, id: str, old: int, new: int) -> Change:
         record = self._job_or_page(id)

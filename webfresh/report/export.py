@@ -27,16 +27,19 @@ _ENDINGS = {"html": "html", "json": "json", "xml": "xml", "pdf": "pdf", "png": "
 _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[-=+@－＝＋＠])""")
 
 
-def files(archive: Archive, records: Iterable[Record]) -> Iterator[File]:
-    """Lazily. The pages of a job with `each` are in folders within its own."""
+def files(archive: Archive, records: Iterable[Record], *, local_originals: bool = True) -> Iterator[File]:
+    """Lazily. The pages of a job with `each` are in folders within its own.
+
+    Without `local_originals`, those of commands and local files are left out.
+    """
     index = []
     for record in records:
         own = _folder(archive, record)
-        yield from _files_of(record, own)
+        yield from _files_of(record, own, local_originals or record.job.is_remote)
         index.append(_listed(record, own))
         for page in pages.under(record):
             folder = f"{own}/{_folder(archive, page)}"
-            yield from _files_of(page, folder)
+            yield from _files_of(page, folder, True)
             index.append(_listed(page, folder))
     yield "index.json", _as_json(index)
 
@@ -104,7 +107,7 @@ def _listed(record: Record, folder: str) -> dict[str, str]:
     return {"name": record.job.name, "location": record.job.location, "folder": folder}
 
 
-def _files_of(record: Record, folder: str) -> Iterator[File]:
+def _files_of(record: Record, folder: str, with_originals: bool) -> Iterator[File]:
     index = []
     for version in record.all_versions():
         entry = facts(version) | {"summary": version.change and version.change.summary, "text": None, "original": None}
@@ -116,7 +119,7 @@ def _files_of(record: Record, folder: str) -> Iterator[File]:
         except DatabaseError:
             original = None
             entry["is_damaged"] = True
-        if original is not None:
+        if with_originals and original is not None:
             entry["original"] = name_of_original(version)
             yield f"{folder}/{entry['original']}", original
         index.append(entry)

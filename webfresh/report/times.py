@@ -36,6 +36,10 @@ class Clock:
             self._minutes[minute] = self.show(seconds, _TO_THE_MINUTE)
         return self._minutes[minute]
 
+    def end_of(self, day: str) -> float:
+        """The last second of a day that is written as 2027-01-31."""
+        return datetime.fromisoformat(f"{day}T23:59:59").replace(tzinfo=self._zone).timestamp()
+
     def date(self, written: str) -> str:
         """An entry's date. A day without a time is the same anywhere, and is shown as it is."""
         try:

@@ -148,8 +148,8 @@ class Record(Struct, gc=False):
 
     def number_at(self, moment: float) -> int | None:
         """Of the version that stood then. Times are shown in whole seconds, so all of that second counts."""
-        query = "SELECT max(number) FROM versions WHERE job = ? AND time < ?"
-        number: int | None = self.database.value(query, self.row, moment // 1 + 1)
+        query = "SELECT max(number) FROM versions WHERE job = ? AND CAST(time AS INTEGER) <= ?"
+        number: int | None = self.database.value(query, self.row, moment)
         return number
 
     def original(self, number: int) -> bytes | None:

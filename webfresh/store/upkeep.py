@@ -167,6 +167,15 @@ def back_up(database: Database, path: str) -> None:
         raise ConfigError(f"{path}: {error.strerror}") from None
 
 
+def has_local_jobs(archive: Archive, database: Database) -> bool:
+    """Whether it has the history of a command or a local file, listed or not."""
+    query = (
+        "SELECT id FROM jobs WHERE parent IS NULL AND location NOT LIKE 'http://%' AND location NOT LIKE 'https://%'"
+    )
+    records = (archive.listed_at(database, row) for (row,) in database.query(query))
+    return not all(record and record.job.is_remote for record in records)  # a URL may begin with a variable
+
+
 def _is_replaceable(path: str) -> bool:
     if not os.path.isfile(path):
         return False

@@ -1,10 +1,12 @@
 """The JSON API, which static/openapi.yaml describes."""
 
+import io
 import math
-from typing import Annotated, Any, TypeVar
+from datetime import date
+from typing import IO, Annotated, Any, TypeVar
 
 import msgspec
-from flask import Blueprint, current_app, request
+from flask import Blueprint, current_app, request, send_file
 from msgspec import Meta, Struct
 from werkzeug import Response
 
@@ -13,6 +15,8 @@ from webfresh.api.service import Action, Order, Service, Show
 from webfresh.compare.diff.summary import summary_of
 from webfresh.compare.diff.unified import as_lines
 from webfresh.model.changes import Change
+from webfresh.model.state import Version
+from webfresh.report import export
 from webfresh.report.times import iso
 from webfresh.store.records import Record
 from webfresh.version import __version__
@@ -47,6 +51,20 @@ class ChangeQuery(Strict):
 class Pair(Strict):
     old: int
     new: int
+
+
+class SearchQuery(Strict):
+    q: str = ""
+    job: str = ""
+    limit: Limit = 100
+
+
+class AsOf(Strict):
+    at: float
+
+
+class OneOrAll(Strict):
+    job: str = ""
 
 
 class NewJob(Strict):
@@ -177,18 +195,42 @@ def delete(id: str) -> Json:
 def versions(id: str) -> Json:
     record = service().history(id)
     return {
-        "versions": [
-            {"number": each.number, "time": iso(each.time), "kind": each.kind, "value": each.value}
-            for each in record.versions(with_text=False, last=1000)
-        ],
+        "versions": list(map(export.facts, record.versions(with_text=False, last=1000))),
         "minor_changes": [{"time": iso(each.time)} | _change(each.change) for each in record.minor_changes()],
     }
 
 
 @routes.get("/jobs/<id>/versions/<int:number>")
 def version(id: str, number: int) -> Json:
-    found = service().version(id, number)
-    return {"number": number, "time": iso(found.time), "text": found.text} | _change(found.change)
+    return _version(service().version(id, number))
+
+
+@routes.get("/jobs/<id>/version")
+def version_at(id: str) -> Json:
+    return _version(service().version_at(id, query(AsOf).at))
+
+
+@routes.get("/jobs/<id>/versions/<int:number>/original")
+def original(id: str, number: int) -> Response:
+    data = service().original(id, number)
+    return _download(io.BytesIO(data), export.name_of_original(service().version(id, number)))
+
+
+@routes.get("/search")
+def search() -> Json:
+    asked = query(SearchQuery)
+    hits = service().search(asked.q, asked.limit, asked.job)
+    return {"hits": [msgspec.to_builtins(hit) | {"time": iso(hit.time)} for hit in hits]}
+
+
+@routes.get("/export")
+def export_zip() -> Response:
+    return _download(service().export(query(OneOrAll).job), f"webfresh-{date.today()}.zip")
+
+
+@routes.get("/backup")
+def backup() -> Response:
+    return _download(service().backup(), f"webfresh-{date.today()}.db")
 
 
 @routes.get("/jobs/<id>/compare")
@@ -264,6 +306,17 @@ def _job(record: Record) -> Json:
             standing[name] = iso(standing[name])
     facts = {"id": service().archive.id_of(record), "index": own.index, "name": own.name, "location": own.location}
     return {**facts, "tags": own.tags, **standing}
+
+
+def _version(version: Version) -> Json:
+    return export.facts(version) | {"text": version.text} | _change(version.change)
+
+
+def _download(file: IO[bytes], name: str) -> Response:
+    """Whatever it is, no browser is to show it under the app's origin."""
+    response = send_file(file, "application/octet-stream", as_attachment=True, download_name=name)
+    response.headers["Content-Security-Policy"] = "sandbox; default-src 'none'"
+    return response
 
 
 def _change(change: Change | None) -> Json:

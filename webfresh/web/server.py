@@ -20,7 +20,17 @@ from webfresh.api.service import Service
 from webfresh.config.allowlist import Forbidden
 from webfresh.config.editing import Conflict
 from webfresh.errors import BusyError, DatabaseError, DeliveryError, WebfreshError
-from webfresh.web import access, add_pages, channel_pages, endpoints, history_pages, job_pages, monitoring, pages
+from webfresh.web import (
+    access,
+    add_pages,
+    channel_pages,
+    endpoints,
+    history_pages,
+    job_pages,
+    monitoring,
+    pages,
+    version_pages,
+)
 from webfresh.web.access import Gate
 
 MAX_REQUEST = 256_000
@@ -59,7 +69,7 @@ def make_app(service: Service, gate: Gate) -> Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.before_request(gate.admit)
     app.after_request(access.protect)
-    for module in (pages, history_pages, job_pages, add_pages, channel_pages):
+    for module in (pages, history_pages, version_pages, job_pages, add_pages, channel_pages):
         app.register_blueprint(module.routes)
     repeats = pages.Repeats()
     app.view_functions = {name: repeats.once(view) for name, view in app.view_functions.items()}

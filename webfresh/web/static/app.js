@@ -136,7 +136,7 @@ if (mistaken) {
 
 // Times are written by the server, which learns the reader's zone at the first visit.
 const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
-document.cookie = `zone=${timeZone}; path=${root.pathname}; max-age=31536000; samesite=lax`;
+document.cookie = `zone=${timeZone}; path=${root.pathname.slice(0, -1) || "/"}; max-age=31536000; samesite=lax`;
 if (one("#zone").textContent !== timeZone && served.size > 1) refresh();
 
 const address = new URL(location);

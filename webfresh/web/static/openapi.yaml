@@ -92,16 +92,41 @@ paths:
             application/json:
               schema:
                 properties:
-                  versions: {type: array, items: {properties: {number: *integer, time: *text, kind: {enum: [new, changed, refiltered, imported]}, value: {type: [number, "null"]}}}}
+                  versions: {type: array, items: {$ref: "#/components/schemas/Version"}}
                   minor_changes: {type: array, items: {$ref: "#/components/schemas/Change", properties: {time: *text}}}
         default: *error
   /jobs/{id}/versions/{number}:
     parameters: &version [*id, {name: number, in: path, required: true, schema: *integer}]
     get:
       summary: A version's text, and the change that made it
-      responses:
-        "200": {description: The version, content: {application/json: {schema: {$ref: "#/components/schemas/Change", properties: {number: *integer, time: *text, text: *text}}}}}
+      responses: &with_version
+        "200": {description: The version, content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/Version"}, {$ref: "#/components/schemas/Change"}], properties: {text: *text}}}}}
         default: *error
+  /jobs/{id}/version:
+    parameters: [*id]
+    get:
+      summary: The version that stood at a time
+      parameters: [{name: at, in: query, required: true, schema: {type: number}}]
+      responses: *with_version
+  /jobs/{id}/versions/{number}/original:
+    parameters: *version
+    get:
+      summary: The body as it was served, less its secrets. Not for a command or a local file
+      responses: &download {"200": {description: A download, content: {application/octet-stream: {}}}, default: *error}
+  /search:
+    get:
+      summary: The versions in which a text appeared or disappeared, newest first
+      parameters: [{name: q, in: query, required: true, schema: *text}, &of_job {name: job, in: query, schema: *text}, *limit]
+      responses: {"200": {description: The newest, content: {application/json: {schema: {properties: {hits: {type: array, items: {$ref: "#/components/schemas/SearchHit"}}}}}}}, default: *error}
+  /export:
+    get:
+      summary: One job's history, or all, as a zip of plain files
+      parameters: [*of_job]
+      responses: *download
+  /backup:
+    get:
+      summary: The whole database, unless it holds a command or a local file
+      responses: *download
   /jobs/{id}/versions/{number}/ignore:
     parameters: *version
     get:
@@ -185,6 +210,21 @@ components:
         without: {type: array, items: *text, description: CSS selectors of the parts to leave out}
     TimelineEntry:
       properties: {id: *text, index: *integer, name: *text, location: *text, version: *integer, time: *text, summary: *text, held: *maybe, unread: {type: boolean}}
+    Version:
+      properties:
+        number: *integer
+        time: *text
+        kind: &kind {enum: [new, changed, refiltered, imported]}
+        value: {type: [number, "null"]}
+        url: *maybe
+        status: {type: [integer, "null"]}
+        content_type: *maybe
+        sha256: *maybe
+        has_original: {type: boolean}
+        is_damaged: {type: boolean}
+    SearchHit:
+      description: "`before` and `after` say how often the version before, and this one, have the text"
+      properties: {id: *text, index: *integer, name: *text, location: *text, version: *integer, time: *text, kind: *kind, appeared: {type: boolean}, before: *integer, after: *integer, excerpt: *text}
     Job:
       properties:
         id: *text
