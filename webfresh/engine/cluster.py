@@ -37,6 +37,8 @@ _PLUGIN = "webfresh"
 
 
 class _Assignment(Struct, eq=False):
+    """A task, and the worker that has it."""
+
     task: Task
     reply: Future[Any]
     worker: str = ""  # empty while it waits for one
@@ -45,8 +47,11 @@ class _Assignment(Struct, eq=False):
 
 
 class Cluster:
+    """Takes the place of the pools' threads. A thread of its own moves the tasks of workers that fall silent."""
+
     def __init__(self, address: str) -> None:
-        self._address = address = _checked(address)
+        address = _checked(address)
+        self._address = address
         try:
             import distributed
         except ImportError:
@@ -57,7 +62,8 @@ class Cluster:
             self._client: Any = distributed.Client(address, timeout=CONNECT_TIMEOUT, set_as_default=False)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise ClusterError(f"cannot reach the cluster at {address}: {error}") from None
-        self._lock, self._closed = threading.RLock(), threading.Event()
+        self._lock = threading.RLock()
+        self._closed = threading.Event()
         self._assignments: set[_Assignment] = set()
         self._heartbeats: dict[str, tuple[float, float]] = {}  # each worker's last, and when that was learnt
         self._live: dict[str, int] = {}  # the threads of each worker that is heard from
@@ -72,9 +78,8 @@ class Cluster:
     def plain_pool(self, chosen: int | None) -> PoolSize:
         if chosen:
             return sizes.plain_pool(chosen)
-        return PoolSize(
-            sum(threads for threads, _ in self._sizes), f"the threads of {len(self._sizes)} cluster workers"
-        )
+        threads = sum(threads for threads, _ in self._sizes)
+        return PoolSize(threads, f"the threads of {len(self._sizes)} cluster workers")
 
     def browser_pool(self, cap: int | None) -> PoolSize:
         pages = sum(min(each) for each in self._sizes)
@@ -91,7 +96,9 @@ class Cluster:
         return job.is_remote and not (job.streams or profile or _names_files(job.request))
 
     def submit(self, task: Task) -> Future[Any]:
-        assignment = _Assignment(loaded(task) if isinstance(task, Process) else task, Future())
+        if isinstance(task, Process):
+            task = loaded(task)
+        assignment = _Assignment(task, Future())
         assignment.reply.set_running_or_notify_cancel()
         with self._lock:
             self._assignments.add(assignment)
@@ -112,7 +119,8 @@ class Cluster:
         with contextlib.suppress(Exception):  # there is no worker or no scheduler, and it waits for the next round
             worker = min(self._live, key=lambda name: load[name] / self._live[name])
             remote = self._client.submit(_perform, _Sealed(assignment.task), workers=[worker], pure=False)
-            assignment.worker, assignment.remote = worker, remote
+            assignment.worker = worker
+            assignment.remote = remote
             self._client.loop.add_callback(partial(self._collect, assignment, remote))
 
     async def _collect(self, assignment: _Assignment, remote: Any) -> None:
@@ -135,37 +143,49 @@ class Cluster:
     def _supervise(self) -> None:
         while not self._closed.wait(_POLL):
             self._listen()
+            if not self._live:
+                continue
             with self._lock:
-                for assignment in [each for each in self._assignments if each.worker not in self._live and self._live]:
-                    if assignment.remote:
-                        assignment.remote.release()
-                        assignment.worker, assignment.remote, assignment.moves = "", None, assignment.moves + 1
-                    if assignment.moves > _MOST_MOVES:
-                        self._conclude(assignment, Failure("the cluster lost each worker that this job was given to"))
-                    else:
-                        self._assign(assignment)
+                for assignment in [each for each in self._assignments if each.worker not in self._live]:
+                    self._move(assignment)
+
+    def _move(self, assignment: _Assignment) -> None:
+        if assignment.remote:
+            assignment.remote.release()
+            assignment.remote = None
+            assignment.worker = ""
+            assignment.moves += 1
+        if assignment.moves > _MOST_MOVES:
+            self._conclude(assignment, Failure("the cluster lost each worker that this job was given to"))
+        else:
+            self._assign(assignment)
 
     def _listen(self) -> None:
         """Find out from the scheduler which workers are heard from."""
         try:
-            workers = self._client.sync(self._client.scheduler.identity, n_workers=-1, callback_timeout=SILENCE)[
-                "workers"
-            ]
+            identity = self._client.sync(self._client.scheduler.identity, n_workers=-1, callback_timeout=SILENCE)
+            workers = identity["workers"]
         except Exception:  # Dask has errors of many kinds for a scheduler that is gone
             workers = {}
-        now, known = time.monotonic(), self._heartbeats
-        self._heartbeats = {
-            name: known[name] if name in known and known[name][0] == facts["last_seen"] else (facts["last_seen"], now)
-            for name, facts in workers.items()
-        }
-        self._live = {
-            name: workers[name]["nthreads"] for name, (_, heard) in self._heartbeats.items() if now - heard < SILENCE
-        }
-        self._last_seen = now if self._live else self._last_seen
+        now = time.monotonic()
+        heartbeats = {}
+        live = {}
+        for name, facts in workers.items():
+            last, heard = self._heartbeats.get(name, (None, now))
+            if last != facts["last_seen"]:
+                heard = now
+            heartbeats[name] = (facts["last_seen"], heard)
+            if now - heard < SILENCE:
+                live[name] = facts["nthreads"]
+        self._heartbeats = heartbeats
+        self._live = live
+        if live:
+            self._last_seen = now
 
     def _enlist(self) -> list[tuple[int, int]]:
         """The threads and the browser pool of each worker that responds."""
-        end, asked = time.monotonic() + WORKER_TIMEOUT, dict[str, Any]()
+        end = time.monotonic() + WORKER_TIMEOUT
+        asked: dict[str, Any] = {}
         while time.monotonic() < end:
             self._listen()
             for name in self._live.keys() - asked.keys():
@@ -181,7 +201,8 @@ class Cluster:
             ) from None
         if not found:
             raise ClusterError(f"the cluster at {self._address} has no workers")
-        if others := {version for version, _, _ in found} - {__version__}:
+        others = {version for version, _, _ in found} - {__version__}
+        if others:
             raise ClusterError(f"a worker has webfresh {others.pop()}, and this is {__version__}")
         return [(threads, pages) for _, threads, pages in found]
 
@@ -198,13 +219,18 @@ class _Resident(Worker):
 
     def __init__(self, threads: int) -> None:
         super().__init__(threads)
-        self.threads, self.pages = threads, sizes.browser_pool(None).workers
+        self.threads = threads
+        self.pages = sizes.browser_pool(None).workers
         self._room = threading.Semaphore(self.pages)  # one worker may be given more than its share
 
     def perform(self, task: Task) -> Any:
-        with self._room if isinstance(task, Render) else contextlib.nullcontext():
+        with contextlib.ExitStack() as stack:
+            if isinstance(task, Render):
+                stack.enter_context(self._room)
             reply = super().perform(task)
-        return replace(reply, body=reply.body.loaded()) if isinstance(reply, Fetched) and reply.body else reply
+        if isinstance(reply, Fetched) and reply.body:
+            return replace(reply, body=reply.body.loaded())
+        return reply
 
     def teardown(self, worker: object) -> None:
         self.close()
@@ -233,7 +259,8 @@ def _names_files(request: Request) -> bool:
 
 
 def _checked(address: str) -> str:
-    address = address if "://" in address else f"tcp://{address}"
+    if "://" not in address:
+        address = f"tcp://{address}"
     try:
         parts = urlsplit(address)
         host = parts.hostname or ""

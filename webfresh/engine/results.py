@@ -8,6 +8,7 @@ from webfresh.compare.diff.unified import as_text
 from webfresh.model.changes import Change
 from webfresh.model.events import Event
 from webfresh.model.job import Job
+from webfresh.model.responses import ResponseInfo
 from webfresh.model.results import Failure, Observation, Outcome, Result
 from webfresh.model.settings import Style
 from webfresh.report.times import Clock
@@ -15,14 +16,18 @@ from webfresh.report.times import Clock
 log = logging.getLogger("webfresh")
 
 
-def of(job: Job, seen: Observation, outcome: Outcome) -> Result:
+def of(job: Job, observation: Observation, outcome: Outcome) -> Result:
+    if isinstance(observation, Failure):
+        info = ResponseInfo(http_status=observation.http_status)
+    else:
+        info = observation.info
     result = Result(
         index=job.index,
         name=job.name,
         location=job.location,
         status=outcome.status,
-        not_modified=not isinstance(seen, Failure) and seen.info.not_modified,
-        http_status=seen.http_status if isinstance(seen, Failure) else seen.info.http_status,
+        not_modified=info.not_modified,
+        http_status=info.http_status,
         error=outcome.state.error if outcome.status == "error" else None,
         notice=outcome.notice or None,
     )

@@ -22,7 +22,8 @@ def plain_pool(chosen: int | None) -> PoolSize:
 
 
 def browser_pool(cap: int | None) -> PoolSize:
-    workers, ram = usable_cpus(), available_ram()
+    workers = usable_cpus()
+    ram = available_ram()
     reason = f"{workers} CPUs, available RAM unknown"
     if ram is not None:
         reason = f"min({workers} CPUs, {ram // 1_000_000} MB available RAM / 200 MB), at least 1"
@@ -33,17 +34,22 @@ def browser_pool(cap: int | None) -> PoolSize:
 
 
 def usable_cpus() -> int:
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Within the process's affinity, and its container's quota."""
+    cpus = os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        cpus = len(os.sched_getaffinity(0))
     for folder in _control_groups("cpu"):
-        quota = _numbers(folder / "cpu.max") or _numbers(folder / "cpu.cfs_quota_us") + _numbers(
-            folder / "cpu.cfs_period_us"
-        )
-        if len(quota) == 2:
-            cpus = min(cpus, math.ceil(quota[0] / quota[1]))
+        numbers = _numbers(folder / "cpu.max")
+        if not numbers:
+            numbers = _numbers(folder / "cpu.cfs_quota_us") + _numbers(folder / "cpu.cfs_period_us")
+        if len(numbers) == 2:
+            quota, period = numbers
+            cpus = min(cpus, math.ceil(quota / period))
     return max(cpus, 1)
 
 
 def available_ram() -> int | None:
+    """The least that the machine or the container has left."""
     try:
         import psutil
 
@@ -52,13 +58,17 @@ def available_ram() -> int | None:
         amounts = []
     for folder in _control_groups("memory"):
         limit = _numbers(folder / "memory.max") or _numbers(folder / "memory.limit_in_bytes")
-        used = _numbers(folder / "memory.current") or _numbers(folder / "memory.usage_in_bytes")
         if limit:
-            cache = [
-                int(line.split()[1]) for line in _read(folder / "memory.stat").splitlines() if "inactive_file" in line
-            ]
-            amounts.append(max(limit[0] - max(sum(used) - max(cache, default=0), 0), 0))
+            amounts.append(max(limit[0] - _used_ram(folder), 0))
     return min(amounts, default=None)
+
+
+def _used_ram(folder: Path) -> int:
+    """Without the file cache, which the kernel gives up when memory is wanted."""
+    used = _numbers(folder / "memory.current") or _numbers(folder / "memory.usage_in_bytes")
+    lines = _read(folder / "memory.stat").splitlines()
+    cache = max((int(line.split()[1]) for line in lines if "inactive_file" in line), default=0)
+    return max(sum(used) - cache, 0)
 
 
 def _control_groups(controller: str) -> list[Path]:
@@ -66,16 +76,23 @@ def _control_groups(controller: str) -> list[Path]:
     folders = [CGROUPS, CGROUPS / controller]
     for line in _read(Path("/proc/self/cgroup")).splitlines():
         _, controllers, path = line.split(":", 2)
-        if not controllers or controller in controllers.split(","):
-            group = Path(path.lstrip("/"))
-            folders += [CGROUPS / (controllers and controller) / each for each in (group, *group.parents)]
+        if not controllers:
+            root = CGROUPS
+        elif controller in controllers.split(","):
+            root = CGROUPS / controller
+        else:
+            continue
+        group = Path(path.lstrip("/"))
+        folders += [root / each for each in (group, *group.parents)]
     return list(dict.fromkeys(folders))
 
 
 def _numbers(path: Path) -> list[int]:
     """Empty for `max` and -1, which mean no limit."""
     words = _read(path).split()
-    return [int(word) for word in words] if all(word.isdecimal() for word in words) else []
+    if not all(word.isdecimal() for word in words):
+        return []
+    return [int(word) for word in words]
 
 
 def _read(path: Path) -> str:

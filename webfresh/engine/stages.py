@@ -25,8 +25,9 @@ def examine(job: Job, stored: Stored, body: Body | None, info: ResponseInfo) -> 
 
         return baselines.says_the_same(old, stored.state.imported_from, new, job, lambda other: text_of(other, fresh))
 
+    compare_imported = says_the_same if stored.state.imported_from else None
     try:
-        return comparing.examine(job, stored, fresh, info, says_the_same if stored.state.imported_from else None)
+        return comparing.examine(job, stored, fresh, info, compare_imported)
     except CheckError as error:
         error.http_status = info.http_status
         raise
@@ -39,7 +40,9 @@ def text_of(job: Job, body: Body) -> str:
 
 
 def _with_secrets_of(body: Body, job: Job) -> Job:
-    return replace(job, secrets=replace(job.secrets, passing=body.secrets)) if body.secrets else job
+    if not body.secrets:
+        return job
+    return replace(job, secrets=replace(job.secrets, passing=body.secrets))
 
 
 def warm_up(job: Job) -> None:
@@ -53,7 +56,8 @@ def between(job: Job, old: Snapshot, new: Snapshot) -> Change:
     """Any two versions, whatever the job's differ would show."""
     from webfresh.compare.diff import summary, unified
 
-    before, after = unpack(old.content).decode(), unpack(new.content).decode()
+    before = unpack(old.content).decode()
+    after = unpack(new.content).decode()
     if old.image and new.image:
         from webfresh.compare import images
 

@@ -13,8 +13,14 @@ class Terminal:
 
     def __init__(self, report: Callable[[list[Event]], None] | None, *, is_json: bool = False) -> None:
         self.report = report
-        self.key = self.usual_key = STDOUT if report and not is_json else None  # under which new events are kept
-        self.keys = () if report is None else (UNWRITTEN,) if is_json else (STDOUT, UNWRITTEN)  # those that it takes
+        self.usual_key: str | None = None
+        self.keys: tuple[str, ...] = ()  # those whose events it takes
+        if report and is_json:
+            self.keys = (UNWRITTEN,)
+        elif report:
+            self.usual_key = STDOUT
+            self.keys = (STDOUT, UNWRITTEN)
+        self.key = self.usual_key  # under which new events are kept
 
     def fall_behind(self) -> None:
         """Keep the events of the result in hand, and of those that follow."""

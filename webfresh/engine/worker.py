@@ -1,5 +1,6 @@
 """Performs tasks, on this machine or another."""
 
+import logging
 import threading
 from typing import TYPE_CHECKING, Any
 
@@ -25,14 +26,17 @@ class Worker:
     """The connections, browsers and processes that tasks share. Each starts on first need."""
 
     def __init__(self, threads: int, *, headless: bool = True) -> None:
-        self._threads, self._headless = threads, headless
+        self._threads = threads
+        self._headless = headless
         self._stop = threading.Event()
-        self._lock, self._transport_lock = threading.Lock(), threading.Lock()
+        self._lock = threading.Lock()
+        self._transport_lock = threading.Lock()
         self._transport: Transport | None = None
         self._browsers: Browsers | None = None
         self._processes: Processes | None = None
 
     def perform(self, task: Task) -> Any:
+        """Returns the task's reply, or a `Failure`."""
         try:
             with deadline.obey(self._stop):
                 return self._perform(task)
@@ -46,7 +50,8 @@ class Worker:
             case ReadLocal(job, staging):
                 from webfresh.fetch import local
 
-                return Fetched(ResponseInfo(), (local.run_command if job.command else local.read_file)(job, staging))
+                read = local.run_command if job.command else local.read_file
+                return Fetched(ResponseInfo(), read(job, staging))
             case Render(job, hints, screenshot):
                 rendering = self.browsers().render(job, hints, screenshot)
                 return Fetched(rendering.info, rendering.body)
@@ -54,8 +59,10 @@ class Worker:
                 from webfresh.fetch.chat import ask
 
                 return ask(self._transport or self._open_transport(Download("", Request())), question)
-            case Process(function, job, arguments):
-                return function(job, *arguments) if task.is_safe else self.processes().run(loaded(task))
+            case Process(function, job, arguments) if task.is_safe:
+                return function(job, *arguments)
+            case Process():
+                return self.processes().run(loaded(task))
 
     def call(self, task: Task, job: Job) -> Any:
         """For work outside the pools: it follows every redirect, and raises its failure."""
@@ -136,7 +143,5 @@ def loaded(task: Process) -> Process:
 def redacted(failure: Failure, job: Job) -> Failure:
     """Fit to show and store. An unexpected exception's traceback goes to the verbose log."""
     if failure.traceback:
-        import logging
-
         logging.getLogger("webfresh").debug("%s: %s", job.name, job.secrets.redact(failure.traceback).rstrip())
     return replace(failure, message=one_line(job.secrets.redact(failure.message), 500), traceback="")
