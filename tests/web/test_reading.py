@@ -80,3 +80,24 @@ def test_the_picture_slider_is_dragged_on_the_picture_with_before_on_the_left(st
     shot = Image.open(io.BytesIO(frame.screenshot())).convert("RGB")
     reds = [shot.getpixel((x, 160))[0] > 200 for x in (20, 300, 340)]
     assert reds == [True, True, False]
+
+
+def test_the_timeline_is_narrowed_by_words_tag_and_unread(start, site, wf, page):
+    for word in ("alt", "Straße"):
+        texts = {"Roads": word, "Rails": word[0], "Ports": word[1]}
+        tags = {"Roads": ["land"], "Rails": ["land"], "Ports": []}
+        wf.jobs(*({"name": name, "url": site.put(f"/{name}", texts[name]), "tags": tags[name]} for name in texts))
+        wf()
+    app = start()
+    app.api("POST", "/jobs/actions", {"action": "read", "jobs": app.ids()[:1]})
+    page.goto(app.link)
+    names = page.locator(".event .name")
+    for words, name in (("STRASSE", "Roads"), ("ports →", "Ports")):
+        page.fill("[name=q]", words)
+        expect(names).to_have_text([name])
+    page.fill("[name=q]", "")
+    page.select_option("[name=tag]", "land")
+    expect(names).to_have_count(2)
+    page.check("[name=unread]")
+    expect(names).to_have_text(["Rails"])
+    assert [each["name"] for each in app.api("GET", "/changes?tag=land&unread=true")["changes"]] == ["Rails"]

@@ -41,6 +41,7 @@ Obstacle = Literal["paused", "busy"]  # to a check: the user's pause, or one tha
 _WORST_FIRST = ("error", "ignored", "paused", "waiting", "ok", "disabled")
 _UNDO_TIME = 3600
 _MOST_UNDONE = 20  # deletions, each of which holds a copy of the job file
+_MOST_TAGS = 500  # to choose from
 _MOST_WORDS = 5  # of a search
 _PATIENCE = 5  # seconds for the watch to open its database
 
@@ -139,15 +140,23 @@ class Service:
     def shown(records: Sequence[Record]) -> list[Record]:
         return list(map(_shown, records))
 
+    def tags(self) -> list[str]:
+        return sorted({tag for job in self.listed.jobs for tag in job.tags})[:_MOST_TAGS]
+
     def unread(self) -> dict[int, int]:
         return timeline.unread(self.archive)
 
-    def changes(self, before: float, count: int, id: str = "") -> list[tuple[Record, TimelineEntry]]:
+    def changes(
+        self, before: float, count: int, id: str = "", *, words: str = "", tag: str = "", unread: bool = False
+    ) -> list[tuple[Record, TimelineEntry]]:
         """About so many: those of one moment are never parted, since the next page begins before it."""
         only = None
+        if tag or unread:
+            only = {each.job.index for each in self.jobs(tag=tag, show="unread" if unread else "all")}
         if id:
-            only = {self._record(id).job.index}
-        changes = timeline.changes(self.archive, before=before, only=only)
+            index = self._record(id).job.index
+            only = {index} if only is None else only & {index}
+        changes = timeline.changes(self.archive, before=before, only=only, is_wanted=_sieve(words, unread))
         found = list(islice(changes, count))
         for pair in changes:
             if pair[1].time != found[-1][1].time:
@@ -444,3 +453,20 @@ def _shown(record: Record) -> Record:
 
 def _searched(job: Job) -> str:
     return f"{job.name} {job.location} {job.link} {' '.join(job.tags)}".casefold()
+
+
+def _sieve(words: str, only_unread: bool) -> timeline.Sieve:
+    """Each word may be in a change's summary, or in its job's name, address or tags."""
+    wanted = words.casefold().split()[:_MOST_WORDS]
+    lacking: dict[tuple[int, int | None], list[str]] = {}  # for each job, the words that it does not have itself
+
+    def is_wanted(record: Record, summary: str, is_unread: bool) -> bool:
+        if only_unread and not is_unread:
+            return False
+        key = (record.job.index, record.row)
+        if key not in lacking:
+            own = _searched(_shown(record).job)
+            lacking[key] = [word for word in wanted if word not in own]
+        return all(map(summary.casefold().__contains__, lacking[key]))
+
+    return is_wanted

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
+from webfresh.compare.diff.summary import summary_of
 from webfresh.compare.diff.unified import hunks
 from webfresh.errors import ConfigError
 from webfresh.model.changes import Change
@@ -128,6 +130,7 @@ def _write(record: Record, tool: str, rows: list[_Row], keep: int) -> int:
         change = None
         if before is not None:
             change = Change(hunks(before, text))
+            change = replace(change, summary=summary_of(change))
         before = text
         versions.append((time, NewVersion("imported", snapshot, change)))
     if versions:

@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from webfresh.model.changes import Change
 from webfresh.model.results import TimelineEntry
@@ -11,15 +11,21 @@ from webfresh.store.archive import Archive
 from webfresh.store.database import Database
 from webfresh.store.records import Record
 
+Sieve = Callable[[Record, str, bool], bool]  # given a change's job, its summary and whether it is unread
 _FIRST_PAGE = 60  # rows; most callers want no more
 _PAGE = 500
 
 
 def changes(
-    archive: Archive, *, since: float = 0, before: float = float("inf"), only: Collection[int] | None = None
+    archive: Archive,
+    *,
+    since: float = 0,
+    before: float = float("inf"),
+    only: Collection[int] | None = None,
+    is_wanted: Sieve | None = None,
 ) -> Iterator[tuple[Record, TimelineEntry]]:
     """Lazily. `only` holds the indexes of the jobs that are wanted, unless that is all."""
-    each = (_changes(archive, database, since, before, only) for database in archive.databases)
+    each = (_changes(archive, database, since, before, only, is_wanted) for database in archive.databases)
     return heapq.merge(*each, key=lambda pair: -pair[1].time)
 
 
@@ -109,7 +115,12 @@ def paused_hosts(database: Database, now: float) -> list[object]:
 
 
 def _changes(
-    archive: Archive, database: Database, since: float, before: float, only: Collection[int] | None
+    archive: Archive,
+    database: Database,
+    since: float,
+    before: float,
+    only: Collection[int] | None,
+    is_wanted: Sieve | None,
 ) -> Iterator[tuple[Record, TimelineEntry]]:
     condition = ""
     values = []
@@ -130,14 +141,18 @@ def _changes(
     place = (before, 0, 0)
     for size in itertools.chain([_FIRST_PAGE], itertools.repeat(_PAGE)):
         page = database.query(query, since, *place, size, *values)
-        for time, row, number, is_unread, summary, held in page:
+        for time, row, number, is_unread, stored, held in page:
             record = archive.at(database, row)
-            if record and (only is None or record.job.index in only):
-                job = record.job
-                yield record, TimelineEntry(
-                    id=archive.id_of(record), index=job.index, name=job.name, location=job.location, version=number,
-                    time=time, summary=summary or _summary(record, number), held=held or None, unread=bool(is_unread),
-                )  # fmt: skip
+            if not record or (only is not None and record.job.index not in only):
+                continue
+            summary = stored or _summary(record, number)
+            if is_wanted and not is_wanted(record, summary, is_unread):
+                continue
+            job = record.job
+            yield record, TimelineEntry(
+                id=archive.id_of(record), index=job.index, name=job.name, location=job.location, version=number,
+                time=time, summary=summary, held=held or None, unread=bool(is_unread),
+            )  # fmt: skip
         if len(page) < size:
             return
         place = page[-1][:3]

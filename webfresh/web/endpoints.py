@@ -15,6 +15,7 @@ from webfresh.api.service import Action, Order, Service, Show
 from webfresh.compare.diff.summary import summary_of
 from webfresh.compare.diff.unified import as_lines
 from webfresh.model.changes import Change
+from webfresh.model.results import TimelineEntry
 from webfresh.model.state import Version
 from webfresh.report import export
 from webfresh.report.times import iso
@@ -44,6 +45,9 @@ class JobQuery(Strict):
 
 class ChangeQuery(Strict):
     job: str = ""
+    q: str = ""
+    tag: str = ""
+    unread: bool = False
     before: float = math.inf
     limit: Limit = 100
 
@@ -117,6 +121,10 @@ def matches(asked: JobQuery) -> list[Record]:
     return service().ordered(service().jobs(asked.q, asked.tag, asked.show), asked.sort, reverse=asked.reverse)
 
 
+def matching_changes(asked: ChangeQuery, count: int) -> list[tuple[Record, TimelineEntry]]:
+    return service().changes(asked.before, count, asked.job, words=asked.q, tag=asked.tag, unread=asked.unread)
+
+
 def _body(shape: type[Shape]) -> Shape:
     return msgspec.json.decode(request.get_data() or b"{}", type=shape)
 
@@ -136,7 +144,7 @@ def status() -> Json:
 @routes.get("/changes")
 def changes() -> Json:
     asked = query(ChangeQuery)
-    entries = [entry for _, entry in service().changes(asked.before, asked.limit, asked.job)]
+    entries = [entry for _, entry in matching_changes(asked, asked.limit)]
     found = [msgspec.to_builtins(entry) | {"time": iso(entry.time)} for entry in entries]
     if len(entries) < asked.limit:
         return {"changes": found, "next": None}

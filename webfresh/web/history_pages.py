@@ -6,7 +6,7 @@ from flask import Blueprint, abort, request
 
 from webfresh.report.history import history_of
 from webfresh.report.rows import anchor, change_rows
-from webfresh.web.endpoints import ChangeQuery, Pair, query, service
+from webfresh.web.endpoints import ChangeQuery, Pair, matching_changes, query, service
 from webfresh.web.pages import ROWS, Page, about, clock, go, here, render
 
 routes = Blueprint("history", __name__)
@@ -16,13 +16,16 @@ _MOST_VERSIONS = 500  # to choose from
 @routes.get("/")
 def timeline() -> Page:
     now = time.time()
-    rows = change_rows(service().archive, service().changes(query(ChangeQuery).before, ROWS), clock())
+    asked = query(ChangeQuery)
+    rows = change_rows(service().archive, matching_changes(asked, ROWS), clock())
     older = ""
     if len(rows) >= ROWS:
         older = here(before=repr(rows[-1].time))
     return render(
         "timeline.html",
         rows=rows,
+        asked=asked,
+        all_tags=service().tags(),
         older=older,
         unread=sum(service().unread().values()),
         count=len(service().listed.jobs),

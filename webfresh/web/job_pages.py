@@ -21,7 +21,6 @@ from webfresh.web.forms import Origin
 from webfresh.web.pages import ROWS, Page, go, problems_of, render, rows_of
 
 routes = Blueprint("jobs", __name__)
-_MOST_TAGS = 500
 
 
 @routes.get("/jobs")
@@ -41,7 +40,7 @@ def show() -> Page:
         all_matches=_mark_of(found),
         deletion=service().deletion,
         unread={service().archive.id_of(each): unread.get(each.job.index) for each in page},
-        all_tags=sorted({tag for job in service().listed.jobs for tag in job.tags})[:_MOST_TAGS],
+        all_tags=service().tags(),
     )
 
 

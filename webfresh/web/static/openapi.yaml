@@ -27,6 +27,9 @@ paths:
       summary: The timeline, newest first
       parameters:
         - {name: job, in: query, schema: *text}
+        - {name: q, in: query, description: "Words of the summary, or of the job's name, URL or tags", schema: *text}
+        - {name: tag, in: query, schema: *text}
+        - {name: unread, in: query, schema: {type: boolean}}
         - {name: before, in: query, description: "`next` of the page before", schema: {type: number}}
         - &limit {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 100}}
       responses:
