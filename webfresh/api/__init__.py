@@ -159,7 +159,7 @@ class Bench:
         if job.browser:
             task = Render(job, screenshot=path_or_none(screenshot))
         elif job.is_remote:
-            task = Download(job.url, job.request)
+            task = Download(job.url, job.request, passes_stubs=not job.streams)
         else:
             task = ReadLocal(job)
         fetched: Fetched = self._worker.call(task, job)
@@ -173,7 +173,7 @@ class Bench:
         return self._worker.call(Process(function, job, arguments, size), job)
 
     def text(self, job: Job, body: Body | None) -> str:
-        text: str = self.process(stages.text_of, job, body)
+        text: str = self.process(stages.preview, job, body)
         return text
 
 

@@ -1,6 +1,5 @@
 """From a URL to the keys of a job: what it serves, and the ways to watch that."""
 
-import contextlib
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -8,8 +7,9 @@ from urllib.parse import urljoin
 
 from webfresh.api import Bench
 from webfresh.api.editor import Editor
+from webfresh.engine import stages
 from webfresh.errors import CheckError, ConfigError
-from webfresh.extract import picking, trees
+from webfresh.extract import error_pages, picking, stubs, trees
 from webfresh.extract.documents import reading as documents
 from webfresh.extract.json_data import load_json
 from webfresh.extract.payload import Payload
@@ -109,10 +109,19 @@ def sample(editor: Editor, bench: Bench, keys: dict[str, Any]) -> Sample:
     """One request, unless the page turns out to need a browser."""
     found = sample_of(bench, editor.job(keys), keys)
     if found.suggestion.needs_browser:
-        with contextlib.suppress(CheckError):  # the job can be added before a browser is installed
-            rendered = sample(editor, bench, keys | {"use_browser": True})
-            bench.text(editor.job(rendered.with_filters(["content"])), rendered.body)
-            return rendered
+        found = _rendered(editor, bench, keys | {"use_browser": True}) or found
+    if found.job.is_remote:
+        bench.process(_refuse_gate, found.job, found.body)
+    return found
+
+
+def _rendered(editor: Editor, bench: Bench, keys: dict[str, Any]) -> Sample | None:
+    """None if that gives no text. A job can be added before a browser is installed."""
+    try:
+        found = sample_of(bench, editor.job(keys), keys)
+        bench.process(stages.text_of, editor.job(found.with_filters(["content"])), found.body)
+    except CheckError:
+        return None
     return found
 
 
@@ -188,8 +197,24 @@ def suggest(job: Job, body: Body) -> Suggestion:
         name=_name(job, root.findtext(".//title")),
         offers=_offers(payload),
         feed=_advertised_feed(root, body.url),
-        needs_browser=not job.browser and "<script" in text.lower() and not _works(content, payload),
+        needs_browser=not job.browser and _needs_browser(payload),
     )
+
+
+def _needs_browser(payload: Payload) -> bool:
+    html = payload.text
+    if error_pages.recognise(payload.data, payload.content_type, "", "") or stubs.lacks_content(html, payload.url):
+        return True
+    return "<script" in html.lower() and (stubs.may_be_shell(html) or not _works(content, payload))
+
+
+def _refuse_gate(job: Job, body: Body) -> None:
+    """A sign-in or consent form needs keys that only the user can give. A challenge may yet let a browser in."""
+    cause = error_pages.recognise(body.data or b"", body.content_type, body.url, job.url)
+    if cause and (job.browser or cause != error_pages.CHALLENGE):
+        raise CheckError(cause)
+    if "html" in body.content_type.lower() and error_pages.asks_to_sign_in(_payload(job, body).text, job.url):
+        raise CheckError("the site shows a sign-in form in the page's place; the job needs a cookie_file, or steps")
 
 
 def _selector_containing(job: Job, body: Body, text: str) -> str:

@@ -47,6 +47,8 @@ def do_add(args: Namespace) -> None:
     if "url" in keys:
         keys = keys | {"url": job.location}  # without its secrets
     console.say(f"Added to {path}:\n{editing.dump(keys).rstrip()}")
+    if found.suggestion.needs_browser:
+        console.say("The page needs a browser, and none could read it. To install one: webfresh --install-browser")
 
 
 def _keys_to_add(value: str) -> dict[str, Any]:

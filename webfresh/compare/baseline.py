@@ -12,6 +12,7 @@ from webfresh.compare.reading import Reading, figure_in, read, read_image, store
 from webfresh.errors import CheckError
 from webfresh.extract.error_pages import is_stand_in, recognise
 from webfresh.extract.frames import without_frames
+from webfresh.extract.stubs import lacks_content
 from webfresh.model.content import Text
 from webfresh.model.entries import Entries
 from webfresh.model.images import Image
@@ -19,10 +20,11 @@ from webfresh.model.job import Job
 from webfresh.model.responses import Body, ResponseInfo
 from webfresh.model.state import Stored
 from webfresh.util.relative_times import has_only_aged
-from webfresh.util.text import digest, one_line, unpack
+from webfresh.util.text import decode, digest, one_line, unpack
 
 Likeness = Callable[[str, str], bool]  # whether a baseline that another tool made says what a new text does
 _LONGEST_OUTAGE = 12 * 3600  # seconds after which an error page is believed
+_LONGEST_STUB = 2000  # characters
 
 
 def baseline_for(
@@ -57,15 +59,28 @@ def baseline_for(
 
 
 def refuse_impostor(job: Job, stored: Stored, body: Body) -> None:
-    """A bot challenge or a sign-in form is not the page, unless the job was always watching one."""
-    if not (job.is_remote and stored.raw and body.data):
+    """A bot challenge, or a sign-in or consent form, is not the page, unless the job's baseline is one."""
+    is_first = stored.baseline is None and not job.comparison.allow_empty
+    if not (job.is_remote and body.data and (stored.raw or is_first)):
         return
     cause = recognise(body.data, body.content_type, body.url, job.url)
     if not cause:
         return
     old = stored_body(job, stored)
-    if old and recognise(old.data or b"", old.content_type, old.url, job.url) != cause:
+    if old is None or recognise(old.data or b"", old.content_type, old.url, job.url) != cause:
         raise CheckError(cause)
+
+
+def refuse_stub(job: Job, body: Body, new: Reading) -> None:
+    """A job that reads a whole page must not watch "Loading…", or what stands around a frame, in its place."""
+    how = job.comparison
+    is_whole_page = how.filters and all(call.name in ("content", "html2text") for call in how.filters)
+    if job.browser or how.allow_empty or not (job.is_remote and is_whole_page) or len(new.text) > _LONGEST_STUB:
+        return
+    if body.data and "html" in body.content_type.lower():
+        cause = lacks_content(decode(body.data, body.content_type), body.url)
+        if cause:
+            raise CheckError(cause)
 
 
 def doubt_stand_in(job: Job, stored: Stored, old: Reading, new: Reading) -> None:
@@ -137,13 +152,18 @@ def _image(job: Job, stored: Stored) -> Reading | None:
 
 
 def _as_if_read_whole(job: Job, stored: Stored, body: Body, old: Reading, new: Reading) -> Reading:
-    """Earlier releases and other tools see less of a rendered page. What they did not see is not new."""
+    """Earlier releases and other tools stop at a page's first sight. What they did not see is not new."""
     part = body.first_sight or body
     if stored.state.lacks_frames:
         data = without_frames(part.data or b"")
         part = replace(part, data=data, digest=digest(data))
     if part.digest == body.digest:
         return old
+    origin = stored.state.origin
+    if part.digest == origin.digest and not job.browser:
+        return new
+    if not job.browser and origin.url not in ("", job.secrets.redact(part.url)):
+        return old  # the baseline is from where the stub leads
     try:
         seen = read(job, part)
     except CheckError:
@@ -154,7 +174,7 @@ def _as_if_read_whole(job: Job, stored: Stored, body: Body, old: Reading, new: R
         from webfresh.compare import images
 
         return old if images.compare(job, old.content, seen.content) else new
-    if isinstance(seen.content, Entries) and isinstance(new.content, Entries):
+    if job.browser and isinstance(seen.content, Entries) and isinstance(new.content, Entries):
         last = _refiltered(job, stored) or old
         known = last.content.items if isinstance(last.content, Entries) else []
         in_sight = {(item.link, item.title) for item in seen.content.items}

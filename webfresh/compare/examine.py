@@ -46,6 +46,7 @@ def examine(
     """Filter a body, compare it with the baseline, and judge the change by `alert_if`."""
     baseline.refuse_impostor(job, stored, body)
     new = read(job, body, stored)
+    baseline.refuse_stub(job, body, new)
     origin = _origin(job, body)
     is_outdated = _is_outdated(job, stored)
     old = None

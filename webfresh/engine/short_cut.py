@@ -146,7 +146,7 @@ def _request_like_the_browsers(job: Job, wanted: Input, *, wants_body: bool) -> 
             job.request, headers=wanted.headers, cookies={}, cookie_file=None, client_cert=None, client_key=None
         )
     request = replace(request, initialization_url=None, timeout=min(job.timeout or _TIMEOUT, _TIMEOUT))
-    return Download(url, request, wanted.validators, wants_body=wants_body)
+    return Download(url, request, wanted.validators, wants_body=wants_body, uses_netrc=False)
 
 
 def _hints(last: RenderRecord, state: State) -> RenderHints:

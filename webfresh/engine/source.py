@@ -13,6 +13,7 @@ from webfresh.engine.short_cut import ShortCut
 from webfresh.engine.steps import Failed, Guard, Routine, Steps, Turn, download_now, perform, wait_for
 from webfresh.engine.tasks import Download, ReadLocal, Render
 from webfresh.engine.worker import redacted
+from webfresh.extract import stubs
 from webfresh.fetch import conditional
 from webfresh.model.job import Job
 from webfresh.model.responses import Fetched
@@ -86,10 +87,10 @@ class Source:
         fetched = yield from self._fetching.wait()
 
         body = fetched.body
-        if body is None or body.staged is None or record is self._records[0]:
+        if body is None or not self._job.streams or record is self._records[0]:
             return fetched
-        # The body went to the staging file of another job's mirror.
-        if body.data is None:
+        # It was fetched for another job's mirror: perhaps into that file alone, and without passing a stub.
+        if (body.staged and body.data is None) or (not record.job.streams and _is_stub(fetched)):
             return (yield from self._fork([record], self._attempt).fetch(record))
         return replace(fetched, body=replace(body, staged=None))
 
@@ -149,7 +150,7 @@ class Source:
         request = job.request
         if len(self._records) > 1:
             request = replace(request, max_size=max(record.job.max_size for record in self._records))
-        task = Download(job.url, request, _shared_validators(self._records), staging)
+        task = Download(job.url, request, _shared_validators(self._records), staging, passes_stubs=not job.streams)
         return (yield from download_now(task, self._guard))
 
     def _backoff(self) -> float:
@@ -185,6 +186,11 @@ def sharing(dues: Iterable[Due]) -> list[list[Due]]:
         else:
             by_request[key].append(due)
     return groups
+
+
+def _is_stub(fetched: Fetched) -> bool:
+    body = fetched.body
+    return bool(body and body.data and stubs.leads_to(body.data, fetched.url, fetched.headers))
 
 
 def _shared_validators(records: list[Record]) -> Validators | None:

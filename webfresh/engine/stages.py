@@ -33,6 +33,18 @@ def examine(job: Job, stored: Stored, body: Body | None, info: ResponseInfo) -> 
         raise
 
 
+def preview(job: Job, body: Body) -> str:
+    """The text of a first check, which refuses what only stands in the page's place."""
+    from webfresh.compare import baseline
+    from webfresh.compare.reading import read
+
+    job = _with_secrets_of(body, job)
+    baseline.refuse_impostor(job, Stored(), body)
+    reading = read(job, body)
+    baseline.refuse_stub(job, body, reading)
+    return reading.text
+
+
 def text_of(job: Job, body: Body) -> str:
     from webfresh.compare.reading import read
 

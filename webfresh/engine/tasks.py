@@ -26,6 +26,8 @@ class Download(Struct, frozen=True):
     wants_body: bool = True
     redirects: RedirectState | None = None
     stops_at_redirects: bool = False  # also at those within its host
+    passes_stubs: bool = False  # a page that only refreshes to another, or frames it, counts as a redirect
+    uses_netrc: bool = True
 
 
 class ReadLocal(Struct, frozen=True):

@@ -111,9 +111,17 @@ class Worker:
         from webfresh.fetch.http.client import Fetch
 
         fetch = Fetch(
-            transport, task.url, task.request, task.validators, task.staging, task.wants_body, stays_on_host=True
+            transport,
+            task.url,
+            task.request,
+            task.validators,
+            task.staging,
+            wants_body=task.wants_body,
+            stays_on_host=True,
+            stops_at_redirects=task.stops_at_redirects,
+            passes_stubs=task.passes_stubs,
+            uses_netrc=task.uses_netrc,
         )
-        fetch.stops_at_redirects = task.stops_at_redirects
         response = fetch.run(task.redirects)
         if isinstance(response, RedirectState):
             return response

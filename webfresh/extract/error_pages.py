@@ -1,4 +1,4 @@
-"""Pages that come with status 200 in place of the page: bot challenges, firewalls, sign-in forms and error pages."""
+"""Pages that come with status 200 in place of the page: challenges, sign-in and consent forms, error pages."""
 
 import re
 from itertools import islice
@@ -15,6 +15,10 @@ CHALLENGE = (
     " try use_browser: true, a browser's cookies, or checking less often"
 )
 SIGN_IN = "the site redirected to a sign-in form; renew the job's cookies or login"
+CONSENT = (
+    "the site redirected to a consent page;"
+    " give the job a browser's cookies, or use_browser: true and a step that clicks its button"
+)
 
 _MOST_BLOCKS = 40  # links, paragraphs, list items and rows
 _MOST_TEXT = 2000  # characters
@@ -72,6 +76,14 @@ _SIGN_IN_URL = (
     rf"(?i)[/.]{_WHOSE}(?:[a-z]*login|{_SIGN_IN_WORDS}|sso|saml2?|oauth2?|auth(?:orize|enticate)?)(?:[/.;?]|$)"
 )
 _SIGN_IN_TITLE = rf"(?i)(?:^|[|:·–—-] ){_WHOSE}(?:{_SIGN_IN_WORDS})\b"
+_CONSENT_URL = r"(?i)[/._-](?:\w*consent|cookie[_-]?(?:wall|gate)|privacy[_-]?(?:wall|gate)|zustimmung)(?:[/.;_-]|$)"
+_CONSENT_TITLE = (
+    r"(?i)cookie|consent|privacy (?:choices|settings|preferences)|(?:value|respect) your privacy|before you continue"
+    r"|zustimmung|einwilligung|bevor sie|avant de continuer|antes de continuar|prima di continuare|toestemming"
+)
+_CONSENT_SUBJECT = r"(?i)cookie|privacy|datenschutz|confidentialit|privacidad"
+_ACCEPTS = r"(?i)accept|agree|allow|akzeptier|zustimm|einverstanden|acept|accett|aceit|akkoord|godkänn|zgadzam"
+_LONGEST_CONSENT = 6000  # characters
 _ERROR = (
     r"(?i)\b(?:(?:application|server|internal|fatal|parse|database|unexpected) error|error (?:establishing|occurred)"
     r"|something went wrong|(?:page|404) not found|service (?:temporarily )?unavailable|bad gateway|please wait"
@@ -97,9 +109,20 @@ def recognise(data: bytes, content_type: str, url: str, requested_url: str) -> s
         return ""
     if _may_be_challenge(data) and _is_challenge(decode(data, content_type)):
         return CHALLENGE
-    if url and _place(url) != _place(requested_url) and _is_sign_in(decode(data, content_type), url):
+    if not url or _place(url) == _place(requested_url):
+        return ""
+    html = decode(data, content_type)
+    if _is_sign_in(html, url):
         return SIGN_IN
+    # A job may well watch a cookie policy, and that may move.
+    if not re.search(f"{_CONSENT_SUBJECT}|consent", _place(requested_url)[1]) and _is_consent(html, url):
+        return CONSENT
     return ""
+
+
+def asks_to_sign_in(html: str, url: str) -> bool:
+    """Whether a page is a sign-in form, although its address does not say that it is meant to be one."""
+    return not re.search(_SIGN_IN_URL, url) and _is_sign_in(html, url)
 
 
 def is_same_page(html: str, earlier: str) -> bool:
@@ -176,6 +199,21 @@ def _is_sign_in(html: str, url: str) -> bool:
         return True
     page.body.strip_tags(["form", "a"])
     return not _words(page, "body")
+
+
+def _is_consent(html: str, url: str) -> bool:
+    """Any page may have a cookie banner, so this one must be named for it, in its address or its title."""
+    is_named = bool(re.search(_CONSENT_URL, url))
+    if not (is_named or re.search(_CONSENT_SUBJECT, html)):
+        return False
+    page = _parse(html)
+    text = _words(page, "body")
+    if is_named and not text:  # a script builds it
+        return True
+    if not (is_named or re.search(_CONSENT_TITLE, page.title)) or len(text) > _LONGEST_CONSENT:
+        return False
+    labels = [_words(page, "button, a"), *(page.attribute(node, "value") for node in page.find("input[type=submit]"))]
+    return bool(re.search(_CONSENT_SUBJECT, text) and re.search(_ACCEPTS, " ".join(labels)))
 
 
 def _place(url: str) -> tuple[str, str]:

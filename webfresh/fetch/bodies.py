@@ -53,6 +53,8 @@ def redacted(body: Body, secrets: Secrets, staging: Staging | None = None) -> Bo
     body = replace(body, url=secrets.redact(body.url), secrets=secrets.pairs)
     if not secrets.pairs:
         return body
+    if body.first_sight:
+        body = replace(body, first_sight=redacted(body.first_sight, secrets))
     served = body.loaded().data or b""
     data = secrets.redact_bytes(served)
     if data == served:

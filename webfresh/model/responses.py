@@ -49,7 +49,7 @@ class Body(Struct, frozen=True):
     staged: Staged | None = None
     spool: Spool | None = None
     secrets: tuple[tuple[str, str], ...] = ()  # its cookies, which filters may yet bring to light
-    first_sight: "Body | None" = None  # a rendering as the browser showed it, before it was scrolled or unfolded
+    first_sight: "Body | None" = None  # the page that led here by a refresh or a frame; a rendering before scrolling
 
     def loaded(self) -> "Body":
         return replace(self, data=self.spool.read(), spool=None) if self.spool else self

@@ -74,8 +74,6 @@ class Renderer:
         info = replace(info, moved_to=secrets.redact(info.moved_to), doubt=secrets.redact(info.doubt))
         if self._wanted.screenshot:  # whose bytes are no text
             return Rendering(info, replace(body, url=secrets.redact(body.url), secrets=secrets.pairs))
-        if body.first_sight:
-            body = replace(body, first_sight=bodies.redacted(body.first_sight, secrets))
         return Rendering(info, bodies.redacted(body, secrets))
 
     async def _within_deadline(self, screenshot: str | None) -> Rendering:

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from webfresh.errors import CheckError
+from webfresh.extract import stubs
 from webfresh.fetch import bodies, conditional
 from webfresh.fetch.http import compression, digest, errors
 from webfresh.fetch.http.cookies import Jar
@@ -23,6 +24,7 @@ from webfresh.version import __version__
 USER_AGENT = f"webfresh/{__version__}"
 _USUAL_HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": compression.ACCEPTED}
 _FOR_ANY_HOST = ("User-Agent", "Accept", "Accept-Language")
+_SEE_OTHER = 303
 _GZIP_FILES = (".gz", ".tgz", ".svgz")
 
 
@@ -46,6 +48,8 @@ class Fetch(Struct):
     wants_body: bool = True
     stays_on_host: bool = False  # a redirect to another host is handed back, to wait for its turn there
     stops_at_redirects: bool = False  # so is any other, to be held against robots.txt
+    passes_stubs: bool = False  # a page that only refreshes to another, or frames it, counts as a redirect
+    uses_netrc: bool = True
     keeps_cookies: bool = False  # also those of the last response
     reads_errors: bool = False  # an error status is a response too, for an API that explains it in the body
 
@@ -98,7 +102,9 @@ class Fetch(Struct):
             headers["Authorization"] = authorization
         try:
             with self.transport.send(redirects.method, redirects.url, headers, redirects.body, self.request) as raw:
-                self._take_cookies(redirects, raw)
+                redirects.got_cookie |= "set-cookie" in raw.headers
+                if _is_redirect(raw) or raw.status == 401 or self.keeps_cookies or self.request.cookie_file:
+                    self._take_cookies(redirects, raw)
                 if _is_redirect(raw) and not self.request.no_redirects:
                     redirects.follow(raw.status, raw.location(), self.url)
                     return None
@@ -133,10 +139,14 @@ class Fetch(Struct):
         return {name: value if value.isascii() else encode(value).decode("latin-1") for name, value in headers.items()}
 
     def _login(self, url: str) -> tuple[str, str] | None:
+        """netrc is asked only for a site that the job names, or a redirect could choose among its logins."""
+        is_home = is_same_site(self.url, url)
         own = login_of(self.url)
-        if own and is_same_site(self.url, url):
+        if own and is_home:
             return own
-        return self.transport.netrc_login(url)
+        if self.uses_netrc and (is_home or is_same_site(self.request.initialization_url or self.url, url)):
+            return self.transport.netrc_login(url)
+        return None
 
     def _answer_challenge(self, redirects: RedirectState, raw: RawResponse) -> str:
         """The Authorization for a 401 that asks for Digest, if there is a login for this host."""
@@ -147,16 +157,12 @@ class Fetch(Struct):
         return digest.authorization(challenges, login, redirects.method, target_of(raw.url))
 
     def _take_cookies(self, redirects: RedirectState, raw: RawResponse) -> None:
-        if "set-cookie" not in raw.headers:
-            return
-        redirects.got_cookie = True
-        may_go_on = _is_redirect(raw) or raw.status == 401
-        if may_go_on or self.keeps_cookies or self.request.cookie_file:
+        if "set-cookie" in raw.headers:
             redirects.jar = redirects.jar or Jar(self.url, self.request.cookie_file)
             redirects.jar.take(redirects.url, raw.values("set-cookie"))
 
     def _response(self, redirects: RedirectState, raw: RawResponse, *, is_conditional: bool) -> Response | None:
-        """None if it is a 304 that is not believed."""
+        """None if it is a stub, or a 304 that is not believed."""
         now = time.time()
         info = ResponseInfo(
             raw.status, fresh_for=conditional.fresh_for(raw.headers, now), claimed_unchanged=redirects.claimed_unchanged
@@ -183,7 +189,22 @@ class Fetch(Struct):
         info = replace(info, not_modified=confirmed is not None, validators=validators)
         if confirmed or not self.wants_body:
             return Response(info, None, redirects, raw.headers)
-        return Response(info, self._body(raw, redirects.url), redirects, raw.headers)
+        body = self._body(raw, redirects.url)
+        if self._passes(redirects, raw, body):
+            return None
+        return Response(info, replace(body, first_sight=redirects.stub), redirects, raw.headers)
+
+    def _passes(self, redirects: RedirectState, raw: RawResponse, body: Body) -> bool:
+        """Go on from a page that only leads to another, as after a 303."""
+        if not (self.passes_stubs and body.data) or self.request.no_redirects:
+            return False
+        target = stubs.leads_to(body.data, redirects.url, raw.headers)
+        if not target:
+            return False
+        self._take_cookies(redirects, raw)
+        redirects.stub = redirects.stub or body
+        redirects.follow(_SEE_OTHER, target, self.url)
+        return True
 
     def _refuse_errors(self, raw: RawResponse, method: str) -> None:
         status = raw.status

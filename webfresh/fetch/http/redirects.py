@@ -6,6 +6,7 @@ from urllib.parse import urljoin, urlsplit
 from msgspec import Struct
 
 from webfresh.errors import CheckError
+from webfresh.model.responses import Body
 from webfresh.util.urls import host_of, is_same_site
 
 if TYPE_CHECKING:  # it imports requests, which the engine leaves until a request is sent
@@ -29,6 +30,7 @@ class RedirectState(Struct):
     got_cookie: bool = False
     spent: float = 0  # seconds of the job's timeout
     claimed_unchanged: bool = False  # a 304 was not believed, and the body is being fetched
+    stub: Body | None = None  # the first page that led on by a refresh or a frame
 
     def follow(self, status: int, target: str, home: str) -> None:
         """Go on to `target`. `home` is the job's own URL."""
