@@ -1,6 +1,8 @@
 import email
 import email.policy
 import io
+from html import escape
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,9 @@ from msgspec.structs import replace
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+import webfresh
 from tests.compare.test_summaries import TEXTS, change_of
+from tests.conftest import filtered
 from webfresh.compare.diff import words
 from webfresh.compare.diff.unified import hunks, split
 from webfresh.model.changes import Change
@@ -22,6 +26,7 @@ from webfresh.model.settings import Style
 from webfresh.notify.mail import Email
 from webfresh.notify.messages import Composer, shortened
 from webfresh.report import html, layout, text
+from webfresh.report.history import History
 from webfresh.report.times import Clock
 
 FILLER = "This sentence says nothing that matters here. " * 20
@@ -240,3 +245,36 @@ def test_a_mail_with_a_template_is_that_text_alone(wf, site):
 def test_more_alerts_than_a_list_has_room_for_go_in_several_mails():
     _, spans = Composer(Email(from_="a@a.test", to=("b@a.test",)), Style()).pack([event(None)] * 450)
     assert list(map(len, spans)) == [200, 200, 50]
+
+
+OWN_MARKS = ["5*3*2", "2**8 or 2**9", "__init__", "*new*", r"C:\*.txt", r"\\server\a", "[1](a)", "&amp;", "<b>"]
+
+
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [*product(("content", "html2text"), OWN_MARKS), *product(["content"], ("_a_ **b** `c`", "+ 5% tax", "a ~~ b"))],
+)
+def test_a_pages_own_marks_are_shown_as_written(name, written):
+    source = filtered(f"<main><p>{escape(written)} <a href='https://a.test/a b'>[x] y</a></main>", name)
+    job = webfresh.build([{"url": "file:input", "filters": [name]}], database="unused").jobs[0]
+    whole = fromstring(html.macro("history.html", "current_text")(job, History([], 1, source, None, [])))
+    for shown in (whole.cssselect("p")[0], mailed(change_of("", source, filters=[name])).cssselect("td.add")[0]):
+        assert shown.text_content().endswith(f"{written} [x] y")
+        assert [each.get("href") for each in shown.iter("a")] == ["https://a.test/a%20b"]
+
+
+def test_a_documents_markdown_is_read_in_full(wf, site):
+    for factors in ("1*2*3", "4*5*6"):
+        url = site.put("/a", r"{\rtf1 {\i Sum} " + factors + "}", kind="application/rtf")
+        wf.jobs({"url": url, "filters": ["content"]})
+        wf("--html", "site")
+    (page,) = Path("site").glob("jobs/*.html")
+    tree = fromstring(page.read_bytes())
+    assert (texts(tree, ".text p"), texts(tree, "td.edit i")) == (["Sum 4*5*6"], ["Sum"])
+
+
+def test_the_current_text_has_its_tables_and_what_is_struck_out():
+    job = webfresh.build([{"url": "file:input", "filters": ["content"]}], database="unused").jobs[0]
+    source = "| Plan | Fee |\n| --- | --- |\n| - | ~~[9](http://a.test/~~)~~ <i> |\n"
+    tree = fromstring(html.macro("history.html", "current_text")(job, History([], 1, source, None, [])))
+    assert (texts(tree, "td"), texts(tree, "a s")) == (["Plan", "Fee", "-", "9 <i>"], ["9"])

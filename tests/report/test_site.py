@@ -221,7 +221,7 @@ def test_a_page_has_the_whole_text_and_the_minor_changes(wf, site):
         body = f"<nav><a href=/s>{teaser} sale</a></nav><main><h1>Terms</h1><p>{'word ' * 3000}The end.</p></main>"
         site.put("/t.html", body)
         wf("--html", "site")
-    assert texts("pre", page("Terms"))[0].endswith("The end.")
+    assert texts(".text", page("Terms"))[0].endswith("The end.")
     assert (texts(".minor ins", page("Terms")), texts("#changes .what")) == (["Spring"], [])
 
 

@@ -2,6 +2,7 @@
 
 import io
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -101,3 +102,16 @@ def test_the_timeline_is_narrowed_by_words_tag_and_unread(start, site, wf, page)
     page.check("[name=unread]")
     expect(names).to_have_text(["Rails"])
     assert [each["name"] for each in app.api("GET", "/changes?tag=land&unread=true")["changes"]] == ["Rails"]
+
+
+@pytest.mark.parametrize("form", ["{}", "החנות היא {} היום", "מצב: {}"])
+def test_a_summary_of_hebrew_has_the_old_text_before_the_arrow(start, site, wf, page, form):
+    app, _ = watched(start, site, wf, [form.format(word) for word in ("סגורה", "\u202bפתוחה\u202c")], "text/plain")
+    page.goto(app.link)
+    places = page.locator(".what").evaluate("""({ firstChild: text }) => ["ג", "→", "פ"].map((letter) => {
+        const range = new Range(), at = text.data.indexOf(letter);
+        range.setStart(text, at);
+        range.setEnd(text, at + 1);
+        return range.getBoundingClientRect().x;
+    })""")
+    assert (sorted(set(places)), "\\" in page.inner_text(".what")) == (places, False)

@@ -247,7 +247,8 @@ class Service:
         snapshots = (record.snapshot(self.version(id, number).number) for number in (old, new))
         later = record.versions(with_text=False, last=max(new - old, 0), until=new)
         changes = [each.change for each in later if each.change and each.number > old]
-        change: Change = self._bench.process(between, record.job, *snapshots, changes)
+        content_type = record.state.origin.content_type
+        change: Change = self._bench.process(between, record.job, *snapshots, changes, content_type)
         return change
 
     def mark_read(self, until: float) -> None:

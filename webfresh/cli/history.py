@@ -13,7 +13,6 @@ from webfresh.cli import console, loading
 from webfresh.cli.arguments import parse_time
 from webfresh.compare import difference
 from webfresh.config.load import JobList
-from webfresh.engine import stages
 from webfresh.errors import CheckError, ConfigError, DatabaseError
 from webfresh.model.changes import Change
 from webfresh.model.events import Event
@@ -205,7 +204,7 @@ def _between(record: Record, *marks: Mark) -> Change:
     old, new = (record.snapshot(each.number) for each in marks)
     assert old and new
     with record.database.errors():
-        return stages.between(record.job, old, new)
+        return difference.between(record.job, old, new)
 
 
 def _mark(marks: list[Mark], name: str, zone: str | None) -> Mark:

@@ -17,14 +17,14 @@ from webfresh.model.state import Snapshot
 from webfresh.util.text import unpack
 
 
-def difference(job: Job, old: str, new: str) -> Change:
+def difference(job: Job, old: str, new: str, content_type: str = "") -> Change:
     """As the job's differ and its `diff_filters` show it."""
     differ = job.comparison.differ
     if differ and not job.watches_looks:
         change = differ.function(old, new, job, **differ.options)
     else:
         change = unified.unified(old, new, job)
-    return described(narrow(job, change), old, new, job)
+    return described(narrow(job, change), old, new, job, content_type)
 
 
 def narrow(job: Job, change: Change) -> Change:
@@ -43,7 +43,7 @@ def narrow(job: Job, change: Change) -> Change:
     return unified.verbatim([job.secrets.redact(line) for line in lines])
 
 
-def between(job: Job, old: Snapshot, new: Snapshot, changes: Sequence[Change] = ()) -> Change:
+def between(job: Job, old: Snapshot, new: Snapshot, changes: Sequence[Change] = (), content_type: str = "") -> Change:
     """Any two stored versions, whatever the job's differ would show. `changes` lead from the one to the other."""
     before, after = _text(old), _text(new)
     if changes and all(change.entries for change in changes):
@@ -52,10 +52,10 @@ def between(job: Job, old: Snapshot, new: Snapshot, changes: Sequence[Change] = 
         change = Change(picture=images.compare_stored(job, old.image, new.image))
     else:
         change = Change(unified.hunks(before, after))
-    return described(change, before, after, job)
+    return described(change, before, after, job, content_type)
 
 
-def net_change(job: Job, old: Snapshot, new: Snapshot, changes: list[Change]) -> Change | None:
+def net_change(job: Job, old: Snapshot, new: Snapshot, changes: list[Change], content_type: str) -> Change | None:
     """What the changes that lead from one version to the other come to. None if they undo each other."""
     if old.image and new.image:
         change = between(job, old, new)
@@ -67,7 +67,7 @@ def net_change(job: Job, old: Snapshot, new: Snapshot, changes: list[Change]) ->
     elif old.digest == new.digest:
         return None
     else:
-        change = difference(job, _text(old), _text(new))
+        change = difference(job, _text(old), _text(new), content_type)
     if change.hunks or change.picture:
         return change
     return None

@@ -100,7 +100,8 @@ def _against_text(job: Job, stored: Stored, old: Reading | None, new: Reading) -
     found = _Found(is_version=old is None, minor=judged.minor, aside=judged.sighting)
     if not (judged.is_news or (old is None and job.comparison.treat_new_as_changed)):
         return found
-    change = replace(difference(job, judged.before, judged.after), rules=judged.rules)
+    change = difference(job, judged.before, judged.after, stored.state.origin.content_type)
+    change = replace(change, rules=judged.rules)
     return found._replace(is_version=True, change=change, edits=partial(hunks, judged.before, judged.after))
 
 

@@ -78,8 +78,9 @@ def _net(group: list[OutboxEntry], archive: Archive, worker: Worker) -> OutboxEn
     if record.alerted(first.version, last.version) - {entry.version for entry in group}:
         return None
     size = unpacked_size(old.content) + unpacked_size(new.content)
+    arguments = (old, new, changes, record.state.origin.content_type)
     try:
-        change: Change | None = worker.call(Process(net_change, record.job, (old, new, changes), size), record.job)
+        change: Change | None = worker.call(Process(net_change, record.job, arguments, size), record.job)
     except CheckError:
         return None
     count = f"Changed {len(group)} times."
@@ -106,7 +107,7 @@ def _passing(changes: list[Change], net: Change) -> list[str]:
     for label, came in (("Came and went", True), ("Went and came back", False)):
         lines = [line for line in passing if came_first[line] == came]
         if changes[0].markdown:
-            lines[:_MOST_QUOTES] = map(plain, lines[:_MOST_QUOTES])
+            lines[:_MOST_QUOTES] = (plain(line, changes[0].dialect) for line in lines[:_MOST_QUOTES])
         quotes = [f"“{one_line(line, _LONGEST_QUOTE)}”" for line in lines[:_MOST_QUOTES]]
         if len(lines) > _MOST_QUOTES:
             quotes.append(f"and {len(lines) - _MOST_QUOTES} more")

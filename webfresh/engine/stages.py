@@ -3,12 +3,10 @@
 from msgspec.structs import replace
 
 from webfresh.errors import CheckError
-from webfresh.model.changes import Change
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, ResponseInfo
 from webfresh.model.results import Compared
-from webfresh.model.state import Snapshot, Stored
-from webfresh.util.text import unpack
+from webfresh.model.state import Stored
 
 
 def examine(job: Job, stored: Stored, body: Body | None, info: ResponseInfo) -> Compared:
@@ -62,18 +60,3 @@ def warm_up(job: Job) -> None:
     from webfresh.util.text import decode
 
     decode(b"")
-
-
-def between(job: Job, old: Snapshot, new: Snapshot) -> Change:
-    """Any two versions, whatever the job's differ would show."""
-    from webfresh.compare.diff import summary, unified
-
-    before = unpack(old.content).decode()
-    after = unpack(new.content).decode()
-    if old.image and new.image:
-        from webfresh.compare import images
-
-        change = Change(picture=images.compare_stored(job, old.image, new.image))
-    else:
-        change = Change(unified.hunks(before, after))
-    return summary.described(change, before, after, job)

@@ -8,6 +8,8 @@ from webfresh.model.entries import Entry
 from webfresh.model.images import Picture
 
 Layout = Literal["unified", "wdiff", "table", "verbatim"]
+# Kinds of Markdown. `content` escapes nothing on a page, and `html2text` little, so less counts as markup in theirs.
+Dialect = Literal["commonmark", "html2text", "page"]
 
 
 class Hunk(Struct, frozen=True, omit_defaults=True):
@@ -28,6 +30,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     entries: list[Entry] = []
     summary: str = ""  # one line
     markdown: bool = False  # whether the lines are Markdown
+    dialect: Dialect = "commonmark"
     keeps_context: bool = False  # the job chose its context lines, so none is folded away
     is_price: bool = False  # whether the lines are from the `price` filter
     picture: Picture | None = None

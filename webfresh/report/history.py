@@ -64,6 +64,7 @@ class History(NamedTuple):
     text: str  # of the last
     chart: Chart | None
     minor: list[MinorChange]  # newest first
+    content_type: str = ""  # of the last body
 
 
 def history_of(archive: Archive, record: Record) -> History:
@@ -84,7 +85,7 @@ def history_of(archive: Archive, record: Record) -> History:
     chart = None
     if any(version.value is not None for version in versions):
         chart = chart_of(record.figures())
-    return History(steps, count, record.text(), chart, record.minor_changes()[::-1])
+    return History(steps, count, record.text(), chart, record.minor_changes()[::-1], record.state.origin.content_type)
 
 
 def _steps_of_pages(archive: Archive, record: Record) -> list[Step]:

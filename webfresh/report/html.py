@@ -6,16 +6,19 @@ from binascii import b2a_qp
 from collections.abc import MutableMapping, Sequence
 from functools import cache
 from html import escape
+from itertools import groupby
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
+from webfresh.compare.diff import edits
 from webfresh.compare.diff.amounts import amount
 from webfresh.compare.diff.edits import Span
-from webfresh.compare.diff.summary import LONGEST, summary_of
+from webfresh.compare.diff.summary import LONGEST, dialect_of, summary_of
 from webfresh.model.events import Event
 from webfresh.model.images import Encoded
+from webfresh.model.job import Job
 from webfresh.model.settings import Style
 from webfresh.report import layout
 from webfresh.report.layout import Cell, Layout, Passage
@@ -29,6 +32,7 @@ _MOST_ROOM = 48_000  # for one change in a mail
 _LEAST_ROOM = 750
 _SHORTEST_LINE = 25  # of a mail's list; below that it has names alone
 _PICTURES_SIZE = 5_000_000
+_MOST_RENDERED = 200_000  # characters of a whole text
 
 # Outlook for Windows pads only table cells, so other elements have margins.
 _CELL = "padding:3px 16px;vertical-align:top;white-space:pre-wrap;"
@@ -140,7 +144,7 @@ def environment() -> jinja2.Environment:
     made.filters.update(content_id=_content_id, data_url=_data_url, one_line=one_line)
     made.globals.update(
         layout=layout, remarks=remarks, headline=headline, summary_of=summary_of, amount=amount, plural=plural,
-        iso=iso, look=_look, diff=_diff, gist_label=GIST_LABEL,
+        iso=iso, look=_look, diff=_diff, whole_text=_whole_text, gist_label=GIST_LABEL,
     )  # fmt: skip
     return made
 
@@ -171,6 +175,28 @@ def _diff(laid: Layout, *, inline: bool, monospace: bool) -> Markup:
     passages = "".join(_passage(passage, inline) for passage in laid.passages)
     font = _MONOSPACE if monospace else ""
     return Markup(f"<div{font}>\n{passages}</div>")
+
+
+def _whole_text(job: Job, text: str, content_type: str | None) -> Markup:
+    dialect = dialect_of(job, text, content_type or "")
+    if not dialect or len(text) > _MOST_RENDERED:
+        return Markup('<pre dir="auto">{}</pre>').format(text)
+
+    def rendered(spans: list[Span]) -> str:
+        return "".join(_span(span, inline=False) for span in spans)
+
+    def row(line: str) -> str:
+        cells = line[2:].removesuffix(" |").split(" | ")
+        return "<tr>" + "".join(f"<td>{rendered(edits.inline(cell, [], dialect))}" for cell in cells)
+
+    blocks = []
+    for is_table, lines in groupby(text.split("\n"), lambda line: line.startswith("| ")):
+        if is_table:
+            table = "".join(row(line) for line in lines if not edits.is_rule(line))
+            blocks.append(f'<table dir="auto">{table}</table>')
+        else:
+            blocks += (f'<p dir="auto">{rendered(edits.spans(line, dialect))}</p>' for line in lines if line.strip())
+    return Markup('<div class="text">{}</div>').format(Markup("\n".join(blocks)))
 
 
 def _passage(passage: Passage, inline: bool) -> str:

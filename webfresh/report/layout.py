@@ -61,7 +61,7 @@ def lay_out(change: Change, room: int, *, side_by_side: bool = False, unfolds: b
             if not (is_verbatim or change.keeps_context):
                 near = _near_edits(section)
             shown = [(line, at not in near) for at, line in enumerate(section) if unfolds or at in near]
-            passages.append(Passage(edits.plain(heading), list(_rows(shown, is_split))))
+            passages.append(Passage(edits.plain(heading, change.dialect), list(_rows(shown, is_split))))
         if budget.is_spent:
             break
     return Layout(list(_without_repeated_headings(passages)), budget.is_cut)

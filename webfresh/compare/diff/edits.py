@@ -12,16 +12,19 @@ from msgspec.structs import replace
 
 from webfresh.compare.diff import amounts, words
 from webfresh.compare.diff.unified import NO_NEWLINE
-from webfresh.model.changes import Change, Hunk
+from webfresh.model.changes import Change, Dialect, Hunk
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 _HEADING = re.compile(r"(?: *(?:[*+-]|[0-9]+\.) )? {0,3}#{1,6} +(?=\S)")
 _BOLD_LINE = re.compile(r"\*\*[^*]{1,100}\*\*:?")
 _BULLET = re.compile(r"( *)[*+-] +")
 _RULE = re.compile(r"[-|:* ]{3,}")
 _MARKUP = re.compile(r"[*_`\[<\\~]|&#?\w+;")
+_SCHEME = r"(?:[a-z][a-z0-9+.-]*+:|#!?/|/)"  # the converters give a link's whole address
+_PAGE_LINK = re.compile(rf"\[((?:[^][]|\[[^][]*+\])*+)\]\(({_SCHEME}(?:[^()]|\([^()]*+\))*+)\)")
 _STYLES = {"strong": "b", "em": "i", "s": "s"}
 _LONGEST = 20_000  # characters of a line whose Markdown is read
 _STRING = r'"(?:[^"\\]|\\.)*+"'
@@ -49,28 +52,34 @@ def is_rule(line: str) -> bool:
     return bool(_RULE.fullmatch(line))
 
 
-def plain(line: str) -> str:
-    return "".join(span.text for span in spans(line))
+def plain(line: str, dialect: Dialect) -> str:
+    return "".join(span.text for span in spans(line, dialect))
 
 
-def spans(line: str) -> list[Span]:
+def spans(line: str, dialect: Dialect) -> list[Span]:
     heading = _HEADING.match(line)
     if heading:
-        return _inline(line[heading.end() :], ["b"])
+        return inline(line[heading.end() :], ["b"], dialect)
     if is_rule(line):
         return [Span(line)]
     bullet = _BULLET.match(line)
-    if bullet:
-        return [Span(f"{bullet[1][2:]}• "), *_inline(line[bullet.end() :], [])]
-    return _inline(line, [])
+    if bullet and (dialect != "page" or line.startswith("*")):
+        return [Span(f"{bullet[1][2:]}• "), *inline(line[bullet.end() :], [], dialect)]
+    return inline(line, [], dialect)
 
 
-def _inline(text: str, tags: list[str]) -> list[Span]:
+def inline(text: str, tags: list[str], dialect: Dialect) -> list[Span]:
+    """A part of a line, within these tags."""
     if len(text) > _LONGEST or not _MARKUP.search(text):
         return [Span(text, tags=tuple(tags))]
+    if dialect == "page":
+        return [span for span in _of_a_page(text, tuple(tags)) if span.text]
+    tokens = _parser(dialect).parseInline(text)[0].children or []
+    if dialect == "html2text":
+        _keep_own_marks(tokens)
     found = []
     href = ""
-    for token in _parser().parseInline(text)[0].children or ():
+    for token in tokens:
         if token.tag in _STYLES and token.nesting > 0:
             tags.append(_STYLES[token.tag])
         elif token.tag in _STYLES:
@@ -86,13 +95,48 @@ def _inline(text: str, tags: list[str]) -> list[Span]:
     return found
 
 
+def _of_a_page(text: str, tags: tuple[str, ...]) -> Iterator[Span]:
+    """Within a line, `content` marks only links and what is struck out."""
+    pieces = _PAGE_LINK.split(text)  # text, label, address, text and so on
+    marks_left = sum(piece.count("~~") for at, piece in enumerate(pieces) if at % 3 != 2) // 2 * 2
+    for at, piece in enumerate(pieces):
+        if at % 3 == 2:
+            continue
+        href = pieces[at + 1] if at % 3 else ""
+        parts = [piece or href]
+        if marks_left:
+            parts = parts[0].split("~~", marks_left)
+        for number, part in enumerate(parts):
+            marks_left -= number > 0
+            yield Span(part, " ", tags + ("s",) * (marks_left % 2), href)
+
+
+def _keep_own_marks(tokens: list["Token"]) -> None:
+    """`html2text` writes `_` and `**`, and not within a number. Other emphasis is the page's own text."""
+    opened = []
+    for at, token in enumerate(tokens):
+        if token.type in ("em_open", "strong_open"):
+            opened.append(at)
+        elif token.type in ("em_close", "strong_close"):
+            start = opened.pop()
+            before = "".join(each.content for each in tokens[max(start - 1, 0) : start])
+            after = "".join(each.content for each in tokens[at + 1 : at + 2])
+            if token.markup not in ("_", "**") or before[-1:].isdigit() or after[:1].isdigit():
+                for mark in (tokens[start], token):
+                    mark.tag, mark.content = "", mark.markup
+
+
 @cache
-def _parser() -> "MarkdownIt":
+def _parser(dialect: Dialect) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 5}).enable("strikethrough")
-    # A refused link would be left as source text. Templates link only to http and https.
-    parser.validateLink = lambda url: True  # type: ignore[method-assign]
+    # A refused link is left as source text. Templates link only to http and https.
+    address = re.compile("")
+    if dialect == "html2text":
+        parser.disable("entity")
+        address = re.compile(_SCHEME)
+    parser.validateLink = lambda url: bool(address.match(url))  # type: ignore[method-assign]
     return parser
 
 
@@ -140,7 +184,7 @@ def _spans(change: Change, text: str | None) -> list[Span]:
     if change.is_price:
         return [Span(amounts.as_price(text))]
     if change.markdown:
-        return spans(text)
+        return spans(text, change.dialect)
     return [Span(text.expandtabs(change.tabsize))]
 
 

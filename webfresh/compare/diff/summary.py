@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from webfresh.compare.diff import amounts, edits, words
 from webfresh.compare.diff.unified import hunks as line_hunks
 from webfresh.compare.diff.unified import split
-from webfresh.model.changes import Change, Hunk
+from webfresh.model.changes import Change, Dialect, Hunk
 from webfresh.model.content import BY_HASH
 from webfresh.model.entries import Entry
 from webfresh.model.job import Job
-from webfresh.util.text import human_size, one_line, plural
+from webfresh.util.text import human_size, isolated, one_line, plural
 
 LONGEST = 200
 _QUOTE = 48
@@ -33,7 +33,7 @@ class _Edit(NamedTuple):
     is_minor: bool = False  # in white space, a link's address or a date stamp: named only if there is nothing else
 
 
-def described(change: Change, old: str, new: str, job: Job) -> Change:
+def described(change: Change, old: str, new: str, job: Job, content_type: str = "") -> Change:
     """The change between these two texts, with its summary and what else a reader's diff needs of them."""
     how = job.comparison
     last = how.filters[-1].name if how.filters else ""
@@ -41,8 +41,9 @@ def described(change: Change, old: str, new: str, job: Job) -> Change:
     if change.hunks and not change.entries and change.layout != "verbatim":
         context = how.differ.options.get("context_lines") if how.differ else None
         change = replace(change, keeps_context=(context, how.contextlines) != (None, None), is_price=last == "price")
-        if not is_figure and _is_markdown(job, new):
-            change = replace(change, markdown=True, hunks=_with_headings(change.hunks, new))
+        dialect = dialect_of(job, new, content_type)
+        if dialect and not is_figure:
+            change = replace(change, markdown=True, dialect=dialect, hunks=_with_headings(change.hunks, new))
     if change.hunks and not how.diff_filters and (is_figure or amounts.are_figures(old, new)):
         change = replace(change, summary=one_line(amounts.summary(old, new), LONGEST))
     elif change.hunks and how.differ and how.differ.name == "command" and not how.diff_filters:
@@ -59,13 +60,21 @@ def summary_of(change: Change) -> str:
     return one_line(_of_entries(change.entries) if change.entries else _of_lines(change), LONGEST)
 
 
-def _is_markdown(job: Job, text: str) -> bool:
-    if job.alerts.monospace or text[:100].lstrip().startswith(("<", "{", '["', "[{", "[\n")):
-        return False
+def dialect_of(job: Job, text: str, content_type: str) -> Dialect | None:
+    """None if the text is no Markdown. `content_type` is that of the body which it was made from."""
+    if job.alerts.monospace:
+        return None
     for call in job.comparison.filters:
-        if call.name in ("html2text", "content"):
-            return call.options.get("method", "html2text") in ("html2text", "pyhtml2text")
-    return job.location.lower().endswith(".md") or "](http" in text[:100_000]
+        if call.name == "content":
+            is_document = content_type.startswith("application/") and "html" not in content_type
+            return "commonmark" if is_document else "page"
+        if call.name == "html2text":
+            return "html2text" if call.options.get("method", "html2text") in ("html2text", "pyhtml2text") else None
+    if text[:100].lstrip().startswith(("<", "{", '["', "[{", "[\n")):
+        return None
+    if job.location.lower().endswith(".md") or "](http" in text[:100_000]:
+        return "commonmark"
+    return None
 
 
 def _with_headings(hunks: list[Hunk], new: str) -> list[Hunk]:
@@ -84,7 +93,7 @@ def _of_entries(entries: list[Entry]) -> str:
     titles: list[str] = []
     for entry in islice(named, 3):
         if sum(map(len, titles)) < 50:
-            titles.append(one_line(entry.title or entry.link or entry.summary or "(no title)", 70))
+            titles.append(_part(entry.title or entry.link or entry.summary or "(no title)", 70))
     counts = ", ".join(f"{kinds.count(kind):,} {kind}" for kind in order)
     return f"{counts}: {', '.join(titles + ['…'] * (len(entries) > len(titles)))}"
 
@@ -105,8 +114,8 @@ def _of_lines(change: Change) -> str:
         printed = (line[1:] for hunk in change.hunks for line in hunk.lines if line[1:].strip())
         return one_line(next(printed, ""), 100)
     edit = min(found, key=lambda each: (each.is_minor, -len(each.words)))
-    heading = one_line(edits.plain(edit.heading), 50).rstrip(":")
-    told = edit.words + f" under {heading}" * bool(heading)
+    heading = one_line(edits.plain(edit.heading, change.dialect), 50).rstrip(":")
+    told = edit.words + f" under {isolated(heading)}" * bool(heading)
     if is_whole:
         return told + f", and {plural(len(found) - 1, 'more edit')}" * (len(found) > 1)
     if change.layout == "verbatim":
@@ -194,12 +203,12 @@ def _within(line: edits.Line) -> Iterator[_Edit]:
             yield _Edit("A link changed", line.heading, is_minor=True)
         elif before.endswith(": ") and at == 1 and not after.strip(",") and len(before) < 80 and old and new:
             name = before.replace('"', "").strip("• ")
-            yield _Edit(f"{name} {one_line(old, _QUOTE)} → {one_line(new, _QUOTE)}", line.heading, is_stamp)
+            yield _Edit(f"{isolated(name)} {_part(old)} → {_part(new)}", line.heading, is_stamp)
         elif old.strip() and new.strip():
             start = "" if (key := _KEY.search(before)) else _word_part(before[::-1])[::-1]
             end = _word_part(after).rstrip(".:!?")
             shown = " → ".join(_quoted(start + text + end) for text in (old, new))
-            yield _Edit(f"{key[1]}: {shown}" if key else shown, line.heading, is_stamp)
+            yield _Edit(f"{isolated(key[1])}: {shown}" if key else shown, line.heading, is_stamp)
         else:
             verb, text = ("Added", new) if new.strip() else ("Removed", old)
             yield _Edit(f"{verb} {_quoted(text, 80)}", line.heading, is_minor=not re.search(r"\w", text))
@@ -212,4 +221,8 @@ def _word_part(text: str) -> str:
 
 def _quoted(text: str, limit: int = _QUOTE) -> str:
     words = re.sub(r"!\[([^][]*)\]", r"\1", text[: 10 * limit])  # `content` gives an image as its description alone
-    return f'"{one_line(words, limit)}"'
+    return f'"{_part(words, limit)}"'
+
+
+def _part(text: str, limit: int = _QUOTE) -> str:
+    return isolated(one_line(text, limit))
