@@ -1,4 +1,4 @@
-"""The rules for filters, differs, browser steps and conditions, in each of their short and long forms."""
+"""The rules for filters, differs, browser steps, conditions and auth, in each of their short and long forms."""
 
 import contextlib
 import re
@@ -20,6 +20,7 @@ from webfresh.config.reader import (
     all_valid,
     fields_of,
     items,
+    plain,
     text,
     unknown,
     unknown_or_hooked,
@@ -27,7 +28,9 @@ from webfresh.config.reader import (
 from webfresh.model import values
 from webfresh.model.browser import Step
 from webfresh.model.job import Call, Condition
+from webfresh.model.request import Factory
 from webfresh.model.values import Duration, Secret, Selector, normal
+from webfresh.util.redaction import SENSITIVE_NAME
 
 _SELECTOR = {"selector": Field("target", Selector, required=True, short=True)}
 _WITH_VALUE = {"selector": Field("target", Selector, required=True), "value": Field("value", Secret, required=True)}
@@ -245,4 +248,39 @@ def _conditions(reader: Reader, node: Node) -> Any:
     return all_valid(found)
 
 
-ROLES: dict[str, Rule] = {"filters": read_filters, "differ": _differ, "steps": _steps, "conditions": _conditions}
+def _auth(reader: Reader, node: Node) -> Factory:
+    """`name`, or `{name: {option: value}}`. The options are the arguments of the class."""
+    import inspect
+
+    name = ""
+    options: Any = {}
+    if isinstance(node.value, str):
+        name = normal(node.value)
+    elif len(node.pairs) == 1:
+        name, _, value = next(reader.entries(node, normalise=False))
+        name = normal(name)
+        options = plain(reader, value, reader.expand) or {}
+    if not (name and isinstance(options, dict)):
+        raise ValueError("expected one name from a hooks file's AUTH, with its `option: value` lines under it")
+    plugin = reader.plugins.hooked("auth", name) or reader.plugins.installed("auth", name)
+    if plugin is None:
+        raise ValueError(unknown_or_hooked("auth", name, reader.plugins.names("auth")))
+    try:
+        inspect.signature(plugin.function).bind(**options)
+    except TypeError as error:
+        raise ValueError(f"{name}: {error}") from None
+    reader.secrets += [(key, each) for key, each in options.items() if isinstance(each, str) and _is_secret(key)]
+    return Factory(name, plugin, options)
+
+
+def _is_secret(option: str) -> bool:
+    return bool(SENSITIVE_NAME.search(option)) and not option.endswith("url")
+
+
+ROLES: dict[str, Rule] = {
+    "filters": read_filters,
+    "differ": _differ,
+    "steps": _steps,
+    "conditions": _conditions,
+    "auth": _auth,
+}

@@ -16,8 +16,10 @@ from webfresh.config.plugins import KINDS, Plugin, Plugins
 from webfresh.config.reader import Reader
 from webfresh.errors import CheckError, ConfigError
 from webfresh.model.job import Call, Job
+from webfresh.model.request import Factory
 from webfresh.model.values import normal
 from webfresh.util.text import digest
+from webfresh.util.urls import host_of, is_web, origin_of
 
 _Functions = dict[str, Callable[..., Any]]
 
@@ -65,7 +67,8 @@ def _run(name: str, path: str | None, code: bytes) -> _Offer:
     tables = {kind: getattr(module, kind.upper(), {}) for kind in KINDS}
     is_empty = not is_a_peers and not any(tables.values())
     if is_empty or not all(map(_is_table, tables.values())):
-        raise ConfigError(f'{name}: expected FILTERS = {{"name": function}}, CHANNELS = {{...}} or both')
+        raise ConfigError(f'{name}: expected FILTERS = {{"name": function}}, or CHANNELS, AUTH or ADAPTERS like it')
+    functions["adapters"] = {_prefix(name, key): function for key, function in tables.pop("adapters").items()}
     for kind, table in tables.items():
         functions[kind] |= {normal(str(key)): function for key, function in table.items()}
     version = digest(code)
@@ -78,6 +81,16 @@ def _run(name: str, path: str | None, code: bytes) -> _Offer:
 
 def _is_table(table: object) -> bool:
     return isinstance(table, dict) and all(map(callable, table.values()))
+
+
+def _prefix(name: str, key: object) -> str:
+    """A host ends with a slash, or `https://example.org` would take in `https://example.org.test` too."""
+    prefix = str(key).lower()
+    if not is_web(prefix):
+        raise ConfigError(f"{name}: expected each key of ADAPTERS to start with http:// or https://")
+    if not host_of(prefix):
+        return prefix
+    return f"{origin_of(prefix)}/{''.join(prefix.split('/', 3)[3:])}"
 
 
 _run_once = functools.lru_cache(maxsize=16)(_run)
@@ -155,6 +168,19 @@ def _peers_kind(keys: dict[str, str]) -> str:
     if "navigate" in keys:
         return "browser"
     return "url"
+
+
+def with_adapters(plugins: Plugins, job: Job) -> Job:
+    """An adapter may hold a login, so a job gets only those for its own site and for every site."""
+    if not plugins.named["adapters"] or job.browser or not job.is_remote:
+        return job
+    hosts = ("", host_of(job.url), host_of(job.request.initialization_url or ""))
+    mounted = sorted(plugins.named["adapters"].items(), key=lambda pair: -len(pair[0]))
+    adapters = tuple(Factory(prefix, plugin) for prefix, plugin in mounted if host_of(prefix) in hosts)
+    if job.each:
+        page = replace(job.each.page, request=replace(job.each.page.request, adapters=adapters))
+        job = replace(job, each=replace(job.each, page=page))
+    return replace(job, request=replace(job.request, adapters=adapters))
 
 
 def with_automatic_filters(reader: Reader, node: Node, job: Job) -> Job:

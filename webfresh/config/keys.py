@@ -76,7 +76,7 @@ _HTTP = frozenset((*Request.__struct_fields__, "data_as_json", "params", "userag
 _IN_BROWSER = frozenset(Browser.__struct_fields__)
 UNSUITED = {
     "url": _IN_BROWSER | {"stderr"},
-    "browser": frozenset(("stderr", "encoding", "ca_file", "ignore_dh_key_too_small", "no_redirects")),
+    "browser": frozenset(("stderr", "encoding", "ca_file", "ignore_dh_key_too_small", "no_redirects", "auth")),
     "file": _IN_BROWSER | _HTTP | {"stderr"},
     "command": _IN_BROWSER | _HTTP | {"use_browser"},
 }
@@ -99,7 +99,9 @@ _UNSUPPORTED = {
 @cache
 def job_keys() -> dict[str, tuple[str, Field]]:
     """Each key's group and field."""
-    return {name: (group, field) for group, kind in GROUPS.items() for name, field in fields_of(kind).items()}
+    found = {name: (group, field) for group, kind in GROUPS.items() for name, field in fields_of(kind).items()}
+    del found["adapters"]  # only a hooks file sets them
+    return found
 
 
 def canonical(key: str) -> str:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from webfresh.config import cache
 from webfresh.config.cache import Reading
 from webfresh.config.config_file import config_document, read_config
-from webfresh.config.hooks import hooks_beside, job_class_refusal, load_hooks, with_automatic_filters
+from webfresh.config.hooks import hooks_beside, job_class_refusal, load_hooks, with_adapters, with_automatic_filters
 from webfresh.config.jobs import ROLES, build_job, job_nodes
 from webfresh.config.nodes import Node, Parser, Source, from_python
 from webfresh.config.places import database_for
@@ -163,7 +163,7 @@ class _Loader:
             return None
         if self._config.settings.model is None and _asks_a_model(job):
             reader.complain(node, "about, summarize and ai_google need a `model` in the config")
-        return with_automatic_filters(reader, node, job)
+        return with_automatic_filters(reader, node, with_adapters(reader.plugins, job))
 
 
 def _asks_a_model(job: Job) -> bool:

@@ -1,4 +1,4 @@
-"""Users' own filters and channels, by name. They come from hooks files and from installed packages."""
+"""Users' own filters, channels, auth classes and adapters, from hooks files and installed packages."""
 
 import functools
 from collections.abc import Callable
@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from webfresh.model.values import normal
 
-Kind = Literal["filters", "channels"]
-KINDS: tuple[Kind, ...] = ("filters", "channels")
+Kind = Literal["filters", "channels", "auth", "adapters"]
+KINDS: tuple[Kind, ...] = ("filters", "channels", "auth", "adapters")
 
 
 class Plugin:

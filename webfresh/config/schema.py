@@ -90,6 +90,7 @@ def _role(name: str) -> Schema:
         return _one_or_list(_step())
     known: dict[str, Schema] = {
         "each": {"anyOf": [{"type": "boolean"}, {"$ref": "#/definitions/keys"}]},
+        "auth": {"type": ["string", "object"]},
         "conditions": {"type": ["object", "array"]},
         "filters": {"$ref": "#/definitions/filters"},
         "use_browser": {"enum": [True, False, *ENGINES]},

@@ -142,9 +142,7 @@ def _request_like_the_browsers(job: Job, wanted: Input, *, wants_body: bool) -> 
             headers["Authorization"] = basic_auth(job.login)
         request = replace(job.request, headers=headers | job.request.headers)
     else:
-        request = replace(
-            job.request, headers=wanted.headers, cookies={}, cookie_file=None, client_cert=None, client_key=None
-        )
+        request = replace(job.request.without_credentials(), headers=wanted.headers)
     request = replace(request, initialization_url=None, timeout=min(job.timeout or _TIMEOUT, _TIMEOUT))
     return Download(url, request, wanted.validators, wants_body=wants_body, uses_netrc=False)
 

@@ -12,7 +12,7 @@ from webfresh.model.values import Count, Duration, Label, Labels, Positive, Rege
 from webfresh.util.fingerprints import fingerprint_of
 from webfresh.util.redaction import Secrets, safe_url
 from webfresh.util.text import one_line
-from webfresh.util.urls import basic_auth, is_same_site, login_of
+from webfresh.util.urls import is_same_site, login_of, with_login_of
 
 NO_LIMITS = (None, None)
 
@@ -194,14 +194,11 @@ class Job(Struct, frozen=True):  # with kw_only, it would unpickle through Pytho
         job = replace(self, file=None, request=self.each.page.request) if is_list else self.each.page
         if not is_same_site(self.url, url):  # what is meant for the job's own origin goes nowhere else
             agent = {name: value for name, value in job.request.headers.items() if name == "User-Agent"}
-            request = replace(
-                job.request, headers=agent, cookies={}, cookie_file=None, client_cert=None, client_key=None, data=None
-            )
+            request = replace(job.request.without_credentials(), headers=agent, data=None)
             job = replace(job, request=request, browser=job.browser and replace(job.browser, http_credentials=None))
-        elif (login := login_of(self.url)) and "Authorization" not in job.request.headers:
-            headers = job.request.headers | {"Authorization": basic_auth(login)}
-            job = replace(job, request=replace(job.request, headers=headers))
         location = safe_url(self.secrets.redact(url))
+        if is_same_site(self.url, url):
+            url = with_login_of(self.url, url)
         name = one_line(f"{self.name}: {title or location}", 200)
         return replace(job, url=url, name=name, location=location, link=location, id="", written=location)
 
@@ -223,10 +220,13 @@ class Job(Struct, frozen=True):  # with kw_only, it would unpickle through Pytho
     def options_fingerprint(self) -> str:
         """Changes with whatever but the URL could make the server respond differently."""
         request = self.request
+        auth = []
+        if request.auth:
+            auth = [request.auth.name, request.auth.options]
         return fingerprint_of(
             request.method, request.headers, request.cookies, request.data,
             request.no_redirects, request.initialization_url, request.client_cert,
-            self.browser, request.cookie_file,
+            self.browser, request.cookie_file, *auth,
         )  # fmt: skip
 
     def filter_fingerprint(self) -> str:

@@ -1,12 +1,22 @@
-"""How a URL is requested. Each field is the job-file key of the same name."""
+"""How a URL is requested. Each field but `adapters` is the job-file key of the same name."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webfresh.model.values import Count, Duration, Encoding, FilePath, Role, Size, WebAddress
 
 Proxy = Annotated[str, Role("proxy")]
+
+
+class Factory(Struct, frozen=True):
+    """What makes a requests auth object or transport adapter, from a hooks file."""
+
+    name: str  # an adapter's is its URL prefix
+    make: Callable[..., Any]
+    options: dict[str, Any] = {}
 
 
 class Request(Struct, frozen=True):
@@ -33,6 +43,8 @@ class Request(Struct, frozen=True):
     initialization_url: WebAddress | None = None
     empty_as_transient: bool = False
     stderr: Literal["ignore", "urlwatch", "fail", "stdout"] = "ignore"
+    auth: Annotated[Factory | None, Role("auth")] = None
+    adapters: tuple[Factory, ...] = ()  # the longest prefix first
 
     @property
     def seconds(self) -> float:
@@ -49,6 +61,10 @@ class Request(Struct, frozen=True):
     @property
     def idempotent(self) -> bool:
         return self.verb in ("GET", "HEAD", "OPTIONS", "PUT", "DELETE", "TRACE")
+
+    def without_credentials(self) -> "Request":
+        """For another site than the job's own."""
+        return replace(self, headers={}, cookies={}, cookie_file=None, client_cert=None, client_key=None, auth=None)
 
     def proxy_for(self, url: str) -> str | None:
         return (self.https_proxy if url.startswith("https:") else self.http_proxy) or self.proxy

@@ -60,3 +60,11 @@ def without_login(url: str) -> str:
     if not match:
         return url
     return f"{match[1]}://{url[match.start(2) :]}"
+
+
+def with_login_of(home: str, url: str) -> str:
+    """`url` with the user and password that `home` has, if it has any."""
+    if not login_of(home):
+        return url
+    userinfo = urlsplit(home).netloc.rpartition("@")[0]
+    return without_login(url).replace("://", f"://{userinfo}@", 1)

@@ -17,6 +17,7 @@ from webfresh.model.request import Request
 from webfresh.model.responses import Body, ResponseInfo, Staging
 from webfresh.model.validators import Validators
 from webfresh.util import deadline
+from webfresh.util.redaction import Secrets
 from webfresh.util.text import encode
 from webfresh.util.urls import basic_auth, host_of, is_same_site, login_of, without_login_and_query
 from webfresh.version import __version__
@@ -55,6 +56,13 @@ class Fetch(Struct):
 
     def run(self, redirects: RedirectState | None = None) -> Response | RedirectState:
         """From the start, or from where an earlier call handed `redirects` back."""
+        if not (self.request.auth or self.request.adapters):
+            return self._run(redirects)
+        # A user's class may block where no deadline reaches, and is then left behind.
+        with deadline.Deadline(self.request.seconds, redirects.spent if redirects else 0) as limit:
+            return limit.wait_for(lambda: self._run(redirects))
+
+    def _run(self, redirects: RedirectState | None) -> Response | RedirectState:
         began = time.monotonic()
         is_start = redirects is None
         redirects = redirects or self._start()
@@ -65,7 +73,7 @@ class Fetch(Struct):
                 asked = redirects.url
                 response = self._hop(redirects)
                 if response:
-                    return self._without_cookie_values(response)
+                    return self._without_passing_secrets(response)
                 leaves_host = self.stays_on_host and host_of(redirects.url) != host_of(asked)
                 if leaves_host or (self.stops_at_redirects and redirects.url != asked):
                     redirects.spent += time.monotonic() - began
@@ -100,8 +108,13 @@ class Fetch(Struct):
         headers = self._headers(redirects) | preconditions
         if authorization:
             headers["Authorization"] = authorization
+        options = self.request
+        if options.auth and not is_same_site(self.url, redirects.url):
+            options = replace(options, auth=None)
         try:
-            with self.transport.send(redirects.method, redirects.url, headers, redirects.body, self.request) as raw:
+            with self.transport.send(redirects.method, redirects.url, headers, redirects.body, options) as raw:
+                if options.auth:
+                    redirects.token = raw.authorization.rpartition(" ")[2]
                 redirects.got_cookie |= "set-cookie" in raw.headers
                 if _is_redirect(raw) or raw.status == 401 or self.keeps_cookies or self.request.cookie_file:
                     self._take_cookies(redirects, raw)
@@ -142,6 +155,8 @@ class Fetch(Struct):
         """netrc is asked only for a site that the job names, or a redirect could choose among its logins."""
         is_home = is_same_site(self.url, url)
         own = login_of(self.url)
+        if is_home and self.request.auth:
+            return None
         if own and is_home:
             return own
         if self.uses_netrc and (is_home or is_same_site(self.request.initialization_url or self.url, url)):
@@ -222,12 +237,16 @@ class Fetch(Struct):
         kind = content_type(raw.headers.get("content-type", ""))
         return bodies.collect(chunks, limit, self.staging, kind, without_login_and_query(url))
 
-    def _without_cookie_values(self, response: Response) -> Response:
-        """Those of the job's `cookie_file`, wherever the site has echoed them."""
-        if not self.request.cookie_file:
+    def _without_passing_secrets(self, response: Response) -> Response:
+        """The cookies of the job's `cookie_file` and the token of its `auth`, wherever the site has echoed them."""
+        redirects = response.redirects
+        pairs = Secrets.of([("auth", redirects.token)]).pairs if redirects.token else ()
+        if self.request.cookie_file:
+            assert redirects.jar
+            pairs += redirects.jar.secrets().pairs
+        if not pairs:
             return response
-        assert response.redirects.jar
-        secrets = response.redirects.jar.secrets()
+        secrets = Secrets(pairs)
         info = replace(response.info, moved_to=secrets.redact(response.info.moved_to))
         if info.validators and secrets.redact(info.validators.etag) != info.validators.etag:
             info = replace(info, validators=None)

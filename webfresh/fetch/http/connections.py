@@ -3,6 +3,7 @@
 import http.client
 import socket
 import threading
+from collections.abc import Hashable
 from functools import cache, lru_cache, partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -34,20 +35,21 @@ class Pools:
         self.get.cache_clear()
         self._proxy_manager.cache_clear()
 
-    def _new_pool(self, origin: str, proxy: str | None, trust: Trust, is_kept_alive: bool) -> Any:
+    def _new_pool(self, origin: str, proxy: str | None, trust: Trust, share: Hashable) -> Any:
+        """Only requests with an equal `share` use the same connections."""
         options: dict[str, Any] = {"maxsize": self._workers}
         if origin.startswith("https:"):
             context = self._contexts[trust]
             options |= {"ssl_context": context, "cert_reqs": context.verify_mode}
         manager: Any = urllib3.PoolManager()
         if proxy:
-            manager = self._proxy_manager(proxy, is_kept_alive)
+            manager = self._proxy_manager(proxy, share)
         parts = urlsplit(origin)
         pool = manager.connection_from_host(parts.hostname, parts.port, parts.scheme, options)
         pool.ConnectionCls = _watched(type(pool).ConnectionCls)
         return pool
 
-    def _new_proxy_manager(self, proxy: str, is_kept_alive: bool) -> Any:
+    def _new_proxy_manager(self, proxy: str, share: Hashable) -> Any:
         proxy = prepend_scheme_if_needed(proxy, "http")
         if proxy.startswith("https:"):
             return HTTPAdapter().proxy_manager_for(proxy, proxy_ssl_context=self._contexts[Trust()])

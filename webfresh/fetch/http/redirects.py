@@ -28,6 +28,7 @@ class RedirectState(Struct):
     moved_to: str = ""
     jar: "Jar | None" = None
     got_cookie: bool = False
+    token: str = ""  # what the job's auth class has sent
     spent: float = 0  # seconds of the job's timeout
     claimed_unchanged: bool = False  # a 304 was not believed, and the body is being fetched
     stub: Body | None = None  # the first page that led on by a refresh or a frame

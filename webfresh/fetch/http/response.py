@@ -12,6 +12,7 @@ from webfresh.errors import CheckError
 from webfresh.fetch import bodies
 from webfresh.fetch.http import compression
 from webfresh.fetch.http.errors import explain
+from webfresh.util import deadline
 
 _TOKEN = r"[!#$%&'*+.^_`|~0-9a-z-]+"
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -26,6 +27,7 @@ class RawResponse:
     """A response whose body is not yet read. Use it in a `with` block, which frees its connection."""
 
     def __init__(self, response: requests.Response) -> None:
+        self._response = response
         self._raw: Any = response.raw
         self.url = response.url
         self.status = response.status_code
@@ -42,6 +44,11 @@ class RawResponse:
             else:
                 raw.close()
         raw.release_conn()
+
+    @property
+    def authorization(self) -> str:
+        """That of the request, as it was sent in the end."""
+        return str(self._response.request.headers.get("Authorization", ""))
 
     def values(self, name: str) -> list[str]:
         """Each line of a header whose values cannot be joined with commas."""
@@ -73,6 +80,26 @@ class RawResponse:
             while chunk := self._raw.read(bodies.CHUNK, decode_content=False):
                 yield chunk
         except (OSError, urllib3.exceptions.HTTPError) as error:
+            raise explain(error) from None
+
+
+class AdapterResponse(RawResponse):
+    """One from a user's adapter, of which only what requests documents can be used."""
+
+    def __exit__(self, *_: object) -> None:
+        self._response.close()
+
+    def values(self, name: str) -> list[str]:
+        if isinstance(self._raw, urllib3.HTTPResponse) and name in self._raw.headers:
+            return super().values(name)
+        return [self.headers[name]]
+
+    def content(self, limit: int, *, is_gzip_file: bool) -> Iterator[bytes]:
+        try:
+            for chunk in self._response.iter_content(bodies.CHUNK):
+                deadline.current().remaining()  # nothing can break off this adapter's reads
+                yield chunk
+        except OSError as error:
             raise explain(error) from None
 
 
