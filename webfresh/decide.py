@@ -51,6 +51,8 @@ def decide(job: Job, state: State, observation: Observation, context: CheckConte
     _note_response(job, outcome, observation.info, context)
     if isinstance(observation, Compared):
         _take_content(job, outcome, observation, now, display)
+        if observation.notice:
+            _report_notice(job, outcome, observation.notice, now)
     if state.thinned == "untold":
         outcome.state = replace(outcome.state, thinned="told")
         _report_notice(job, outcome, _THINNED, now)

@@ -14,10 +14,12 @@ from webfresh.config.load import JobList, make_jobs, read_jobs
 from webfresh.config.nodes import Source
 from webfresh.config.reader import unknown
 from webfresh.engine import stages
+from webfresh.engine.paging import Pager
 from webfresh.engine.run import Run
+from webfresh.engine.steps import Failed, Steps, Turn
 from webfresh.engine.tasks import Download, Process, ReadLocal, Render, Task
 from webfresh.engine.terminal import Terminal
-from webfresh.engine.worker import Worker
+from webfresh.engine.worker import Worker, redacted
 from webfresh.errors import CheckError, ConfigError, DatabaseError
 from webfresh.model.events import Event
 from webfresh.model.job import Job
@@ -136,7 +138,10 @@ def run(
 def preview(job: Job, *, headless: bool = True, screenshot: Path | None = None) -> str:
     """Fetch a job and return its filtered text, without touching history or mirror."""
     with Bench(headless=headless) as bench:
-        return bench.text(job, bench.fetch(job, screenshot).body)
+        fetched = bench.fetch(job, screenshot)
+        if job.comparison.reads_pages:
+            fetched = bench.take(Pager(job, fetched).read_all(), job)
+        return bench.text(job, fetched.body)
 
 
 class Bench:
@@ -175,6 +180,23 @@ class Bench:
     def text(self, job: Job, body: Body | None) -> str:
         text: str = self.process(stages.preview, job, body)
         return text
+
+    def take(self, steps: Steps[Fetched], job: Job) -> Fetched:
+        """Take the steps of a check one after another, without the engine."""
+        reply = None
+        try:
+            while True:
+                step = steps.send(reply)
+                reply = None
+                if isinstance(step, Turn):
+                    time.sleep(step.gap)
+                elif isinstance(step, Task):
+                    reply = self._worker.perform(step)
+        except StopIteration as end:
+            fetched: Fetched = end.value
+            return fetched
+        except Failed as error:
+            raise CheckError(redacted(error.failure, job).message) from None
 
 
 def _no_such_job(name: str, listed: JobList) -> str:

@@ -13,6 +13,7 @@ from webfresh.errors import CheckError
 from webfresh.extract.error_pages import is_stand_in, recognise
 from webfresh.extract.frames import without_frames
 from webfresh.extract.stubs import lacks_content
+from webfresh.model.bundles import pages_of
 from webfresh.model.content import Text
 from webfresh.model.entries import Entries
 from webfresh.model.images import Image
@@ -63,7 +64,8 @@ def refuse_impostor(job: Job, stored: Stored, body: Body) -> None:
     is_first = stored.baseline is None and not job.comparison.allow_empty
     if not (job.is_remote and body.data and (stored.raw or is_first)):
         return
-    cause = recognise(body.data, body.content_type, body.url, job.url)
+    body = pages_of(body)[0]
+    cause = recognise(body.data or b"", body.content_type, body.url, job.url)
     if not cause:
         return
     old = stored_body(job, stored)

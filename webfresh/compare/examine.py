@@ -14,6 +14,7 @@ from webfresh.compare.difference import difference, narrow
 from webfresh.compare.judging import judge
 from webfresh.compare.reading import Reading, read, to_keep
 from webfresh.errors import CheckError
+from webfresh.model.bundles import is_cut
 from webfresh.model.changes import Change, Hunk
 from webfresh.model.content import Text
 from webfresh.model.entries import Entries
@@ -38,6 +39,7 @@ class _Found(NamedTuple):
     memory: bytes | None = None
     minor: Change | None = None
     aside: bytes | None = None
+    is_burst: bool = False
 
 
 def examine(
@@ -80,6 +82,8 @@ def examine(
         mirror=_for_mirror(job, body, new),
         listing=_listing(job, new),
         excerpt=_excerpt(job, new, found, verdict),
+        is_burst=found.is_burst and job.is_remote and not _is_edited(job, stored),
+        notice=_outgrown(job, stored, body),
     )
 
 
@@ -89,10 +93,20 @@ def _origin(job: Job, body: Body) -> Origin:
     return Origin(body.digest, redact(body.content_type), redact(body.url), job.filter_fingerprint(), toolchain)
 
 
+def _is_edited(job: Job, stored: Stored) -> bool:
+    return stored.state.origin.filters != job.filter_fingerprint()
+
+
+def _outgrown(job: Job, stored: Stored, body: Body) -> str:
+    """A list that grows at its end would from now on do so unseen."""
+    if not is_cut(body.content_type) or is_cut(stored.state.origin.content_type) or _is_edited(job, stored):
+        return ""
+    return f"The list now has more than {job.comparison.paginate} pages; raise paginate to read the rest"
+
+
 def _is_outdated(job: Job, stored: Stored) -> bool:
     """Whether the baseline was made by other filters, or by another release."""
-    last = stored.state.origin
-    return last.filters != job.filter_fingerprint() or last.toolchain != filters.toolchain(job.comparison.filters)
+    return _is_edited(job, stored) or stored.state.origin.toolchain != filters.toolchain(job.comparison.filters)
 
 
 def _against_text(job: Job, stored: Stored, old: Reading | None, new: Reading) -> _Found:
@@ -115,12 +129,15 @@ def _against_entries(job: Job, stored: Stored, old: Reading | None, new: Reading
         before = old_text = old.text
         if isinstance(old.content, Entries):
             before = old.content
+    if isinstance(before, Entries) and before.pages < new.content.pages and _is_edited(job, stored):
+        unread = [item for item in new.content.items if item.page >= before.pages]  # `paginate` was raised
+        before = replace(before, items=before.items + unread)
     found = news(job, new.content, stored.memory, before)
     if not (found.change.entries and (old or job.comparison.treat_new_as_changed)):
-        return _Found(is_version=old is None, memory=found.memory)
+        return _Found(is_version=old is None, memory=found.memory, is_burst=found.is_burst)
     change = described(narrow(job, found.change), old_text, new.text, job)
     lines = [f"-{text}" for text in found.removed] + [f"+{text}" for text in found.added]
-    return _Found(True, change, lambda _: [Hunk(0, 0, lines)], found.memory)
+    return _Found(True, change, lambda _: [Hunk(0, 0, lines)], found.memory, is_burst=found.is_burst)
 
 
 def _against_image(job: Job, stored: Stored, old: Reading | None, new: Reading) -> _Found:

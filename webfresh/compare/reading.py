@@ -3,12 +3,15 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webfresh import filters
 from webfresh.errors import CheckError
 from webfresh.extract.figures import Figure, figure_of
 from webfresh.extract.payload import Payload
+from webfresh.model.bundles import pages_of
 from webfresh.model.content import Content, Text, by_hash
+from webfresh.model.entries import Entries
 from webfresh.model.images import Image
 from webfresh.model.job import Comparison, Job
 from webfresh.model.responses import LARGE, Body
@@ -40,7 +43,8 @@ def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
     memory = None
     if stored and stored.state.origin.filters == job.filter_fingerprint():  # other filters may mean another list
         memory = stored.memory
-    payload = Payload(body.data or b"", job, body.content_type, body.url, memory)
+    pages = pages_of(body)
+    payload = Payload(pages[0].data or b"", job, pages[0].content_type, body.url, memory)
     if job.watches_looks:
         if how.filters and not (job.browser and job.browser.screenshot):
             filters.apply(how.filters, payload)
@@ -49,6 +53,10 @@ def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
         summary = by_hash(body.size, body.digest)
         return Reading(Text(summary), summary, digest(encode(summary)), is_hash=True)
     content = filters.apply(how.filters, payload, allow_empty=how.allow_empty)
+    if pages[1:] and isinstance(content, Entries):
+        from webfresh.compare.entries.pages import joined
+
+        content = joined(job, content, pages, memory)
     if how.ignore_text:
         stage.enter("ignore_text")
     elif how.ignore_lines:
@@ -78,9 +86,10 @@ def to_keep(job: Job, body: Body) -> bytes | None:
     if secrets.pairs or secrets.passing:
         import html
 
-        text = html.unescape(decode(data, body.content_type))
-        if data.startswith(b"\x1f\x8b") or secrets.redact(text) != text:
-            return None
+        for page in pages_of(replace(body, data=data)):
+            text = html.unescape(decode(page.data or b"", page.content_type))
+            if (page.data or b"").startswith(b"\x1f\x8b") or secrets.redact(text) != text:
+                return None
     return pack(data)
 
 

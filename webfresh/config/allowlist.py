@@ -32,7 +32,7 @@ TUNING = _names("""name tags enabled every min_every max_every alert_if notify n
     ignore_whitespace ignore_order compared_versions contextlines additions_only deletions_only""")
 OPEN = TUNING | _names("""url use_browser filters diff_filters differ allow_empty treat_new_as_changed headers encoding
     timeout retries same_site_delay no_redirects no_conditional_request empty_as_transient wait_until wait_for_selector
-    wait_for_timeout steps block_elements screenshot mask""")
+    wait_for_timeout steps block_elements screenshot mask paginate""")
 _FILTERS = _names("""css xpath element_by_id element_by_class element_by_style element_by_tag beautify absolute_links
     format_xml pretty_xml html2text content keep_lines_containing delete_lines_containing grep grepi between strip
     striplines sort reverse remove_repeated remove_duplicate_lines re_sub re_findall format_json jsontoyaml jq sha1sum

@@ -198,6 +198,8 @@ def _assemble(
 ) -> Job:
     _fold_request(values)
     _fold_differ(values, defaults)
+    if "paginate" in values and filters.result_of(values.get("filters", ())) != "entries":
+        del values["paginate"]  # a default, which is meant for lists
     if "file" in values and not values.get("filters") and kind != "browser":
         values = _MIRROR_LIMITS | values
     if isinstance(values.get("use_browser"), str):

@@ -77,8 +77,8 @@ _IN_BROWSER = frozenset(Browser.__struct_fields__)
 UNSUITED = {
     "url": _IN_BROWSER | {"stderr"},
     "browser": frozenset(("stderr", "encoding", "ca_file", "ignore_dh_key_too_small", "no_redirects", "auth")),
-    "file": _IN_BROWSER | _HTTP | {"stderr"},
-    "command": _IN_BROWSER | _HTTP | {"use_browser"},
+    "file": _IN_BROWSER | _HTTP | {"stderr", "paginate"},
+    "command": _IN_BROWSER | _HTTP | {"use_browser", "paginate"},
 }
 
 _PLAIN_TEXT = "site text is always shown as plain text; the nearest thing is monospace"
@@ -200,6 +200,8 @@ def _in_comparison(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Conf
     if _gives_entries(values):
         for name in own.keys() & {"differ", "diff_tool", "deletions_only", "compared_versions", "contextlines"}:
             yield name, f"{name} does not apply to a feed, which reports its new and updated entries"
+    elif "paginate" in own:
+        yield "paginate", "paginate needs entries: end the filters with feed or items"
 
 
 def _in_pictures(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Conflict]:

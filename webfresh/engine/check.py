@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from webfresh.engine import stages
+from webfresh.engine.paging import Pager
 from webfresh.engine.pools import Pools
 from webfresh.engine.recorder import Recorder
 from webfresh.engine.scheduler import Due, is_settled
@@ -63,13 +65,19 @@ def check(due: Due, source: Source, context: Context) -> Steps[Observation]:
         try:
             fetched = yield from source.fetch(record)  # along its redirects, or in the browser
             refuse_unfit_body(record, fetched)
+            if job.comparison.reads_pages:
+                fetched = yield from source.heeding_429(Pager(job, fetched, due.guard).read_all())
             if is_unchanged(record, fetched):
                 observation = Unchanged(fetched.info)
             else:
                 observation = yield from examine(record, fetched)  # in a worker process, or on the cluster
+                if observation.is_burst:  # more new entries may have spilled onto the next page
+                    steps = Pager(job, fetched, due.guard).follow_burst(observation, partial(examine, record))
+                    observation = yield from source.heeding_429(steps)
         except Failed as error:
             if source.may_retry(error.failure):
                 source = source.again(record, error.failure)
+                observation = None
             else:
                 observation = redacted(error.failure, job)
 

@@ -168,6 +168,7 @@ def _why_render(record: Record, last: RenderRecord | None, shared: RenderRecord 
         return "it has not been rendered with these settings before"
     reasons = (
         ("it has steps", job.browser.steps or job.browser.initialization_js),
+        ("its list has further pages", job.comparison.reads_pages),
         ("it uses a stored profile or a session", _has_session(job)),
         (last.obstacle, last.obstacle),
         ("its document set a cookie, led on to another, or cannot be stored", last.copy is None),

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from webfresh.engine.pools import Pools
 from webfresh.engine.scheduler import Due, is_settled, staging_for
 from webfresh.engine.short_cut import ShortCut
-from webfresh.engine.steps import Failed, Guard, Routine, Steps, Turn, download_now, perform, wait_for
+from webfresh.engine.steps import Failed, Guard, Routine, Steps, T, Turn, download_now, perform, wait_for
 from webfresh.engine.tasks import Download, ReadLocal, Render
 from webfresh.engine.worker import redacted
 from webfresh.extract import stubs
@@ -117,10 +117,13 @@ class Source:
     def _fetch(self) -> Steps[Fetched]:
         if self._guard and self._job.each:  # a sitemap; pages are chosen by the same rules
             yield from self._guard(self._job.url)
+        steps = self._render() if self._job.browser else self._download()
+        return (yield from self.heeding_429(steps))
+
+    def heeding_429(self, steps: Steps[T]) -> Steps[T]:
+        """Take these steps. A host that asks for a pause gets it."""
         try:
-            if self._job.browser:
-                return (yield from self._render())
-            return (yield from self._download())
+            return (yield from steps)
         except Failed as error:
             failure = error.failure
             if failure.http_status == 429 and failure.retry_after:
@@ -212,6 +215,8 @@ def _validators(record: Record) -> Validators | None:
     job = record.job
     state = record.state
     if job.request.no_conditional_request or state.sends_false_304 or state.request != record.request_fingerprint:
+        return None
+    if job.comparison.reads_pages:
         return None
     if is_settled(record, state):
         return state.validators

@@ -55,6 +55,14 @@ def _with_secrets_of(body: Body, job: Job) -> Job:
     return replace(job, secrets=replace(job.secrets, passing=body.secrets))
 
 
+def next_page(job: Job, body: Body, url: str, link_header: str) -> str:
+    from webfresh.extract.feeds.sitemaps import unpacked
+    from webfresh.extract.lists import pagers
+    from webfresh.extract.payload import Payload
+
+    return pagers.next_page(unpacked(Payload(body.data or b"", job, body.content_type, url)).text, url, link_header)
+
+
 def warm_up(job: Job) -> None:
     """To unpickle the job has imported its filters."""
     from webfresh.util.text import decode

@@ -1,6 +1,5 @@
 """`items`: the entries of a list page, a JSON document or a sitemap."""
 
-import re
 from typing import Annotated
 
 from msgspec.structs import replace
@@ -10,13 +9,11 @@ from webfresh.extract.feeds.fields import as_text, chosen
 from webfresh.extract.feeds.sitemaps import is_sitemap as is_sitemap
 from webfresh.extract.feeds.sitemaps import read_sitemap, unpacked
 from webfresh.extract.json_data import valid_query
-from webfresh.extract.lists import Paths, split_attribute
+from webfresh.extract.lists import Paths, is_feed, split_attribute
 from webfresh.extract.payload import Payload
 from webfresh.extract.selecting import valid_css
 from webfresh.model.entries import Entries
 from webfresh.model.values import Parsed, Regex, Role
-
-_FEED = re.compile(r"\s*(?:<[?!][^<>]*>\s*)*<(?:rss|feed|rdf:RDF)[\s>]")
 
 
 def _valid_path(path: str) -> str:
@@ -73,7 +70,7 @@ def _read(payload: Payload, paths: Paths, updates: bool) -> Entries:
             raise NothingMatched("the sitemap is empty")
         return Entries("", sitemap.items, tells_removed=True, is_index=sitemap.is_index)
     # The main process imports this module only to check the options.
-    if _FEED.match(source):  # a sitemap index may name feeds
+    if is_feed(source):  # a sitemap index may name feeds
         from webfresh.extract.feeds.feed_formats import read_feed
 
         if any(paths):

@@ -57,6 +57,7 @@ class Item(Struct, frozen=True, gc=False):
     is_start: bool = False  # `text` may be only that, and the rest is cleaned from `written` when it is needed
     key: str = ""  # the words that it is known by, where no id or link can be trusted
     section: str = ""  # the heading that it is under, if the list has several
+    page: int = 0  # of the list, counted from 0
 
 
 class Place(Struct, frozen=True):
@@ -79,3 +80,4 @@ class Entries(Struct, frozen=True):
     is_index: bool = False  # of sitemaps: its items are the sitemaps that it names
     place: Place | None = None  # if no selector said where the list is
     is_guess: bool = False  # the list was not where it had been, and this may be another
+    pages: int = 1  # that were read

@@ -29,6 +29,7 @@ class Call(Struct, frozen=True):
 class Comparison(Struct, frozen=True):
     filters: Annotated[tuple[Call, ...], Role("filters")] = ()
     allow_empty: bool = False
+    paginate: Positive | None = None
     ignore_lines: tuple[Regex, ...] = ()
     ignore_text: tuple[Regex, ...] = ()
     ignore_whitespace: bool = False
@@ -45,6 +46,11 @@ class Comparison(Struct, frozen=True):
     @property
     def reads_content(self) -> bool:
         return any(call.name == "content" for call in self.filters)
+
+    @property
+    def reads_pages(self) -> bool:
+        """Whether each check goes past the first page, which then cannot vouch for the rest."""
+        return (self.paginate or 1) > 1
 
 
 class Schedule(Struct, frozen=True):
@@ -192,15 +198,18 @@ class Job(Struct, frozen=True):  # with kw_only, it would unpickle through Pytho
         """The job for a page that `each` leads to, or for a sitemap that an index names."""
         assert self.each
         job = replace(self, file=None, request=self.each.page.request) if is_list else self.each.page
+        location = safe_url(self.secrets.redact(url))
+        name = one_line(f"{self.name}: {title or location}", 200)
+        return replace(self.leading_to(job, url), name=name, location=location, link=location, id="", written=location)
+
+    def leading_to(self, job: "Job", url: str) -> "Job":
+        """`job` at an address that this one's page has named."""
         if not is_same_site(self.url, url):  # what is meant for the job's own origin goes nowhere else
             agent = {name: value for name, value in job.request.headers.items() if name == "User-Agent"}
             request = replace(job.request.without_credentials(), headers=agent, data=None)
             job = replace(job, request=request, browser=job.browser and replace(job.browser, http_credentials=None))
-        location = safe_url(self.secrets.redact(url))
-        if is_same_site(self.url, url):
-            url = with_login_of(self.url, url)
-        name = one_line(f"{self.name}: {title or location}", 200)
-        return replace(job, url=url, name=name, location=location, link=location, id="", written=location)
+            return replace(job, url=url)
+        return replace(job, url=with_login_of(self.url, url))
 
     def has_tag(self, tags: Iterable[str]) -> bool:
         return not set(map(str.casefold, self.tags)).isdisjoint(map(str.casefold, tags))
@@ -237,4 +246,5 @@ class Job(Struct, frozen=True):  # with kw_only, it would unpickle through Pytho
             how.ignore_lines, how.ignore_text, how.ignore_whitespace, how.ignore_order, how.allow_empty,
             self.secrets.names(), self.each and self.each.fingerprint(),
             self.watches_looks and (self.browser and (self.browser.screenshot, self.browser.mask),),
+            *filter(None, [how.paginate]),
         )  # fmt: skip

@@ -44,6 +44,8 @@ class Compared(Struct, frozen=True, kw_only=True):
     mirror: bytes | Staged | None = None
     listing: Listing | None = None
     excerpt: str | None = None  # the change as a model is shown it, if one is to be asked
+    is_burst: bool = False  # its entries are all new, so more may be on the next page
+    notice: str = ""
 
 
 class Unchanged(Struct, frozen=True):

@@ -19,6 +19,7 @@ from webfresh.util.text import fingerprint
 from webfresh.version import __version__
 
 REMEMBERED = 2000  # entries that have left; more for a source that has had more at once
+_MOST_PINNED = 0.25  # of a page's entries
 _LONGEST_SEARCH = 10**9  # characters of a text, times the entries that are looked for in it
 
 
@@ -29,6 +30,7 @@ class News(NamedTuple):
     change: Change  # without entries if there is nothing to report
     added: list[str]  # the whole text of each new or updated entry, for alert_if
     removed: list[str]
+    is_burst: bool = False
 
 
 class _Arrival(NamedTuple):
@@ -42,6 +44,7 @@ class _Step(NamedTuple):
     memory: Memory
     arrived: list[_Arrival]
     removed: list[Label]
+    items: list[Item]  # the source's, each once
 
 
 def news(job: Job, source: Entries, memory: bytes | None, baseline: Entries | str | None) -> News:
@@ -61,7 +64,18 @@ def news(job: Job, source: Entries, memory: bytes | None, baseline: Entries | st
     is_first_check = memory is None and baseline is None
     if is_first_check and not job.comparison.treat_new_as_changed:
         return News(step.memory.encode(), as_change([]), [], [])
-    return _report(job, source, step)
+    if is_first_check or job.comparison.paginate or not new_count:
+        return _report(job, source, step)
+
+    new = {id(arrival.item) for arrival in step.arrived if not arrival.is_update}
+    known_at = [at for at, item in enumerate(step.items) if id(item) not in new]
+    pinned = _MOST_PINNED * sum(not item.page for item in step.items)
+    if known_at == list(range(len(known_at))) and len(known_at) <= pinned:
+        has_ended = step.items[-1].page < source.pages - 1  # with a page that added nothing
+        return _report(job, source, step)._replace(is_burst=not has_ended)
+    # A burst ends among known entries. What follows those on a later page is older, though it was never seen.
+    older = {id(item) for item in step.items[known_at[-1] :] if item.page} & new
+    return _report(job, source, step._replace(arrived=[each for each in step.arrived if id(each.item) not in older]))
 
 
 def as_change(entries: list[Entry]) -> Change:
@@ -161,7 +175,7 @@ def _advance(job: Job, memory: Memory, source: Entries) -> _Step:
     if present:
         place = source.place
     memory = Memory(rules, marks.as_bytes(present), gone[:limit], labels, imported, place)
-    return _Step(memory, arrived, list(removed.values()))
+    return _Step(memory, arrived, list(removed.values()), list(items.values()))
 
 
 def _not_imported(
@@ -193,7 +207,7 @@ def _not_imported(
 
 
 def _label(job: Job, item: Item) -> Label | None:
-    if not item.wanted:
+    if not item.wanted or (item.page and not job.comparison.paginate):  # the next check will not read that page
         return None
     identity = title = ""
     if item.id != item.link:

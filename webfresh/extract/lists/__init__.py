@@ -7,6 +7,8 @@ METHOD = 2  # of naming and scoring lists, which a remembered place depends on
 LONGEST_TITLE = 200  # characters
 MOST_CHOICES = 3
 SHOWN_TITLES = 3  # of each choice
+_JSON = re.compile(r"""\s*(?:\{\s*["}]|\[\s*[-\[\]{"0-9]|"\s*(?:\\[nrt]\s*)*<)""")
+_FEED = re.compile(r"\s*(?:<[?!][^<>]*>\s*)*<(?:rss|feed|rdf:RDF)[\s>]")
 _MONTH = (
     r"(?:j[aä]n|ene|f[eé][bv]|m[aä][riy]|a[pvb]r|ju[nli]|a[uog][ogû]|se[pt]|o[ckut]t|nov|d[eéi][cz])[^\W\d]{0,6}\.?"
 )
@@ -33,6 +35,15 @@ class Paths(NamedTuple):
     title: str | None = None
     link: str | None = None
     id: str | None = None
+
+
+def is_json(text: str) -> bool:
+    return bool(_JSON.match(text))
+
+
+def is_feed(text: str) -> bool:
+    """Whether it starts as RSS, RDF or Atom."""
+    return bool(_FEED.match(text))
 
 
 def split_attribute(path: str) -> tuple[str, str]:

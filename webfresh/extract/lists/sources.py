@@ -12,14 +12,13 @@ from msgspec.structs import replace
 from webfresh.extract.feeds import marks
 from webfresh.extract.feeds.fields import steady
 from webfresh.extract.json_data import load_json
-from webfresh.extract.lists import DATE, LONGEST_TITLE, METHOD, Choice, Paths, json_lists
+from webfresh.extract.lists import DATE, LONGEST_TITLE, METHOD, Choice, Paths, is_json, json_lists
 from webfresh.extract.lists.html_lists import HtmlList
 from webfresh.extract.payload import Payload
 from webfresh.model.entries import Entries, Item, Place
 from webfresh.util import jsontext
 from webfresh.util.text import one_line
 
-_JSON = re.compile(r"""\s*(?:\{\s*["}]|\[\s*[-\[\]{"0-9]|"\s*(?:\\[nrt]\s*)*<)""")
 _ASSIGNED = re.compile(r"""(?:^\s*|(?P<name>\w+)["']?\]?\s*=\s*)(?=\[?\s*\{\s*")""")
 _MOST_ASSIGNMENTS = 5  # of a script, that are tried as JSON
 _CHANGING_NAME = re.compile(r"(?<![a-z])(?:latest|current|newest|today|aktuell)", re.I)
@@ -34,7 +33,7 @@ class Source:
     def __init__(self, payload: Payload) -> None:
         self._payload = payload
         self._text = payload.text
-        self._is_json = bool(_JSON.match(self._text))
+        self._is_json = is_json(self._text)
         self._memory = marks.recall(payload.memory)
         self._last = self._memory.place or Place(method=METHOD)
 
