@@ -90,6 +90,12 @@ def test_a_renewed_cookie_is_kept_privately(site, file, host):
     assert (lines[2], file.stat().st_mode & 0o777) == (f"#HttpOnly_{host}\tFALSE\t/\tFALSE\t0\tlogin\tzweité", 0o600)
 
 
+@pytest.mark.parametrize("attribute", ["Domain=127.0.0.1", "Max-Age=3600.0"])
+def test_a_cookie_with_an_odd_attribute_is_renewed_in_place(site, file, attribute):
+    fetched(site.answer("/a", 200, "a", Set_Cookie=f"login=second; Path=/; {attribute}"))
+    assert [line.split()[-1] for line in file.read_text().splitlines() if "\tlogin" in line] == ["second"]
+
+
 def test_a_cookie_that_the_site_deletes_is_gone(site, file):
     fetched(site.answer("/a", 200, "a", Set_Cookie="login=; Path=/; Max-Age=0"))
     assert "login" not in file.read_text()

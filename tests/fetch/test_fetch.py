@@ -118,6 +118,8 @@ def test_a_body_of_several_members(wf, site, coding):
         (OK + b"Transfer-Encoding: chunked\r\n\r\n5\r\nshort\r\n", "cut short"),
         (OK + b"Transfer-Encoding: chunked\r\n\r\n50\r\nshort", "cut short"),
         (OK + b"Content-Ty", "cut short"),
+        (OK + b"Content-Length: 2\r\nContent-Length: 4\r\n\r\nfour", "Content-Length values that differ"),
+        (OK + b"Transfer-Encoding: compress, chunked\r\n\r\n0\r\n\r\n", "unknown Transfer-Encoding: compress"),
         (b"", "reset or closed"),
         (b"SSH-2.0-OpenSSH\r\n", "not valid HTTP"),
         (b"HTTP/1.1 202 Accepted\r\n\r\n", "not ready"),

@@ -56,25 +56,28 @@ def test_bodies_may_come_in_any_pieces(data, size):
         assert b"".join(compression.decompressed(pieces(zlib.compress(data, wbits=wbits)), "deflate")) == data
 
 
-def digest_guard(request, algorithm="SHA-256"):
+def digest_guard(request, algorithm="SHA-256", realm="The Shop"):
     def hashed(*parts):
-        return hashlib.new(algorithm.replace("-", ""), ":".join(parts).encode()).hexdigest()
+        name = algorithm.removesuffix("-sess").replace("-", "", 1).replace("-", "_").lower()
+        return hashlib.new(name, ":".join(parts).encode()).hexdigest()
 
     got = dict(re.findall(r'(\w+)="?([^",]*)', request.headers["Authorization"] or ""))
-    secret, target = hashed("me", "The Shop", "hunter22"), hashed(request.command, request.path)
+    secret, target = hashed("me", realm, "hunter22"), hashed(request.command, request.path)
+    if algorithm.endswith("-sess"):
+        secret = hashed(secret, "n0nce=", got.get("cnonce", ""))
     if got.get("response") == hashed(secret, "n0nce=", got.get("nc", ""), got.get("cnonce", ""), "auth", target):
         return request.reply("inside")
     offers = (
-        f'Digest realm="The Shop", nonce="n0nce=", qop="auth-int, auth", algorithm={each}'
+        f'Digest realm="{realm.encode().decode("latin-1")}", nonce="n0nce=", qop="auth-int, auth", algorithm={each}'
         for each in ("NEW", algorithm)
     )
     return request.reply("", 401, WWW_Authenticate=f'Negotiate, {", ".join(offers)}, Basic realm="other"')
 
 
-@pytest.mark.parametrize("algorithm", ["MD5", "SHA-256"])
+@pytest.mark.parametrize("algorithm", ["MD5", "SHA-256", "SHA-512-256", "MD5-sess", "SHA-512-256-sess"])
 def test_a_digest_challenge_is_answered(site, algorithm):
-    site.fallback = lambda request: digest_guard(request, algorithm)
-    assert text_of(f"http://me:hunter22@{site.host}/a b?c=1", data="d=1") == "inside"
+    site.fallback = lambda request: digest_guard(request, algorithm, "Läden 店")
+    assert text_of(f"http://me:hunter22@{site.host}/a b;v=2?c=1", data="d=1") == "inside"
 
 
 def test_a_digest_challenge_is_answered_once_and_only_at_home(site, sites):
@@ -85,6 +88,31 @@ def test_a_digest_challenge_is_answered_once_and_only_at_home(site, sites):
         with pytest.raises(CheckError, match="401"):
             text_of(url)
     assert (len(site.asked("/")), [request.headers["Authorization"] for request in other.requests]) == (2, [None])
+
+
+def test_the_pages_of_each_answer_a_digest_challenge(wf, site):
+    site.fallback = digest_guard
+    site.put("/map.xml", f"<urlset><url><loc>{site.origin}/a</loc></url></urlset>")
+    wf.jobs({"url": f"http://me:hunter22@{site.host}/map.xml", "filters": ["items"], "each": {"filters": ["strip"]}})
+    wf()
+    assert site.asked("/a")[-1].status == 200
+    assert b"hunter22" not in wf.everything_stored()
+
+
+@pytest.mark.parametrize(
+    ("head", "body"),
+    [
+        (
+            b"Transfer-Encoding: gzip, chunked",
+            b"%x\r\n%s\r\n0\r\n\r\n" % (len(gzip.compress(b"four")), gzip.compress(b"four")),
+        ),
+        (b"Transfer-Encoding: gzip", gzip.compress(b"four")),
+        (b"Content-Length: 4\r\nContent-Length: 4, 4", b"four"),
+    ],
+    ids=range(3),
+)
+def test_a_rare_framing_is_read(site, head, body):
+    assert text_of(site.route("/a", lambda it: it.raw(b"HTTP/1.1 200 OK\r\n%s\r\n\r\n%s" % (head, body)))) == "four"
 
 
 def test_a_connection_that_was_asked_to_close_is_not_used_again(site):

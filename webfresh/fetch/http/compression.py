@@ -12,7 +12,7 @@ import brotli
 
 from webfresh.errors import CheckError
 from webfresh.fetch.http.errors import cut_short
-from webfresh.util.text import zstd
+from webfresh.util.text import one_line, zstd
 
 ACCEPTED = "gzip, br, zstd"
 _PIECE = 1 << 20
@@ -27,6 +27,14 @@ def decompressed(chunks: Iterable[bytes], content_encoding: str) -> Iterable[byt
     for name in reversed(names):
         chunks = _translated(_DECODERS[name](chunks), name)
     return chunks
+
+
+def as_transferred(chunks: Iterable[bytes], transfer_encoding: str) -> Iterable[bytes]:
+    """Undoes what `Transfer-Encoding` names besides `chunked`."""
+    for name in map(str.strip, transfer_encoding.lower().split(",")):
+        if name not in ("chunked", "identity", "", *_DECODERS):
+            raise CheckError(f"the response has an unknown Transfer-Encoding: {one_line(name, 40)}")
+    return decompressed(chunks, transfer_encoding)
 
 
 def as_gzip_file(chunks: Iterable[bytes], content_encoding: str) -> Iterator[bytes]:

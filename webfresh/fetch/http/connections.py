@@ -12,6 +12,7 @@ import urllib3
 from requests.adapters import HTTPAdapter
 from requests.utils import prepend_scheme_if_needed
 
+from webfresh.errors import CheckError
 from webfresh.fetch.http.tls import Contexts, Trust
 from webfresh.util import deadline
 
@@ -101,6 +102,14 @@ def _watched(base: Any) -> Any:
     return Watched
 
 
+def _content_length(pairs: list[tuple[str, str]]) -> int | None:
+    values = (each.strip() for name, value in pairs if name.lower() == "content-length" for each in value.split(","))
+    lengths = {int(each) for each in values if each.isdecimal()}
+    if len(lengths) > 1:
+        raise CheckError("the response has several Content-Length values that differ", "connection")
+    return min(lengths, default=None)
+
+
 def _watch(sock: Any) -> None:
     # Beneath any TLS, which is not safe to touch from the watchdog's thread.
     deadline.current().abort = partial(socket.socket.shutdown, getattr(sock, "socket", sock), socket.SHUT_RDWR)
@@ -127,20 +136,20 @@ class _Response(http.client.HTTPResponse):
         for name, value in pairs:
             self.headers.set_raw(name, value)
         self.headers.set_payload("")
-        self._find_end({name.lower(): value.lower() for name, value in pairs})
+        self._find_end(pairs)
 
-    def _find_end(self: Any, headers: dict[str, str]) -> None:
+    def _find_end(self: Any, pairs: list[tuple[str, str]]) -> None:
         """How the body ends, and whether the connection lasts (RFC 9112, sections 6.3 and 9.3)."""
         self.chunked = False
         self.chunk_left = None
         self.length = None
-        length = headers.get("content-length", "").partition(",")[0]
+        headers = {name.lower(): value.lower() for name, value in pairs}
         if self.status < 200 or self.status in (204, 304) or self._method == "HEAD":
             self.length = 0
         elif headers.get("transfer-encoding", "").endswith("chunked"):
             self.chunked = True
-        elif length.isdecimal():
-            self.length = int(length)
+        elif "transfer-encoding" not in headers:
+            self.length = _content_length(pairs)
 
         connection = headers.get("connection", "")
         says_close = "close" in connection or (self.version == 10 and "keep-alive" not in connection)

@@ -69,7 +69,9 @@ class RawResponse:
         """The body in pieces, unpacked. `limit` bounds what comes over the wire."""
         if (self._raw.length_remaining or 0) > limit:
             raise bodies.too_large(limit)
-        chunks = bodies.limited(self._chunks(), limit)
+        chunks: Iterable[bytes] = bodies.limited(self._chunks(), limit)
+        if "transfer-encoding" in self.headers:
+            chunks = compression.as_transferred(chunks, self.headers["transfer-encoding"])
         codings = self.headers.get("content-encoding", "")
         if is_gzip_file:
             return compression.as_gzip_file(chunks, codings)
