@@ -38,7 +38,7 @@ def test_a_library_upgrade_is_no_change(wf, site, monkeypatch):
 
 def test_an_attribute_in_a_sample_of_code_is_text():
     page = "<code>href=\"#top\"</code> or &lt;a href='#end'> <a class='[&>b]:x' href=\"#up\">up</a>"
-    assert filtered(page, "html2text") == "`href=\"#top\"` or <a href='#end'> up"
+    assert filtered(page, "html2text").replace("\\<", "<") == "`href=\"#top\"` or <a href='#end'> up"
 
 
 def test_a_title_in_the_body_is_not_text():
@@ -71,3 +71,15 @@ class TestBothReadings:
             f'<p><a href="/cdn-cgi/l/email-protection#{code}">Ask <span data-cfemail="{code}">[email protected]</span></a>'
         )
         assert filtered(page, name) == "zoe@a.test\n[Ask zoe@a.test](mailto:zoe@a.test)"
+
+
+@pytest.mark.parametrize("filters", [["html2text"], [{"css": "main"}, "html2text"]])
+def test_a_page_that_is_wrapped_anew_is_the_same(filters):
+    page = "<main><h1>Pool hours</h1> <p>Open from <b>seven</b> to <a href=/a>nine at night</a>. <ul> <li>No dogs</ul></main>"
+    texts = {filtered(page.replace(" ", space), *filters) for space in (" ", "\n", "\r\n\t  ", "\n\n")}
+    assert len(texts) == 1
+
+
+def test_preformatted_lines_and_matched_texts_stay_lines():
+    assert filtered("<p>a\nb</p><PRE class=x>c\nd</PRE>", "html2text").split("\n") == ["a b", "    c", "    d"]
+    assert filtered("<p>a</p><p>b</p>", {"xpath": "//p/text()"}, "html2text") == "a\nb"

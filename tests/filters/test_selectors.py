@@ -69,6 +69,20 @@ def test_css_as_in_webchanges(page, options, expected):
     assert texts(filtered(page, {"css": options})) == expected
 
 
+FORM = (
+    "<input id=a><input id=b disabled><a id=c href=x disabled></a>"
+    "<select id=d><option id=e disabled><optgroup id=f disabled><option id=g></optgroup><option id=h></select>"
+    "<fieldset id=i disabled><legend><input id=j></legend><legend><input id=k></legend><button id=l></button>"
+    "<fieldset id=m><legend><textarea id=n></textarea></legend></fieldset></fieldset>"
+    "<select id=o disabled><optgroup id=p><option id=q></select><fieldset id=r disabled><select id=s><option id=t>"
+)
+
+
+@pytest.mark.parametrize(("selector", "expected"), [(":disabled", "befgiklmnopqrst"), (":enabled", "adhj")])
+def test_controls_are_disabled_as_in_a_browser(selector, expected):
+    assert "".join(node.id for node in Dom(FORM).select(selector)) == expected
+
+
 def test_a_minified_page_is_laid_out_in_lines():
     page = "<div><ul><li><a>a&nbsp;b</a></li><li>c</li></ul><p><b>d</b><i>e</i></p><script>'&nbsp;'</script></div>"
     assert css(page, "body > div") == xpath(page, "//body/div")

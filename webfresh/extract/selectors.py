@@ -22,6 +22,17 @@ _COMBINATORS = (" ", ">", "+", "~")
 _LOGIC = {":is(": "is", ":where(": "is", ":matches(": "is", ":not(": "not", ":has(": "has"}
 _NTH = re.compile(r":nth-(last-)?(child|of-type)\(")
 _EDGE = re.compile(r":(first|last|only)-(child|of-type)")
+# As a browser has them. Each library overlooks a part of this.
+_CONTROL = ":is(button, input, select, textarea, fieldset)"
+_DISABLED_CONTROL = (
+    f":is({_CONTROL}[disabled], fieldset[disabled] > {_CONTROL},"
+    f" fieldset[disabled] > :not(legend:first-of-type) {_CONTROL})"
+)
+_DISABLED = (
+    f"{_DISABLED_CONTROL}, select{_DISABLED_CONTROL} :is(optgroup, option),"
+    " :is(optgroup, option)[disabled], optgroup[disabled] > option"
+)
+_DEFINED = {":disabled": _DISABLED, ":enabled": f":is({_CONTROL}, optgroup, option):not({_DISABLED})"}
 
 
 class Tree(Protocol):
@@ -179,6 +190,8 @@ def _tests(name: str, inner: list[str]) -> list[Test]:
     """What a pseudo-class asks for. Empty for one that is left to the tree's library, and for any other part."""
     if name in _LOGIC:
         return [Logic(_LOGIC[name], _list(deque(inner), relative=name == ":has("))]
+    if name in _DEFINED:
+        return [Logic("is", parse(_DEFINED[name]))]
     if name == ":contains(":
         if len(inner) != 1:
             raise ValueError(":contains() takes one text, in quotes")

@@ -19,6 +19,7 @@ _UNSEEN = re.compile(
     r"<(?:(?P<code>script|style)(?=[\s>])[^<>]*+(?<!/)>[^<]*+(?:<(?!/(?i:(?P=code)))[^<]*+)*+"
     r"|(?P<title>title)\b[^<>]*+>[^<]*+</title>|(?P<svg>svg)\b|/svg>|!--(?s:.*?)(?:-->|\Z))"
 )
+_PREFORMATTED = re.compile(r"(<(pre|textarea|listing|xmp)[\s>].*?(?:</\2|\Z))", re.I | re.S)
 _SHOWN_TEXTS = "//text()[not(parent::script or parent::style or ancestor::template[not(@shadowrootmode)])]"
 _NOT_LAID_OUT = ("head", "script", "style", "noscript", "svg", "math", "canvas", "iframe", "template")
 _BULLET = re.compile(r"^( *)\*")
@@ -78,9 +79,10 @@ def html2text(
             wrap_width=body_width or 80,
             strip_tags=unwrapped,
         )
-        converted = html_to_markdown.convert(
-            _prepare(page_source.as_page(source, payload), not ignore_emphasis, skip_internal_links), options
-        )
+        page = _prepare(page_source.as_page(source, payload), not ignore_emphasis, skip_internal_links)
+        if _is_markup(page, payload):
+            page = _unwrapped(page)
+        converted = html_to_markdown.convert(page, options)
         if any(each.kind == html_to_markdown.WarningKind.DEPTH_LIMIT_EXCEEDED for each in converted.warnings):
             raise CheckError("the page's tags are nested more than 1,024 deep; `html2text: re` can read it")
         text = "\n".join(_reshape(converted.content or "", single_line_break, ul_item_mark, pad_tables, ignore_tables))
@@ -142,6 +144,20 @@ def _without_unseen(source: str) -> str:
         return match[0]
 
     return _UNSEEN.sub(shown, source)
+
+
+def _is_markup(source: str, payload: Payload) -> bool:
+    """The lines of a plain text mean something, and so do those between the texts that xpath has matched."""
+    is_served_as_page = isinstance(payload.content, bytes) and "html" in payload.content_type.lower()
+    return (is_served_as_page and "</" in source) or bool(re.match(r"\s*<[!?a-zA-Z]", source))
+
+
+def _unwrapped(source: str) -> str:
+    """A line break in the source is a space to a browser, but the library keeps it."""
+    parts = _PREFORMATTED.split(source)
+    del parts[2::3]  # the tags' names
+    parts[::2] = (part.replace("\n", " ").replace("\r", " ") for part in parts[::2])
+    return "".join(parts)
 
 
 def _unless_text(match: re.Match[str]) -> str:
