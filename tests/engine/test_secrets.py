@@ -145,3 +145,40 @@ def test_an_echo_in_another_form_or_place_is_neither_shown_nor_stored(
     done = wf()
     seen = done.out + html.unescape(wf.everything_stored().replace(b"\0", b"").decode("latin-1"))
     assert (done.status, "Secret" in seen) == (0, False)
+
+
+KEY = "Zq9SecretValue77"
+ALTERED = {
+    "a header": (f"name,{KEY}\na,b", {"csv2text": "{price}"}),
+    "a header in UTF-16": (f"name,{KEY}\na,b".encode("utf-16"), {"csv2text": "{price}"}),
+    "a link": (f"<p>See <a href='/Files/{KEY}/Report.aspx?Key={KEY}'>the report</a>", "content"),
+    "a part": (f"key {KEY}", {"re.sub": "77"}),
+}
+
+
+@pytest.mark.parametrize(("body", "filter"), ALTERED.values(), ids=ALTERED)
+def test_an_echo_is_hidden_before_a_filter_alters_it(wf, site, monkeypatch, body, filter):
+    monkeypatch.setenv("KEY", KEY)
+    wf.jobs({"url": site.put("/a.html", body) + "?k=${KEY}", "filters": [filter], "treat_new_as_changed": True})
+    seen = wf().out + wf.everything_stored().decode("latin-1")
+    assert "secretvalue" not in seen.lower()
+
+
+@pytest.mark.parametrize(
+    ("value", "body", "filter"),
+    [
+        ("12345678", '{"id": 12345678, "a": 5}', {"jq": ".a"}),
+        (KEY, f"<p id={KEY}>5", {"xpath": f"//*[@id='{KEY}']/text()"}),
+    ],
+)
+def test_a_secret_that_the_filters_need_stays_for_them(wf, site, monkeypatch, value, body, filter):
+    monkeypatch.setenv("KEY", value)
+    wf.jobs({"url": site.put("/a", body) + "?k=${KEY}", "filters": [filter]})
+    assert wf("--test", 1).out == "5\n"
+
+
+def test_a_filtered_mirror_has_the_echo_as_it_was_served(wf, site, monkeypatch):
+    monkeypatch.setenv("KEY", KEY)
+    wf.jobs({"url": site.put("/a", f" {KEY} ") + "?k=${KEY}", "filters": ["strip"], "file": "out"})
+    wf()
+    assert Path("out").read_text().strip() == KEY

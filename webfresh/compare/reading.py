@@ -52,7 +52,8 @@ def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
     if not how.filters and (body.data is None or body.size > LARGE or payload.is_binary):
         summary = by_hash(body.size, body.digest)
         return Reading(Text(summary), summary, digest(encode(summary)), is_hash=True)
-    content = filters.apply(how.filters, payload, allow_empty=how.allow_empty)
+    hidden = _without_keys(payload)
+    content = filters.apply(how.filters, hidden, allow_empty=how.allow_empty)
     if pages[1:] and isinstance(content, Entries):
         from webfresh.compare.entries.pages import joined
 
@@ -62,11 +63,34 @@ def read(job: Job, body: Body, stored: Stored | None = None) -> Reading:
     elif how.ignore_lines:
         stage.enter("ignore_lines")
     text = without_noise(how, job.secrets.redact(content.text))
+    if job.file and hidden is not payload:
+        content = replace(content, text=filters.apply(how.filters, payload, allow_empty=True).text)
     figure = figure_in(job, text)
     data = encode(as_compared(how, text))
     if len(data) > LARGE:
         text = by_hash(len(data), digest(data))
     return Reading(content, text, digest(data), figure, len(data) > LARGE)
+
+
+def _without_keys(payload: Payload) -> Payload:
+    """Once a filter has changed a key's case, cut it or encoded it, redaction would no longer find it.
+
+    The links of entries must work, and a user's own filter may need the key.
+    """
+    job = payload.job
+    calls = job.comparison.filters
+    if not (job.secrets.pairs or job.secrets.passing) or payload.is_binary or filters.result_of(calls) == "entries":
+        return payload
+    if any(call.source or call.name in ("shellpipe", "execute") for call in calls):
+        return payload
+    keys = job.secrets.keys(unless_in=repr([call.options for call in calls]))
+    data = payload.data
+    for key, placeholder in keys.pairs:
+        for encoding in ("utf-8", "utf-16-le"):
+            data = data.replace(key.encode(encoding, "replace"), placeholder.encode(encoding, "replace"))
+    if data == payload.data and keys.redact(payload.url) == payload.url:
+        return payload
+    return replace(payload, content=data, url=keys.redact(payload.url))
 
 
 def read_image(job: Job, data: bytes) -> Reading:

@@ -15,6 +15,8 @@ _SESSION = r"session|sessid$|(?<![a-z])sid$"
 SENSITIVE_NAME = re.compile(f"{_CREDENTIAL}|{_SESSION}", re.I)
 _CREDENTIAL_NAME = re.compile(_CREDENTIAL, re.I)
 _RANDOM = re.compile(r"[0-9A-Za-z]{12}|[0-9][A-Za-z]+[0-9]+[A-Za-z]|[a-z][A-Z]+[a-z]+[A-Z]")
+# These may well be a tag's name, a figure or a page's base address, which filters must see as they are.
+_ORDINARY = re.compile(r"[A-Z]?[a-z-]{,15}|[0-9.,:-]+|.*://.*")
 _USERINFO = re.compile(r"(?<=://)([^/?#:]*)(:[^/?#]*)?@")
 _PARAMETER = re.compile(r"(?<=[?&;])([^=&;#?]+)=([^&;#]+)")
 
@@ -43,6 +45,11 @@ class Secrets(Struct, frozen=True):
 
     def names(self) -> list[str]:
         return sorted({placeholder[2:-1].partition(":")[0] for _, placeholder in self.pairs})
+
+    def keys(self, unless_in: str) -> "Secrets":
+        """Those that can be taken out of a body before it is parsed."""
+        pairs = self.pairs + self.passing
+        return Secrets(tuple(pair for pair in pairs if not (_ORDINARY.fullmatch(pair[0]) or pair[0] in unless_in)))
 
     def redact(self, text: str) -> str:
         for value, placeholder in self.pairs + self.passing:
