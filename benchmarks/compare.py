@@ -67,6 +67,7 @@ def main() -> None:
     args = parser.parse_args()
     names = ["webfresh"] if args.alone else list(tools.REQUIREMENTS)
     versions = ", ".join(f"{tool} {tools.install(tool)}" for tool in names)
+    names.append(tools.BARE_LOOP)
     print(f"{versions}; Python {platform.python_version()}, {os.cpu_count()} CPUs ({platform.machine()})")
     print(f"Wall seconds (CPU seconds, peak MB), medians of {args.rounds} rounds or more\n")
     print(f"| Workload | {' | '.join(names)} | Lead |\n|{'---|' * (len(names) + 2)}")
@@ -75,7 +76,7 @@ def main() -> None:
             if workload.key in args.workloads or not args.workloads:
                 costs = run(workload, names, nginx, args.rounds * (5 if workload.key == "one" else 1))
                 cells = ["{:.2f} ({:.2f}, {:.0f})".format(*costs[tool]) if tool in costs else "" for tool in names]
-                peers = [cost.wall for tool, cost in costs.items() if tool != "webfresh"]
+                peers = [cost.wall for tool, cost in costs.items() if tool not in ("webfresh", tools.BARE_LOOP)]
                 lead = f"**{min(peers) / costs['webfresh'].wall:.1f}x**" if peers else ""
                 print(f"| {workload.title} | {' | '.join(cells)} | {lead} |")
                 sys.stdout.flush()

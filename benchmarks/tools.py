@@ -21,6 +21,7 @@ REQUIREMENTS = {
     "reader": ["reader", "sgmllib3k"],  # its own copy of feedparser needs this, and does not declare it
     "changedetection.io": ["changedetection.io"],
 }
+BARE_LOOP = "bare loop"  # no peer, but a bound. It runs in webfresh's environment
 
 _READER = """
 import os, sys, certifi
@@ -69,13 +70,20 @@ def can_run(tool: str, workload: Workload) -> bool:
     if tool == "changedetection.io":
         return workload.with_changedetection
     if workload.content is workloads.application:
-        return tool in ("webfresh", "webchanges")  # urlwatch cannot be given the same Chromium
+        return tool in ("webfresh", "webchanges", BARE_LOOP)  # urlwatch cannot be given the same Chromium
     return tool != "reader" or workload.content is workloads.feed
 
 
 def prepare(tool: str, workload: Workload, urls: list[str], folder: Path) -> list[str]:
     """Write the tool's files, and return its command."""
     programs = ENVIRONMENTS / tool / "bin"
+    cpus = os.cpu_count() or 1
+    if tool == BARE_LOOP:
+        (folder / "urls").write_text("\n".join(urls))
+        loop = [str(ENVIRONMENTS / "webfresh" / "bin" / "python"), str(ROOT / "benchmarks" / "bare_loop.py")]
+        if workload.content is workloads.application:
+            return [*loop, "browser", str(cpus)]
+        return [*loop, "plain", str(workload.workers or 5 * cpus)]
     if tool == "changedetection.io":  # batch mode checks once, ends, and adds no sample watches
         return [
             str(programs / tool),
@@ -91,7 +99,7 @@ def prepare(tool: str, workload: Workload, urls: list[str], folder: Path) -> lis
             "ERROR",
         ]
     if tool == "reader":
-        (folder / "feeds").write_text("\n".join([str(workload.workers or 5 * (os.cpu_count() or 1)), *urls]))
+        (folder / "feeds").write_text("\n".join([str(workload.workers or 5 * cpus), *urls]))
         return [str(programs / "python"), "-c", _READER]
     keys: dict[str, object] = {}
     if workload.content is workloads.page:
