@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.cli.test_choosing_lists import JOBS, NEWS, two_lists, vacancies
 from tests.server import free_port
 from webfresh.api.adding import as_url
 from webfresh.errors import ConfigError
@@ -103,3 +104,16 @@ def test_what_was_probably_meant(typed):
 @pytest.mark.parametrize("typed", ["a.test/b", " <https://a.test/b> ", "//a.test/b"])
 def test_an_address_that_needs_no_question(typed):
     assert as_url(typed) == "https://a.test/b"
+
+
+def test_either_of_two_lists_can_be_chosen(preview, site, page):
+    app = preview(site.put("/a.html", two_lists()))
+    page.click("label:has-text('New items (3 now')")
+    page.wait_for_selector(f"#preview:has-text('{NEWS[0]}'):not(:has-text('{JOBS[0]}'))")
+    assert watch(page, app).startswith(NEWS[0])
+
+
+def test_new_items_are_offered_for_a_list_of_one(preview, site, page):
+    app = preview(site.put("/a.html", vacancies(1)))
+    page.click("text=New items")
+    assert watch(page, app).startswith(JOBS[0])

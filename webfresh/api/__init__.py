@@ -138,10 +138,7 @@ def run(
 def preview(job: Job, *, headless: bool = True, screenshot: Path | None = None) -> str:
     """Fetch a job and return its filtered text, without touching history or mirror."""
     with Bench(headless=headless) as bench:
-        fetched = bench.fetch(job, screenshot)
-        if job.comparison.reads_pages:
-            fetched = bench.take(Pager(job, fetched).read_all(), job)
-        return bench.text(job, fetched.body)
+        return bench.text(job, bench.body(job, screenshot))
 
 
 class Bench:
@@ -181,7 +178,14 @@ class Bench:
         text: str = self.process(stages.preview, job, body)
         return text
 
-    def take(self, steps: Steps[Fetched], job: Job) -> Fetched:
+    def body(self, job: Job, screenshot: Path | None = None) -> Body | None:
+        """What a check would filter: with `paginate`, that is all its pages."""
+        fetched = self.fetch(job, screenshot)
+        if job.comparison.reads_pages:
+            fetched = self._take(Pager(job, fetched).read_all(), job)
+        return fetched.body
+
+    def _take(self, steps: Steps[Fetched], job: Job) -> Fetched:
         """Take the steps of a check one after another, without the engine."""
         reply = None
         try:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urljoin
 
+from msgspec.structs import replace
+
 from webfresh.api import Bench
 from webfresh.api.editor import Editor
 from webfresh.engine import stages
@@ -12,11 +14,14 @@ from webfresh.errors import CheckError, ConfigError
 from webfresh.extract import error_pages, picking, stubs, trees
 from webfresh.extract.documents import reading as documents
 from webfresh.extract.json_data import load_json
+from webfresh.extract.lists import Choice
 from webfresh.extract.payload import Payload
+from webfresh.filters import apply
 from webfresh.filters.content import content
 from webfresh.filters.feed import feed
-from webfresh.filters.items import is_list_page, is_sitemap
+from webfresh.filters.items import is_list_page, is_sitemap, lists_in
 from webfresh.filters.price import price
+from webfresh.model.bundles import pages_of
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, Fetched
 from webfresh.util.redaction import safe_url
@@ -50,6 +55,7 @@ class Suggestion(NamedTuple):
     feed: str = ""  # the URL of one that the page advertises
     needs_browser: bool = False
     is_document: bool = False
+    lists: tuple[Choice, ...] = ()  # any that `items` can watch, also beside the subject
 
     @property
     def is_page(self) -> bool:
@@ -160,6 +166,15 @@ def selector_containing(bench: Bench, found: Sample, text: str) -> str:
     return selector
 
 
+def other_lists(bench: Bench, job: Job, body: Body | None) -> list[Choice]:
+    """Where `items` has to find the job's list by itself, those that it may have been meant to find instead."""
+    calls = job.comparison.filters
+    if not (body and calls) or calls[-1].name != "items" or calls[-1].options.get("selector"):
+        return []
+    found: list[Choice] = bench.process(_lists_for, job, pages_of(body)[0])
+    return found[1:]
+
+
 def filters_for(last: str, only: Sequence[str] = (), without: Sequence[str] = ()) -> list[Any]:
     """`last`, on the parts that the selectors choose."""
     filters: list[Any] = []
@@ -188,7 +203,7 @@ def suggest(job: Job, body: Body) -> Suggestion:
     if _works(feed, payload):
         return Suggestion("feed", _name(job, _feed_title(text)))
     if text.startswith(("{", "[")) and _works(load_json, text):
-        return Suggestion("format-json")
+        return Suggestion("format-json", lists=tuple(lists_in(payload)))
     if "html" not in body.content_type.lower() and "<html" not in text[:_HEAD].lower():
         return Suggestion()
     root = trees.parse(text, "html")
@@ -196,6 +211,7 @@ def suggest(job: Job, body: Body) -> Suggestion:
         "content",
         name=_name(job, root.findtext(".//title")),
         offers=_offers(payload),
+        lists=tuple(lists_in(payload)),
         feed=_advertised_feed(root, body.url),
         needs_browser=not job.browser and _needs_browser(payload),
     )
@@ -215,6 +231,12 @@ def _refuse_gate(job: Job, body: Body) -> None:
         raise CheckError(cause)
     if "html" in body.content_type.lower() and error_pages.asks_to_sign_in(_payload(job, body).text, job.url):
         raise CheckError("the site shows a sign-in form in the page's place; the job needs a cookie_file, or steps")
+
+
+def _lists_for(job: Job, body: Body) -> list[Choice]:
+    payload = _payload(job, body)
+    text = apply(job.comparison.filters[:-1], payload, allow_empty=True).text
+    return lists_in(replace(payload, content=text))
 
 
 def _selector_containing(job: Job, body: Body, text: str) -> str:

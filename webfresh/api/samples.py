@@ -14,7 +14,7 @@ from webfresh.api.adding import Sample
 from webfresh.api.editor import Editor
 from webfresh.config import allowlist
 from webfresh.errors import CheckError, ConfigError
-from webfresh.extract import preview
+from webfresh.extract import lists, preview
 from webfresh.model.job import Job
 from webfresh.util.text import decode
 from webfresh.util.urls import host_of, is_web
@@ -74,11 +74,18 @@ class Samples:
         """The filters that suit it. The first misses nothing of its subject."""
         found = self.get(id)
         choices = [found.suggestion.filter, *found.suggestion.offers]
+        choices += [name for name in self.lists(id) if name not in choices]
         if _offers_a_feed(found):
             choices.append("feed")
         if found.suggestion.is_page:
             choices.append("html2text")
         return choices
+
+    def lists(self, id: str) -> dict[str, lists.Choice]:
+        """Those that it may be watched for, by their names among its choices."""
+        found = self.get(id).suggestion.lists
+        names = ["items", *(f"items-{number}" for number in range(2, len(found) + 1))]
+        return dict(zip(names, found, strict=False))
 
     def chosen(self, id: str, choice: Choice) -> tuple[Sample, list[Any]]:
         """The sample that the choice is about, which may be the page's feed, and its filters."""
@@ -90,6 +97,8 @@ class Samples:
             if f"{id}-feed" not in self._kept:
                 self._keep(f"{id}-feed", adding.sample(self._editor, self._bench, {"url": found.suggestion.feed}))
             return self.get(f"{id}-feed"), [last]
+        if last != "items" and last in self.lists(id):
+            return found, [self.lists(id)[last].filter]
         if last == "price":
             return found, [last]
         if last == "html2text":  # the whole page, whatever was picked before

@@ -124,6 +124,18 @@ def ask(question: str, *, default: bool = False) -> bool:
     return answer in ("y", "yes")
 
 
+def ask_number(question: str, most: int) -> int:
+    """From 1, which is the default."""
+    while True:
+        try:
+            answer = input(f"{question} [1-{most}, or Enter for 1] ").strip() or "1"
+        except EOFError:
+            print()
+            return 1
+        if answer in map(str, range(1, most + 1)):
+            return int(answer)
+
+
 def confirmed(yes: bool) -> bool:
     if yes or ask("Go ahead?"):
         return True

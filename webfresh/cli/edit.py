@@ -7,7 +7,7 @@ import sys
 import tempfile
 import textwrap
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from webfresh import api
@@ -19,6 +19,7 @@ from webfresh.config import editing
 from webfresh.config.load import read_jobs
 from webfresh.config.nodes import Source
 from webfresh.errors import CheckError, ConfigError
+from webfresh.extract.lists import Choice
 from webfresh.model.values import words
 from webfresh.store.archive import Archive
 from webfresh.util.text import plural
@@ -74,11 +75,23 @@ def _choose(args: Namespace, editor: Editor, bench: api.Bench, keys: dict[str, A
             return feed, adding.filters_for(feed.suggestion.filter)
         except CheckError as error:
             console.say(f"The page's feed does not work, so the page itself is watched ({error}).")
-    if "items" in seen.offers and _takes(args, "The page is a list", "only its new items", "items"):
-        return found, ["items"]
+    if "items" in seen.offers:
+        if seen.lists[1:]:
+            console.say(f"The page has {len(seen.lists)} lists:")
+            for number, each in enumerate(seen.lists, 1):
+                console.say(f"  {number}. {each}\n     {each.as_yaml()}")
+        if _takes(args, "The page is a list", "only its new items", "items"):
+            return found, [_which_list(args, seen.lists)]
     if seen.offers == ("items", "price") and _takes(args, "The page also has a price", price, "price"):
         return found, ["price"]
     return found, adding.filters_for(seen.filter)
+
+
+def _which_list(args: Namespace, lists: Sequence[Choice]) -> object:
+    """The first, unless the user is there to choose."""
+    if len(lists) < 2 or args.yes:
+        return "items"
+    return lists[console.ask_number("Which list?", len(lists)) - 1].filter
 
 
 def _sample(editor: Editor, bench: api.Bench, keys: dict[str, Any]) -> Sample:

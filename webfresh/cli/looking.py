@@ -73,6 +73,8 @@ def _print_table(rows: list[tuple[Job, Standing]], clock: Clock) -> None:
 
 
 def do_test(args: Namespace) -> None:
+    from webfresh.api import adding
+
     if args.value is None and args.names:
         args.value = args.names[0]
     if args.value is None:
@@ -82,10 +84,15 @@ def do_test(args: Namespace) -> None:
     if args.screenshot and not (job.browser and args.screenshot.lower().endswith((".png", ".jpg", ".jpeg"))):
         raise ConfigError("--screenshot needs a job with use_browser: true, and a file that ends in .png or .jpg")
     try:
-        content = api.preview(job, headless=not args.no_headless, screenshot=args.screenshot)
+        with api.Bench(headless=not args.no_headless) as bench:
+            body = bench.body(job, args.screenshot)
+            content = bench.text(job, body)
+            others = adding.other_lists(bench, job, body)
     except CheckError as error:
         raise CheckError(f"{job.name}: {error}") from None
     console.say(content.removesuffix("\n"))
+    for each in others:
+        console.complain(f"webfresh: there is another list, of {each}\n  to watch that instead: {each.as_yaml()}")
 
 
 def _test_files(args: Namespace) -> None:

@@ -9,7 +9,7 @@ from webfresh.extract.feeds.fields import as_text, chosen
 from webfresh.extract.feeds.sitemaps import is_sitemap as is_sitemap
 from webfresh.extract.feeds.sitemaps import read_sitemap, unpacked
 from webfresh.extract.json_data import valid_query
-from webfresh.extract.lists import Paths, is_feed, split_attribute
+from webfresh.extract.lists import Choice, Paths, is_feed, split_attribute
 from webfresh.extract.payload import Payload
 from webfresh.extract.selecting import valid_css
 from webfresh.model.entries import Entries
@@ -79,6 +79,19 @@ def _read(payload: Payload, paths: Paths, updates: bool) -> Entries:
     from webfresh.extract.lists.sources import Source
 
     return Source(replace(payload, content=source)).entries(paths)
+
+
+def lists_in(payload: Payload) -> list[Choice]:
+    """The list that `items` finds in a page or in JSON, and then any others that may be meant."""
+    from webfresh.extract.lists.sources import Source
+
+    payload = unpacked(payload)
+    if is_sitemap(payload.data) or is_feed(payload.text):
+        return []
+    try:
+        return Source(payload).choices()
+    except CheckError:
+        return []
 
 
 def is_list_page(payload: Payload) -> bool:

@@ -73,6 +73,7 @@ def _picker(key: str, choice: Choice, name: str, **values: object) -> str:
     if choice.filter and choice.filter not in choices:
         choices.append(choice.filter)
     id = request.args.get("job", "")
+    values["lists"] = samples.lists(key)
     return render(
         "sample.html", key=key, id=id, found=samples.get(key), choices=choices, choice=choice, name=name, **values
     )

@@ -1,12 +1,16 @@
 """The items of lists in HTML and JSON."""
 
+import json
 import re
 from typing import NamedTuple
+
+from webfresh.util.text import one_line, plural
 
 METHOD = 2  # of naming and scoring lists, which a remembered place depends on
 LONGEST_TITLE = 200  # characters
 MOST_CHOICES = 3
 SHOWN_TITLES = 3  # of each choice
+_SHOWN_LENGTH = 40  # characters of each
 _JSON = re.compile(r"""\s*(?:\{\s*["}]|\[\s*[-\[\]{"0-9]|"\s*(?:\\[nrt]\s*)*<)""")
 _FEED = re.compile(r"\s*(?:<[?!][^<>]*>\s*)*<(?:rss|feed|rdf:RDF)[\s>]")
 _MONTH = (
@@ -26,6 +30,24 @@ class Choice(NamedTuple):
     selector: str  # empty for the one that is found without
     length: int
     titles: list[str]  # the first few
+
+    @property
+    def filter(self) -> object:
+        """As it is written in a job."""
+        if not self.selector:
+            return "items"
+        return {"items": self.selector}
+
+    def as_yaml(self) -> str:
+        if not self.selector:
+            return "filters: [items]"
+        return f"filters: [{{items: {json.dumps(self.selector, ensure_ascii=False)}}}]"
+
+    def __str__(self) -> str:
+        shown = [one_line(title, _SHOWN_LENGTH) for title in self.titles]
+        if self.length > len(shown):
+            shown.append("…")
+        return f"{plural(self.length, 'item')}: {'; '.join(shown)}"
 
 
 class Paths(NamedTuple):

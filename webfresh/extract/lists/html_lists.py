@@ -63,7 +63,9 @@ class HtmlList:
         main = self.found.groups[0]
         size = sum(item.size for item in self.found.items)
         are_entries = max(main.linked_share, main.dated_share) > _MOST_ITEMS
-        return are_entries and self.found.content_size * _SUBJECT_SHARE < size < _LONGEST_ENTRY * len(self.found.items)
+        listed = size + max((group.size for group in self.found.others), default=0)
+        is_much = listed > self.found.content_size * _SUBJECT_SHARE
+        return are_entries and is_much and size < _LONGEST_ENTRY * len(self.found.items)
 
     def choices(self) -> list[Choice]:
         if not self.found:

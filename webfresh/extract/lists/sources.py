@@ -50,11 +50,17 @@ class Source:
     def choices(self) -> list[Choice]:
         """The list that is found, and then any others that are about as likely to be meant."""
         if not self._reads_json(Paths()):
-            return self._html.choices()
-        choices = json_lists.choices(self._values, self._payload.url)
-        if self._is_json:
-            return choices
-        return choices[:1]  # a selector does not reach into scripts
+            found = self._html.choices()
+            is_selectable = not self._is_json or isinstance(self._values[0], str)
+        else:
+            found = json_lists.choices(self._values, self._payload.url)
+            is_selectable = self._is_json and len(self._values) == 1  # a selector does not reach into scripts
+        if not is_selectable:
+            found = found[:1]
+        redact = self._payload.job.secrets.redact
+        # A page must not name a variable.
+        found = [each for each in found if "${" not in each.selector and redact(each.selector) == each.selector]
+        return [each._replace(titles=list(map(redact, each.titles))) for each in found]
 
     def is_subject(self) -> bool:
         """Whether the list is what a page is about, and not just something that it has."""

@@ -59,7 +59,7 @@ async function pick(where, part) {
       part = Object.assign(one("#parts li:last-child input"), { name: form.elements.mode.value });
     }
     part.value = selector;
-    const takesNoPart = ["price", "feed"].includes(filter()) || (filter() === "html2text" && part.name === "only");
+    const takesNoPart = /^(price|feed|items-)/.test(filter()) || (filter() === "html2text" && part.name === "only");
     if (takesNoPart) one("[name=filter]").checked = true;
     await preview();
   } catch (error) {
