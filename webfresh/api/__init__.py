@@ -286,9 +286,12 @@ class History:
         """
         for database in self._archive.databases:
             if not database.is_copy and search.is_behind(database):
-                with contextlib.suppress(DatabaseError), contextlib.closing(Database(database.path, "shared")) as own:
+                with (
+                    database.without_view(),
+                    contextlib.suppress(DatabaseError),
+                    contextlib.closing(Database(database.path, "shared")) as own,
+                ):
                     search.index(own)
-                database.renew_view()
         records = None if only is None else self._records(only)
         return (hit for _, hit in search.find(self._archive, text, records))
 

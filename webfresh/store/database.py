@@ -104,10 +104,14 @@ class Database:
             if 0 <= logged == copied:  # else a reader still needs the file as it was
                 self._checkpointed = commits
 
-    def renew_view(self) -> None:
-        """Let a reader see what has been committed since it began."""
-        with self.mutex, self.errors():
-            self._connection.executescript("BEGIN")  # which ends the last
+    @contextlib.contextmanager
+    def without_view(self) -> Iterator[None]:
+        """A reader's steady view keeps the log from being emptied. After this, it sees what was committed meanwhile."""
+        self.query("COMMIT")
+        try:
+            yield
+        finally:
+            self.query("BEGIN")
 
     def copy_to(self, path: str) -> None:
         """All that is committed, into an empty file."""

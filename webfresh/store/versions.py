@@ -61,6 +61,11 @@ def add(connection: sqlite3.Connection, row: int | None, when: float, version: N
         for column in ("content", "original"):
             with contextlib.suppress(zstd.ZstdError):  # a damaged row must not stop the checks
                 _shrink(connection, row, last, column)
+        # A row that shrinks in place leaves its page mostly empty. Moved to the end, it lets SQLite pack the pages.
+        connection.execute(
+            "UPDATE versions SET rowid = (SELECT max(rowid) + 1 FROM versions) WHERE job = ? AND number = ?",
+            (row, last),
+        )
     return number
 
 
