@@ -7,6 +7,8 @@ import pytest
 
 import webfresh
 from tests.conftest import changes
+from tests.server import eventually
+from webfresh.engine import run
 from webfresh.engine.robots import Rules
 from webfresh.extract.payload import Payload
 from webfresh.filters.items import items
@@ -276,3 +278,32 @@ def test_a_title_that_is_cut_has_no_part_of_a_key(monkeypatch, length):
     job = webfresh.build([keys], database="unused").jobs[0]
     body = json.dumps([{"id": 1, "x": "y" * length + "zq8Xw2Lp5Rt7Vb3N" * 2}])
     assert "zq" not in job.secrets.redact(items(Payload(body, job)).text)
+
+
+@pytest.mark.parametrize("is_rendered", [False, True])
+def test_another_jobs_alert_does_not_wait_for_a_crawl(wf, site, sites, monkeypatch, request, is_rendered):
+    if is_rendered:
+        request.getfixturevalue("browser")
+    monkeypatch.setattr(run, "PATIENCE", 0.1)
+    other = sites()
+    told = threading.Event()
+    hook = other.route("/hook", lambda request: (told.set(), request.reply()))
+    last = site.route("/last.html", lambda request: request.reply("<p>late</p>", 200 if told.wait(20) else 404))
+    crawl = {"url": site.put("/sitemap.xml", sitemap(last)), "filters": ["items"], "each": True}
+    wf.config(report={"webhook": {"webhook_url": hook}})
+    wf.jobs(crawl, {"url": page(other, "a"), "use_browser": is_rendered, "treat_new_as_changed": True})
+    assert "error" not in wf.statuses()
+
+
+@pytest.mark.parametrize("action", ["--delete", "--erase"])
+@pytest.mark.parametrize("path", ["/sitemap.xml", "/robots.txt"])
+def test_a_run_goes_on_when_the_job_is_removed_during_its_check(wf, site, watch, action, path):
+    watch(page(site, "a"))
+    site.put("/robots.txt", "")
+    is_removed, serve = threading.Event(), site.routes[path]
+    site.route(path, lambda request: (is_removed.wait(20), serve(request)))
+    child = wf.start()
+    eventually(lambda: site.asked(path))
+    assert wf(action, "Docs", "--yes").status == 0
+    is_removed.set()
+    assert (child.communicate()[1], child.returncode) == ("", 0)

@@ -103,6 +103,16 @@ class Pools:
         if self._plain_first and self._browser is None and self._held is None:
             self._held = []
 
+    def release_renderings(self) -> None:
+        """Let those that wait for the plain jobs begin."""
+        held = self._held
+        if held is None:
+            return
+        self._held = None
+        self._browser_pool()
+        for turn, waiter in sorted(held, key=lambda each: each[0].rank):
+            self.enqueue(turn, waiter)
+
     def prepare_browser(self, job: Job) -> None:
         """Start the browser as soon as a page is sure to need it, while the plain pool is still at work."""
         if job.browser and not self._is_browser_starting and not self.is_remote:
@@ -129,7 +139,7 @@ class Pools:
         if self._cluster:
             self._cluster.expect_workers()
         if self._held is not None and not self._bodies.count and not self.is_fetching:
-            self._release_renderings(self._held)
+            self.release_renderings()
             return None
 
         began = time.monotonic()
@@ -187,12 +197,6 @@ class Pools:
     def _open(self, name: str, size: sizes.PoolSize, local_size: sizes.PoolSize) -> _Pool:
         log.debug("%s pool: max_workers=%d (%s), max_per_host=%d", name, *size, self._settings.max_per_host)
         return _Pool(Dispatcher(size.workers, self._hosts), ThreadPoolExecutor(local_size.workers, "webfresh"))
-
-    def _release_renderings(self, held: list[tuple[Turn, object]]) -> None:
-        self._held = None
-        self._browser_pool()
-        for turn, waiter in sorted(held, key=lambda each: each[0].rank):
-            self.enqueue(turn, waiter)
 
     def _start_fetching(self, pool: _Pool, take_turn: TakeTurn, waiter: object, host: Host) -> bool:
         begun = take_turn(waiter)

@@ -22,7 +22,8 @@ from webfresh.report.times import Clock
 from webfresh.store import outbox, upkeep
 from webfresh.store.archive import Archive
 
-PATIENCE = 5  # seconds for which alerts wait for a model, after all other jobs are done
+PATIENCE = 3  # seconds for which alerts wait for a model or a crawl, after all other jobs are done
+_DELIVERY_INTERVAL = 60  # seconds, from then on
 _LONG_WAIT = 5  # seconds for a plain worker, past which more of them are suggested
 _COMMIT_INTERVAL = 0.5
 _TICK = 0.1
@@ -88,27 +89,48 @@ class Run(Struct, kw_only=True):
         engine.journal.run = outbox.next_run(archive.databases)
         with contextlib.closing(engine):
             try:
+                unfinished = _Unfinished(dues)
                 engine.submit(dues)
                 dues.clear()
-                yield from self._drain(engine, delivery)
+                yield from self._drain(engine, delivery, unfinished)
                 engine.recorder.judge_outage()
             finally:
                 engine.commit()
         cpu_used = time.process_time() - cpu_before
         self.held_back = engine.pools.starved > max(_LONG_WAIT, 2 * cpu_used)
 
-    def _drain(self, engine: Engine, delivery: Delivery) -> Iterator[Result]:
-        """Step the engine until all is done. A slow model does not hold up the other jobs' alerts."""
+    def _drain(self, engine: Engine, delivery: Delivery, unfinished: "_Unfinished") -> Iterator[Result]:
+        """Step the engine until all is done. Neither a slow model nor a long crawl holds up the other jobs."""
         last_busy = time.monotonic()
-        has_delivered = False
+        next_delivery = 0.0
         while not self.stop.is_set() and (engine.is_busy or engine.pools.is_asking):
-            yield from engine.step(_TICK)
+            for result in engine.step(_TICK):
+                unfinished.discard(result.index)
+                yield result
             if engine.journal.is_due(_COMMIT_INTERVAL):
                 engine.commit()
-            if engine.is_busy:
-                last_busy = time.monotonic()
-            elif not has_delivered and time.monotonic() - last_busy >= PATIENCE:
-                has_delivered = True
+            now = time.monotonic()
+            if engine.is_busy and (unfinished.plain or not unfinished.has_crawl):
+                last_busy = now
+            if now - last_busy < PATIENCE:
+                continue
+            engine.pools.release_renderings()
+            if now >= next_delivery and not (engine.is_busy and unfinished.rendered):
                 engine.commit()
                 with contextlib.suppress(Exception):  # the delivery at the end meets the same fault, and tells of it
                     delivery.deliver(counts_tries=False)
+                next_delivery = time.monotonic() + _DELIVERY_INTERVAL
+
+
+class _Unfinished:
+    """In a run with `each`, the indexes of the other jobs that have yet to give a result."""
+
+    def __init__(self, dues: list[Due]) -> None:
+        self.has_crawl = any(due.record.job.each for due in dues)
+        others = [due.record.job for due in dues if self.has_crawl and not due.record.job.each]
+        self.plain = {job.index for job in others if not job.browser}
+        self.rendered = {job.index for job in others if job.browser}
+
+    def discard(self, index: int) -> None:
+        self.plain.discard(index)
+        self.rendered.discard(index)

@@ -64,6 +64,8 @@ def attach(parent: Record, pages: Sequence[tuple[Job, str]]) -> list[Record]:
     database = parent.database
     records = []
     with database.transaction() as connection:
+        if database.value("SELECT id FROM jobs WHERE id = ?", parent.row) is None:  # it was erased during its check
+            return []
         query = "SELECT location, id, title, state FROM jobs WHERE parent = ?"
         known = {location: rest for location, *rest in database.query(query, parent.row)}
         for (job, title), traits in zip(pages, traits_of([job for job, _ in pages]), strict=True):
