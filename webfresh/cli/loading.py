@@ -77,7 +77,7 @@ def load(args: Namespace, names: Sequence[str] = ()) -> JobList:
         return _bare_urls(args, names)
     config = args.config or places.usual_config()
     listed = api.load(*args.jobs, config=config, hooks=args.hooks, database=args.database)
-    if are_urls and not args.jobs and not any(map(listed.find, names)):
+    if are_urls and not args.jobs and not any(api.find(listed, name) for name in names):
         return _bare_urls(args, names)
     return _with_flags(listed, args)
 
@@ -112,9 +112,20 @@ def remarks(listed: JobList, args: Namespace) -> list[str]:
 
 
 def chosen(listed: JobList, args: Namespace) -> list[Job]:
+    """A page of `each` stands for its job."""
+    jobs = narrowed(listed, args)
+    if jobs is None:
+        return listed.jobs
+    return api.select(listed, jobs)
+
+
+def narrowed(listed: JobList, args: Namespace) -> list[Job] | None:
+    """The chosen jobs and pages, or None if the arguments make no choice."""
+    if not (args.names or args.tags):
+        return None
     jobs = listed.jobs
     if args.names:
-        jobs = api.select(listed, args.names)
+        jobs = api.jobs_or_pages(listed, args.names)
     tags = [tag.strip() for each in args.tags for tag in each.split(",")]
     if not tags:
         return jobs
@@ -123,13 +134,6 @@ def chosen(listed: JobList, args: Namespace) -> list[Job]:
         if tag.casefold() not in known:
             raise ConfigError(unknown("tag", tag, known))
     return [job for job in jobs if job.has_tag(tags)]
-
-
-def narrowed(listed: JobList, args: Namespace) -> list[Job] | None:
-    """The chosen jobs, or None if the arguments make no choice."""
-    if args.names or args.tags:
-        return chosen(listed, args)
-    return None
 
 
 def one(args: Namespace) -> tuple[JobList, Job]:
@@ -141,11 +145,11 @@ def one(args: Namespace) -> tuple[JobList, Job]:
 def several(args: Namespace) -> tuple[JobList, list[Job]]:
     """The jobs of a job file that follow the action's flag."""
     listed = load(args)
-    return listed, api.select(listed, [_only(listed, name) for name in (args.value, *args.names)])
+    return listed, api.jobs_or_pages(listed, [_only(listed, name) for name in (args.value, *args.names)])
 
 
 def _only(listed: JobList, name: str) -> Job:
-    jobs = api.select(listed, [name])
+    jobs = api.jobs_or_pages(listed, [name])
     if len(jobs) > 1:
         raise ConfigError(f"that fits jobs {', '.join(str(job.index) for job in jobs)}; choose one by its index")
     return jobs[0]
