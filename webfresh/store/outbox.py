@@ -1,15 +1,21 @@
 """The events that are pending for each channel. Each belongs to one process, so that none is sent twice."""
 
 import contextlib
+import os
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from webfresh.errors import DatabaseError
 from webfresh.model.events import Event
 from webfresh.store import locks
 from webfresh.store.database import Database, freeze
 
+# Bytes of the disk that it takes to note that alerts were sent: for each channel, and at most.
+_ROOM_FOR_A_CHANNEL = 32_000
+_MOST_ROOM = 4_000_000
 _NOBODY = -1  # owns what has been put off, so that whoever next serves its channel sends all of it, in order
 
 
@@ -81,6 +87,7 @@ def pending(databases: Sequence[Database], *keys: str, is_shared: bool = False) 
         _hand_over(database, keys, _NOBODY, database.owner)
         if is_shared:
             _give_way(database, keys)
+            _require_room(database)
     query = "SELECT run, position, id, tries, event, job, version FROM outbox WHERE owner = ? AND channel = ?"
     rows = [
         ((run, position, row), OutboxEntry(database.thaw(event, Event), tries, database, (row,), job, version))
@@ -164,9 +171,26 @@ def _give_way(database: Database, keys: Sequence[str]) -> None:
             database.query(f"UPDATE outbox SET owner = {_NOBODY} WHERE {overtaking}", database.owner, key)
 
 
+def _require_room(database: Database) -> None:
+    """An alert that is sent, and cannot then be deleted, would be sent again at every run."""
+    needed = database.value(
+        "SELECT count(DISTINCT channel) * ? + total(length(event)) FROM outbox", _ROOM_FOR_A_CHANNEL
+    )
+    with database.errors():
+        if needed and shutil.disk_usage(os.path.realpath(database.path)).free < min(needed, _MOST_ROOM):
+            raise DatabaseError(f"the disk that holds {database.path} is full, so alerts stay pending")
+
+
 def _delete_sent(database: Database) -> None:
+    def delete() -> None:
+        with database.transaction() as connection:
+            connection.executemany("DELETE FROM outbox WHERE id = ?", [(row,) for row in database.sent])
+
     with database.mutex:  # a row's number is free again as soon as it is deleted
         if database.sent:
-            with database.transaction() as connection:
-                connection.executemany("DELETE FROM outbox WHERE id = ?", [(row,) for row in database.sent])
+            try:
+                delete()
+            except DatabaseError:
+                database.checkpoint()  # on a full disk, the log's own room can then be used again
+                delete()
             database.sent.clear()
