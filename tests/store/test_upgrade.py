@@ -1,11 +1,13 @@
-"""A database that 1.0.0 wrote: see format1/make.py."""
+"""Databases that 1.0.0 and 2.0.1 wrote: see make.py in format1 and format2."""
 
 import gzip
 import json
+import random
 import shutil
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -14,26 +16,40 @@ import pytest
 import webfresh
 from tests.conftest import changes
 from tests.store.format1.make import serve
+from tests.store.format2 import make as format2
 from webfresh import filters
 from webfresh.model.browser import RenderRecord
 from webfresh.store import migrations
+from webfresh.store.database import Database
 from webfresh.util.fingerprints import fingerprint_of
 from webfresh.util.text import pack, unpack
 
 FORMAT_1 = Path(__file__).with_name("format1")
+FORMAT_2 = FORMAT_1.with_name("format2")
 CHANGED = ["text", "head", "news id", "feed", "price", "browser"]
+
+
+def put_in_place(folder, site, monkeypatch):
+    shutil.copy(folder / "jobs.yaml", ".")
+    shutil.copyfile(folder / "history.sqlite", "jobs.webfresh.db")
+    Path("config/webfresh").mkdir(parents=True)
+    shutil.copy(folder / "config.yaml", "config/webfresh")
+    Path("mirror.bin").write_bytes(b"\0binary")
+    for name, value in {"PROXY": site.origin, "HOOK": site.answer("/hook", 200), "TOKEN": "a-real-secret"}.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture
 def old(wf, site, monkeypatch):
-    shutil.copy(FORMAT_1 / "jobs.yaml", ".")
-    shutil.copyfile(FORMAT_1 / "history.sqlite", "jobs.webfresh.db")
-    Path("config/webfresh").mkdir(parents=True)
-    shutil.copy(FORMAT_1 / "config.yaml", "config/webfresh")
-    Path("mirror.bin").write_bytes(b"\0binary")
-    for name, value in {"PROXY": site.origin, "HOOK": site.answer("/hook", 200), "TOKEN": "a-real-secret"}.items():
-        monkeypatch.setenv(name, value)
+    put_in_place(FORMAT_1, site, monkeypatch)
     serve(site, 2)
+    return site
+
+
+@pytest.fixture
+def second(wf, site, monkeypatch):
+    put_in_place(FORMAT_2, site, monkeypatch)
+    format2.serve(site, 2)
     return site
 
 
@@ -101,15 +117,6 @@ def test_a_request_that_was_edited_before_the_upgrade_is_sent_whole(old, wf, mon
     assert (wf.one("text").status, old.requests[0].status) == ("unchanged", 200)
 
 
-def test_a_kill_during_the_migration_loses_nothing(old, wf):
-    before = histories()
-    kill = "import os; from webfresh.store import migrations; migrations._page = lambda _: os._exit(9)"
-    assert subprocess.run([sys.executable, "-c", f"{kill}; from webfresh.cli import main; main([])"]).returncode == 9
-    with pytest.raises(sqlite3.OperationalError, match="no such column"):
-        wf.sql("SELECT parent FROM jobs")
-    assert (histories(), {each.status for each in plain(wf).values()}) == (before, {"unchanged"})
-
-
 def test_a_new_field_with_a_default_changes_no_fingerprint():
     before = msgspec.defstruct("Keys", [("a", int, 0)])
     after = msgspec.defstruct("Renamed", [("new", dict, {}), ("a", int, 0)])
@@ -124,3 +131,67 @@ def test_a_gz_mirror_that_was_stored_unpacked_changes_only_with_its_content(wf, 
         wf()
     site.put("/x.gz", packed := gzip.compress(text), Content_Encoding="gzip")
     assert (wf.one().status, Path("x.gz").read_bytes()) == (status, packed)
+
+
+def test_format_2_stays_whole_and_raises_no_false_alert(second, wf):
+    before = histories()
+    assert {each.status for each in wf.results("--force")} == {"unchanged"}
+    assert {name: versions[: len(before[name])] for name, versions in histories().items()} == before
+    assert "a minor change" in wf("--dump-history", "teasers").out
+    assert [hit.name for hit in wf.results("--search", "for 10 days") if not hit.appeared] == [
+        "whole", "terms", "site: http://site.test/terms.html",
+    ]  # fmt: skip
+
+
+def test_format_2_keeps_its_pending_alerts_and_misses_no_change(second, wf):
+    pending = len(wf.sql("SELECT 1 FROM outbox"))
+    format2.serve(second, 3)
+    changed = [each.name for each in wf.results("--force") if each.status == "changed"]
+    events = [event["name"] for request in second.asked("/hook") for event in json.loads(request.body)["events"]]
+    assert (pending, sorted(events)) == (8, sorted(changed * 2))
+
+
+# Opens the database to write. It dies after so many steps of SQLite, or may make no file larger than so many bytes.
+UPGRADE = """
+import itertools, os, resource, sys
+from webfresh.errors import DatabaseError
+from webfresh.store import database, locks
+
+def upgrade(path, steps, size):
+    connect, count = locks.connect, itertools.count()
+    def doomed(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.execute("PRAGMA cache_size = 2")  # so that the log has pages that are not committed
+        connection.set_progress_handler(lambda: next(count) == steps and os._exit(9), 10)
+        return connection
+    locks.connect = doomed
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+    try:
+        database.Database(path, "exclusive").close()
+    except DatabaseError:
+        os._exit(2)
+    os._exit(0)
+
+for trial in sys.argv[1:]:
+    path, steps, size = trial.split()
+    print(os.waitstatus_to_exitcode(os.waitpid(os.fork() or upgrade(path, int(steps), int(size)), 0)[1]), flush=True)
+"""
+
+
+def contents(path):
+    Database(path, "exclusive").close()
+    with closing(sqlite3.connect(path)) as connection:
+        return list(connection.iterdump())
+
+
+@pytest.mark.parametrize("folder", [FORMAT_1, FORMAT_2], ids=["1", "2"])
+@pytest.mark.parametrize("mishap", ["kill", "full disk"])
+def test_a_migration_that_is_cut_short_anywhere_loses_nothing(folder, mishap):
+    rng = random.Random(1)
+    limits = [f"{rng.randrange(1500)} -1" if mishap == "kill" else f"-1 {rng.randrange(250_000)}" for _ in range(25)]
+    paths = [shutil.copyfile(folder / "history.sqlite", f"{number}.db") for number in range(len(limits))]
+    trials = [f"{path} {limit}" for path, limit in zip(paths, limits, strict=True)]
+    ends = subprocess.run([sys.executable, "-c", UPGRADE, *trials], capture_output=True, text=True).stdout.split()
+    assert (len(ends), set(ends)) == (len(trials), {"0", "9" if mishap == "kill" else "2"})
+    expected = contents(shutil.copyfile(folder / "history.sqlite", "undisturbed.db"))
+    assert [path for path in paths if contents(path) != expected] == []

@@ -1,4 +1,4 @@
-"""Writes history.sqlite with a released webfresh: python make.py PATH/TO/webfresh
+"""Writes history.sqlite with a released webfresh: python -m tests.store.format1.make PATH/TO/webfresh
 
 The one here is from version 1.0.0 (commit 2dad821). Its jobs name a host that exists only behind the proxy.
 """
@@ -10,7 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-HERE = Path(__file__).parent
+from tests.server import Site
+
 KETTLE = '<script type="application/ld+json">{{"@type": "Product", "offers": {{"price": "{}", "priceCurrency": "EUR"}}}}</script>'
 APP = "<p id=out></p><iframe src=frame.html></iframe><script>fetch('data').then(r => r.text()).then(t => out.textContent = t)</script>"
 
@@ -34,17 +35,18 @@ def serve(site, edition):
         site.put(f"http://site.test/{path}", body)
 
 
-if __name__ == "__main__":
-    sys.path.insert(0, str(HERE.parents[2]))
-    from tests.server import Site
-
+def make(home, serve):
     site = Site()
     with tempfile.TemporaryDirectory() as folder:
         for name in ("jobs.yaml", "config.yaml"):
-            shutil.copy(HERE / name, folder)
+            shutil.copy(home / name, folder)
         for edition, status in ((1, 200), (2, 503)):
             serve(site, edition)
             site.answer("/hook", status)
             variables = {"PROXY": site.origin, "HOOK": f"{site.origin}/hook", "TOKEN": "a-real-secret"}
             subprocess.run([sys.argv[1], "--config", "config.yaml", "--force"], cwd=folder, env=os.environ | variables)
-        shutil.copyfile(Path(folder, "jobs.webfresh.db"), HERE / "history.sqlite")
+        shutil.copyfile(Path(folder, "jobs.webfresh.db"), home / "history.sqlite")
+
+
+if __name__ == "__main__":
+    make(Path(__file__).parent, serve)

@@ -1,0 +1,10 @@
+- {name: text, url: "http://site.test/text.txt", headers: {X-Token: "${TOKEN}"}, tags: [a]}
+- {name: whole, url: "http://site.test/terms.html", filters: [html2text]}
+- {name: terms, url: "http://site.test/terms.html", filters: [content]}
+- {name: teasers, url: "http://site.test/story.html", filters: [content]}
+- {name: feed, url: "http://site.test/feed", filters: [feed]}
+- {name: list, url: "http://site.test/list.html", filters: [items]}
+- {name: price, url: "http://site.test/kettle.html", filters: [price]}
+- {name: site, url: "http://site.test/map.xml", filters: [items], each: true}
+- {name: picture, url: "http://site.test/a.png", differ: image}
+- {name: mirror, url: "http://site.test/mirror.bin", file: mirror.bin}
