@@ -56,7 +56,7 @@ ASIDE = {
     "consent": "<div id=cookies>We have 77 partners <button>Accept all</button></div>",
     "teasers by name": f"<div class=related-posts><ul>{links(2, 'Story 77')}</ul></div>",
     "teasers by heading": f"<div><h2>Most read</h2><ul>{links(2, 'Story 77')}</ul></div>",
-    "advert": "<div class=ad-slot>Buy 77 things</div>",
+    "advert": "<div class=ad-slot><a href=//b.test/>Buy 77 things</a></div>",
     "counter by name": "<span class=comment-count>77</span>",
     "counter by text": "<p>By Ann · <a href=/p#comments>77 comments</a></p>",
     "counter among links": "<p><a href=/ann>Ann</a> <a href=/p>(77) Comments</a></p>",

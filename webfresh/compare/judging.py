@@ -148,9 +148,6 @@ def _has_news(job: Job, rule: str, old: Sequence[Part], new: Sequence[Part], rea
     never_minor = job.comparison.never_minor
     if rule in never_minor:
         return True
-    old, new = ([part for part in parts if part.is_judged] for parts in (old, new))
-    if _joined("", old, [rule]) == _joined("", new, [rule]):
-        return False
     title = next((line for line in reading.text.split("\n") if line.startswith("# ")), "")
     is_terms = isinstance(reading.content, Text) and reading.content.genre == "terms"
     return news.is_news(rule, old, new, title, is_terms=is_terms, never_minor=never_minor)

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from datetime import date, timedelta
-from itertools import groupby
+from itertools import groupby, permutations
 from typing import NamedTuple
 
 from webfresh.compare import slight
@@ -16,15 +16,24 @@ from webfresh.extract.content.rules import LISTS
 from webfresh.extract.content.terms import announces_change
 from webfresh.extract.content.wording import ATTENTION, FILE, LINK, NOTICE, PRICE
 from webfresh.model.content import Part
+from webfresh.util.relative_times import MONTH
 from webfresh.util.tracking import is_token
 
 _EDGES = ("header", "footer")
+_SELDOM_NEWS = ("navigation", "sign-in", "widget", "sharing")  # parts that are kept as plain words
 _SENTENCE = 5  # words
+_PHRASE = 3
+_LONGEST_HEADING = 7  # words, of a list
 _SMALL_EDIT = 4  # lines. More in a header or a footer are a new design.
 _SHORT_LIST = 15  # lines. A longer one is the menu of a whole site.
 _NEAR = 4  # lines on each side, among which a list has its other links
 _LEAST_LIST = 3  # links
-_STEM = 6  # letters that two forms of a word share
+_STEM = 5  # letters that two forms of a word share
+_SMALL_WORDS = frozenset(
+    "about your with from more this that what news eine einer unser über mehr pour avec nous dans notre votre plus"
+    " para sobre nuest".split()
+)
+_MOST_SHAPES = 2  # that change at once. More are a new design.
 _MOST_TICK = 0.05  # of its value, by which a counter grows between two checks
 
 _FIGURE = re.compile(r"(?<![\w-])v?\d")
@@ -33,11 +42,14 @@ _COUNT_IN_BRACKETS = re.compile(r"\(\d+\)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[.,]\d{3})+|[1-9]\d{0,2} \d{3}|\d(?: \d){3,}")
 _BUILD = re.compile(r"(?<![\d.])\d+\.\d+\.\d{1,3}(?:\.\d+)?(?![\d.])")  # of the site's software
 _LABELLED_TALLY = re.compile(r"(?:\D*: ?)?[1-9]\d{4,}")
-_ATTENTION = re.compile(rf"\d[\d., ]*[km]? ?(?:{ATTENTION}|stars?|sterne|étoiles|estrellas)\b", re.I)
+_AUDIENCE = rf"{ATTENTION}|stars?|sterne|étoiles|estrellas|visit(?:s|ors?|eurs?|antes?)|besucher|online|hits"
+_ATTENTION = re.compile(rf"\d[\d., ]*[kme]? ?(?:{_AUDIENCE})\b|\b(?:{_AUDIENCE}): ?\d[\d., ]*|★ ?\d[\d.,]*k?", re.I)
+_DATE = re.compile(rf"\b\d\d?\w{{0,2}}\.? (?:de )?{MONTH}|\b{MONTH}\.? \d\d?\b", re.I)
 _CONTACT = re.compile(r"\]\((?:tel|mailto):|©")
 _WORD = re.compile(r"[^\W\d]+")
 _PICTURE = re.compile(r"!\[[^\]]*\]")
 _PICTURE_SIZE = re.compile(r"[-_@]\d+x\d*|\.\w+$")
+_SERIAL = re.compile(r"\d{2,}")
 _MOST_PARAMETERS = 3  # a frame with more is an advert or a widget, which is told all about the visit
 
 
@@ -73,7 +85,7 @@ class Sign(NamedTuple):
 
 
 def _states_a_fact(change: Difference) -> bool:
-    return any(_FIGURE.search(line.words) or NOTICE.search(line.words) for line in change.own())
+    return any(_is_fact(line.words) for line in change.own())
 
 
 def _says_something_new(change: Difference) -> bool:
@@ -87,12 +99,17 @@ def _says_something_new(change: Difference) -> bool:
 
 
 def _has_another_figure(change: Difference) -> bool:
-    """As in "Free delivery over £40", which may be a link like any other."""
-    before = {_outline(line): line for line in change.removed if line.target}
+    """As in "Free delivery over £40", which may be a link like any other. Each teaser has figures of its own."""
+    before = {_outline(line): line for line in change.removed}
     for line in change.added:
         old = before.get(_outline(line))
-        if old and _figures(old) != _figures(line) and (old.target == line.target or _has_words(line)):
-            return change.rule != "teasers" or old.target == line.target
+        if not old or old.words == line.words or "](" not in line.text:
+            continue
+        if change.rule == "teasers":
+            if line.target and old.target == line.target:
+                return True
+        elif _has_words(line) or (line.target and old.target == line.target):
+            return True
     return False
 
 
@@ -102,10 +119,17 @@ def _has_another_state(change: Difference) -> bool:
 
 
 def _has_grown(change: Difference) -> bool:
-    """Teasers take one another's place. A list that only gains is a record."""
-    if change.rule in (*_EDGES, "banner") or any(line.target for line in change.removed):
+    """Teasers take one another's place. A list that only gains is a record, and so is a menu that only loses."""
+    if change.rule in (*_EDGES, "banner"):
         return False
-    return any(line.target and line.neighbours <= _SHORT_LIST for line in change.added)
+    lost, gained = (
+        {line.heading for line in side if line.target and line.neighbours <= _SHORT_LIST}
+        for side in (change.removed, change.added)
+    )
+    if change.rule == "menu" and lost and not change.added:
+        return True
+    # A list under a new heading may be the old one.
+    return len(gained) > len(lost) and sum(bool(line.target) for line in change.removed) < len(change.added)
 
 
 def _is_on_the_subject(change: Difference) -> bool:
@@ -132,8 +156,13 @@ SIGNS = [
 def is_news(
     rule: str, old: Sequence[Part], new: Sequence[Part], title: str, *, is_terms: bool, never_minor: Collection[str]
 ) -> bool:
-    """`old` and `new` are all the parts that are judged, since a line may only have moved from one to another."""
+    """`old` and `new` are all the parts, since a line may only have moved from one to another."""
+    if rule in _SELDOM_NEWS:
+        return not is_terms and _is_reworded(_lines(old, rule), _lines(new, rule), rule)
+    old, new = ([part for part in parts if part.is_judged] for parts in (old, new))
     old_lines, new_lines = _lines(old, rule), _lines(new, rule)
+    if old_lines == new_lines:
+        return False
     if rule in _DETAILS:
         return not is_terms and _DETAILS[rule](old_lines, new_lines)
     edit = slight.Edit(old_lines, new_lines, never_minor)
@@ -144,7 +173,50 @@ def is_news(
     change = _without_ticks(_with_teasers_marked(Difference(rule, removed, added, title)))
     if is_terms:
         return _bears_on_terms(change)
+    change = _without_routine(change)
     return any(sign.shows(change) for sign in SIGNS)
+
+
+def _is_reworded(old: list[str], new: list[str], rule: str) -> bool:
+    """A menu bar may hold a version, a date or a state. Its links then stay, and a line or two says something else."""
+    removed, added = (
+        [Line(text, text, "", False, "", 0, 0) for text in Counter(one) - Counter(other)]
+        for one, other in ((old, new), (new, old))
+    )
+    lines = removed + added
+    if len(lines) > _SMALL_EDIT or any(line.text.startswith("[](") for line in lines):
+        return False
+    for line in _without_ticks(Difference("header", removed, added, "")).added:
+        words = _COUNT_IN_BRACKETS.sub("", line.words)
+        if "©" in words:
+            continue
+        if _WORD.search(words) and _is_fact(words):
+            return True
+        if rule == "navigation" and len(words.split()) >= _PHRASE:
+            return True
+    return False
+
+
+def _without_routine(change: Difference) -> Difference:
+    """Less what is said about cookies; and in a header or a footer, less the links that only lead elsewhere."""
+    same = set()
+    if change.rule in _EDGES:
+        before = {(line.words, _state(line)) for line in change.removed}
+        kept = (line for line in change.added if not (_CONTACT.search(line.text) or FILE.search(line.target)))
+        same = {line.words for line in kept if (line.words, _state(line)) in before}
+    removed, added = (
+        [line for line in side if line.words not in same and not _is_on_cookies(line)]
+        for side in (change.removed, change.added)
+    )
+    return change._replace(removed=removed, added=added)
+
+
+def _is_on_cookies(line: Line) -> bool:
+    return "cookies" in line.words.lower() and not _is_fact(line.words)
+
+
+def _is_fact(words: str) -> bool:
+    return bool(_FIGURE.search(words) or NOTICE.search(words))
 
 
 def _bears_on_terms(change: Difference) -> bool:
@@ -182,10 +254,11 @@ def _described(parts: Sequence[Part], rule: str, numbers: list[int], moved: Coun
         for at, (text, target) in enumerate(zip(texts, targets, strict=True)):
             if start + at in wanted and text not in moved:
                 near = sum(map(bool, targets[max(at - _NEAR, 0) : at + _NEAR + 1]))
-                is_among_links = text.startswith("* ") or near >= _LEAST_LIST or text.count("](") >= _LEAST_LIST
+                is_item = text.startswith(("* ", "## ")) and near > 1
+                is_among_links = is_item or near >= _LEAST_LIST or text.count("](") >= _LEAST_LIST
                 is_listed = rule in LISTS or (rule != "alert" and bool(target) and is_among_links)
                 found.append(Line(text, _words(text), target, is_listed, heading, len(texts), start + at))
-            if text.startswith("#") and not target:
+            if text.startswith("#") and not target and len(text.split()) <= _LONGEST_HEADING:
                 heading = text
         start += len(texts)
     return found
@@ -222,12 +295,13 @@ def _with_teasers_marked(change: Difference) -> Difference:
 
 
 def _without_ticks(change: Difference) -> Difference:
-    """Less the clocks and counters: today's date, a large number that has grown a little, and a footer's build."""
+    """Less the clocks and counters: the date, the weather, a large number that has grown a little, and a build."""
     removed = change.removed
     added = change.added
-    if any(map(_is_today, added)):
-        added = [line for line in added if not _is_today(line)]
-        removed = [line for line in removed if not slight.is_moment(line.words)]
+    if any(_is_clock(line, change.rule) for line in added):
+        removed, added = ([line for line in side if not slight.is_moment(line.words)] for side in (removed, added))
+    if change.rule in ("header", "margin"):
+        removed, added = ([line for line in side if not _is_weather(line)] for side in (removed, added))
     before = {_outline(line): line for line in removed}
     ticks = {_outline(line) for line in added if _has_ticked(before.get(_outline(line)), line)}
     if change.rule == "footer":
@@ -241,19 +315,29 @@ def _without_ticks(change: Difference) -> Difference:
     )
 
 
-def _is_today(line: Line) -> bool:
-    """Somewhere on earth. Month names differ, so the day and the year must do, with the month if it is a figure."""
-    if not slight.is_moment(line.words):
+def _is_clock(line: Line, rule: str) -> bool:
+    """A date or a time that stands alone at the page's edge, and announces nothing that is to come."""
+    if rule not in (*_EDGES, "margin") or not slight.is_moment(line.words):
         return False
     figures = [int(figure[:9]) for figure in re.findall(r"(?<![:\d])\d+(?![:\d])", line.words)]
-    for day in (date.today() + timedelta(days) for days in (-1, 0, 1)):
-        if sorted(figures) == sorted([day.year, day.month, day.day]):
-            return True
-        if sorted(figures) == [day.day, day.year] and _MONTH_STARTS[day.month - 1].search(line.words):
-            return True
-    return False
+    tomorrow = date.today() + timedelta(1)  # it may be today somewhere
+    year = max(figures, default=0)
+    if year < _FIRST_YEAR:
+        return bool(_ODD_MINUTE.search(line.words))
+    if year != tomorrow.year:
+        return year < tomorrow.year
+    figures.remove(year)
+    named = [month for month, start in enumerate(_MONTH_STARTS, 1) if start.search(line.words)]
+    readings = [(month, day) for month in named for day in figures] or list(permutations(figures, 2))
+    return any((month, day) <= (tomorrow.month, tomorrow.day) for month, day in readings)
 
 
+def _is_weather(line: Line) -> bool:
+    return "°" in line.words and len(line.words.split()) <= _SENTENCE and not NOTICE.search(line.words)
+
+
+_FIRST_YEAR = 2000
+_ODD_MINUTE = re.compile(r"\d:\d[1-46-9]")  # no event begins then
 _MONTH_STARTS = [
     re.compile(rf"\b(?:{start})", re.I)
     for start in (
@@ -268,7 +352,7 @@ def _has_ticked(old: Line | None, new: Line) -> bool:
         return False
     if _ATTENTION.sub("", old.words) == _ATTENTION.sub("", new.words):
         return True
-    pairs = [pair for pair in zip(_figures(old), _figures(new), strict=True) if pair[0] != pair[1]]
+    pairs = [pair for pair in zip(_figures(old), _figures(new), strict=False) if pair[0] != pair[1]]
     if len(pairs) != 1 or PRICE.search(new.words) or _CONTACT.search(new.text):
         return False
     if not all(_GROUPED.fullmatch(figure) or _LABELLED_TALLY.fullmatch(new.words) for figure in pairs[0]):
@@ -278,7 +362,7 @@ def _has_ticked(old: Line | None, new: Line) -> bool:
 
 
 def _outline(line: Line) -> str:
-    return _NUMBER.sub("0", line.words)
+    return _NUMBER.sub("0", _DATE.sub("0", line.words))
 
 
 def _figures(line: Line) -> list[str]:
@@ -299,16 +383,24 @@ def _is_sentence(line: Line) -> bool:
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:_STEM] for word in _WORD.findall(_words(text).lower()) if len(word) >= _STEM}
+    return {word[:_STEM] for word in _WORD.findall(_words(text).lower()) if len(word) >= _STEM - 1} - _SMALL_WORDS
 
 
 # What has no words of its own is judged by its kind.
 
 
 def _is_another_picture(old: list[str], new: list[str]) -> bool:
-    """A picture with the same description has another name. A new size, format, host or hash is the same picture."""
-    before = dict(map(_picture, old))
-    return any(name and before.get(label, name) not in (name, "") for label, name in map(_picture, new))
+    """A picture with the same description has another name. A new size, format, host or hash is the same picture.
+
+    One with no description is a decoration, unless it is numbered or dated as the one before was.
+    """
+    before, after = set(map(_picture, old)), set(map(_picture, new))
+    for label, name in after - before:
+        for old_label, old_name in before - after:
+            is_next = _SERIAL.sub("", name) == _SERIAL.sub("", old_name)
+            if name and old_name and label == old_label and (label != "![" or is_next):
+                return True
+    return False
 
 
 def _picture(line: str) -> tuple[str, str]:
@@ -330,7 +422,7 @@ def _frame(line: str) -> str:
     address, _, query = line.rpartition("](")[2].removesuffix(")").partition("?")
     parameters = query.split("&")
     if len(parameters) > _MOST_PARAMETERS:
-        return address
+        parameters = [each for each in parameters if slight.NAMES_A_THING.search(each.partition("=")[0])]
     lasting = [each for each in parameters if not _CACHE_BUSTER.match(each) and not is_token(each.partition("=")[2])]
     return " ".join([address, *lasting])
 
@@ -342,4 +434,22 @@ def _differs(old: list[str], new: list[str]) -> bool:
     return Counter(old) != Counter(new)
 
 
-_DETAILS = {"pictures": _is_another_picture, "frames": _is_another_frame, "states": _differs, "comments": _differs}
+def _is_another_shape(old: list[str], new: list[str]) -> bool:
+    """One word of a class has given way to another, as in "light-green" and "light-red". A hash has not."""
+    pairs = [pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]]
+    if len(old) != len(new) or len(pairs) > _MOST_SHAPES:
+        return False
+    for pair in pairs:
+        before, after = (set(re.split(r"[-_ ]+", line)) for line in pair)
+        if before - after and after - before and all(word.isalpha() and word.islower() for word in before ^ after):
+            return True
+    return False
+
+
+_DETAILS = {
+    "pictures": _is_another_picture,
+    "frames": _is_another_frame,
+    "states": _differs,
+    "shapes": _is_another_shape,
+    "comments": _differs,
+}

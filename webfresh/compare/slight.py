@@ -25,7 +25,7 @@ _STAMP_WORDS = (
     r"(?<!\bbe )(?:updated|modified|reviewed|revised|generated|refreshed|edited)"
     r"|(?:last|latest) (?:update|change[ds]?|checked|modification|revision|built)|(?:^|data |current |accurate )as of"
     r"|stand|aktualisiert|zuletzt (?:geändert|bearbeitet)|letzte (?:aktualisierung|änderung)|letztes update"
-    r"|(?<!prochaine )mise? à jour|modifiée?|actualisée?|dernière modification"
+    r"|(?<!prochaine )mise? à jour|modifiée?|vérifiée?|actualisée?|dernière modification"
     r"|actualizad[oa]|modificad[oa]|(?<!próxima )(?:actualización|modificación|atualização)|atualizad[oa]"
     r"|aggiornat[oa]|ultim[oa] (?:aggiornamento|modifica)|bijgewerkt|gewijzigd|uppdaterad|op[pd]+ateret?|päivitetty"
     r"|aktualizacja|обновлено|最終更新日?|更新日|更新时间"
@@ -38,7 +38,7 @@ _LONGEST_STAMP = 200  # characters of its line
 _MOST_STAMP_BARS = 3  # as in a row of a label and its value
 
 _PARAMETER = re.compile(r"(?<=[?&])([^=&#]*)=([^&#]*)")
-_NAMES_A_THING = re.compile(r"(?:^|[_-])id$|key|list|doc|file")
+NAMES_A_THING = re.compile(r"(?:^|[_-])id$|key|list|doc|file")
 _DIGITS = re.compile(r"\d+")
 _LAST_STEPS = 2  # of a path, which name the page wherever its section has moved
 _PUNCTUATION = re.compile(r"(?<!\d)[\s.,:;]+|[\s.,:;]+(?!\d)(?![\s.,:;]+\d)")
@@ -83,14 +83,14 @@ def _page_named(target: str) -> str:
     address, _, query = target.partition("#")[0].partition("?")
     if PICTURE.search(address):
         query = ""
-    host, *steps = address.split("/")
+    host, *steps = address.replace("/index.php/", "/").split("/")
     site = max(host.split(".")[-3:-1] or [host], key=len)
     figures = _DIGITS.findall("/".join(steps[:-_LAST_STEPS]))
     return " ".join([site, *figures, *steps[-_LAST_STEPS:], _PARAMETER.sub(_without_token, f"?{query}")])
 
 
 def _without_token(parameter: re.Match[str]) -> str:
-    if is_token(parameter[2]) and not _NAMES_A_THING.search(parameter[1].lower()):
+    if is_token(parameter[2]) and not NAMES_A_THING.search(parameter[1].lower()):
         return parameter[1]
     return parameter[0]
 

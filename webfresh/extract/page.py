@@ -43,7 +43,7 @@ _NAMES: dict[Region, str] = {
     r"|(?:wp|widget) calendar",
     "breadcrumbs": r"breadcrumbs?",
     "advert": r"^ads?$|ads? ?(?:slot|unit|container|wrapper|banner|box|space|placeholder)|adsbygoogle|advertisement"
-    r"|^advert$|dfp|gpt ad|google ads|taboola|outbrain|werbung",
+    r"|^advert$|dfp|gpt ad|google ads|taboola|outbrain|werbung|^pub$|publici(?:dade?|te|ty)",
     "counter": r"(?:comments?|shares?|likes?|views?|reactions?|claps?|followers?)"
     r" ?(?:count|counter|number|num|total|link)|(?:num|count) (?:comments|shares|likes|views)"
     r"|comments$|(?:post|page) ?views|(?:cart|basket) (?:count|counter)",
@@ -104,7 +104,7 @@ _LONGEST_WARNING = 500  # characters of a <noscript> that only asks for JavaScri
 class Page(Dom):
     """A page's tree without what is never shown, so that a node's text is text for people.
 
-    Hidden elements stay, since a click may show them: ask `is_hidden`. Scripts are taken out, and kept in `scripts`.
+    Hidden elements stay, since a click may show them: ask `is_hidden`. Scripts and styles are kept apart.
     """
 
     def __init__(self, html: str, url: str = "") -> None:
@@ -112,6 +112,7 @@ class Page(Dom):
         self.url = url
         self.body: Node = self.root.css_first("body") or self.root  # a frameset has none
         self.scripts = self.root.css("script")
+        self.styles = [node.text() for node in self.root.css("style")]
         title = self.root.css_first("title:not(svg *)")
         self.title = text_of(title) if title else ""
         _put_streamed_parts_in_place(self.body)

@@ -11,33 +11,38 @@ from webfresh.extract.page import Page, is_hidden, is_under, lineage, names_of
 from webfresh.model.content import Part
 
 _MOST_OWN_PICTURES = 3  # of more, none is what the page is for
-_LEAST_WITHHELD = 15  # characters. A shorter hidden text is a control's, such as "Back to top".
+_MOST_OWN_GAUGES = 2
+_LEAST_WITHHELD = 15  # characters. Beside the subject, a shorter hidden text is a control's.
 _MOST_LABEL_NODES = 30
 _LONGEST_LABEL = 60  # characters
 
 _HIDDEN = "[hidden], [style*=none], [style*=hidden], [class*=hid], .d-none"
-_STATES = {
-    "Disabled": "[disabled], [aria-disabled=true], .disabled",
-    "Chosen": "[checked], [selected], [aria-checked=true]",
-    "Struck out": "del, s, strike, [style*=line-through], .line-through",
-}
+_DISABLED = "[disabled], [aria-disabled=true], .disabled"
+_CHOSEN = "[checked], [selected], [aria-checked=true], [aria-pressed=true]"
+_STRUCK = "del, s, strike, [style*=line-through], [class*=line-through]"
+_STRIKING_CLASS = re.compile(r"\.([a-zA-Z][\w-]*)\s*$")
 _LABELS = ("aria-label", "title", "alt", "placeholder", "value", "action")
 _LABELLED = "[aria-label], [title], [placeholder], input[value]:not([type=hidden]), form[action]"
 # Scripts show and hide these as the visitor moves about.
 _COMES_AND_GOES = re.compile(
-    r"\b(?:tabs?|tabpanel|pane|slid\w+|carousel|swiper|accordion|collaps\w+|dropdown|tooltip|popover|modal|dialog"
-    r"|popup|loading|loader|spinner|visually|print|mobile|desktop|xs|sm|md|lg)\b"
+    r"\b(?:tabs?|tabpanel|pane|slid\w+|slick|carousel|swiper|accordion|collaps\w+|dropdown|tooltip|popover|modal"
+    r"|dialog|popup|loading|loader|spinner|lazy\w*|visually|print|mobile|desktop|xs|sm|md|lg|top|prev\w*|next)\b"
 )
 _TINY = re.compile(r"(?<![\w-])(?:height|width): ?[01](?![\d.])")
+_ADVERT_SIZES = ("300x250", "336x280", "728x90", "970x90", "970x250", "320x50", "320x100", "160x600", "300x600")
 _BLANK = "i:empty[class], span:empty[class], div:empty[class], td:empty[class]"
+
+Lines = tuple[list[str], list[str]]  # those whose change is judged, and the others
 
 
 def details(page: Page, judged: set[int], minor: set[int]) -> Iterator[Part]:
     """`judged` and `minor` are the blocks that were set aside."""
+    aside = judged | minor
     for rule, (own, others) in {
-        "pictures": _pictures(page, judged | minor),
+        "pictures": _pictures(page, aside),
         "frames": _frames(page, minor),
-        "states": _states(page, minor),
+        "states": _states(page, aside, minor),
+        "shapes": _shapes(page, aside),
         "labels": ([], list(_labels(page))),
     }.items():
         yield Part(rule, "\n".join(own), is_judged=True)
@@ -51,14 +56,14 @@ def _address(page: Page, node: Node) -> str:
     return link_target(address, page.base)
 
 
-def _pictures(page: Page, aside: set[int]) -> tuple[list[str], list[str]]:
+def _pictures(page: Page, aside: set[int]) -> Lines:
     """One of a few pictures in the subject may be what the page is for, such as a menu or a timetable."""
     own: list[str] = []
     others: list[str] = []
     for node in page.body.css("img, source"):
         description = _one_line(node.attrs.get("alt"))
         line = f"![{description}]({_address(page, node)})"
-        if description and len(own) <= _MOST_OWN_PICTURES and not is_under(node, aside):
+        if len(own) <= _MOST_OWN_PICTURES and not is_under(node, aside):
             own.append(line)
         else:
             others.append(line)
@@ -67,7 +72,7 @@ def _pictures(page: Page, aside: set[int]) -> tuple[list[str], list[str]]:
     return own, others
 
 
-def _frames(page: Page, minor: set[int]) -> tuple[list[str], list[str]]:
+def _frames(page: Page, minor: set[int]) -> Lines:
     own = []
     others = []
     for node in page.root.css("iframe, frame, embed, object, video, audio"):
@@ -76,7 +81,8 @@ def _frames(page: Page, minor: set[int]) -> tuple[list[str], list[str]]:
             continue
         line = f"[{_one_line(node.attrs.get('title')) or node.tag}]({address})"
         size = f"height:{node.attrs.get('height')};{node.attrs.get('style')}"
-        is_decoration = bool(_TINY.search(size)) or "autoplay" in node.attrs
+        is_advert = f"{node.attrs.get('width')}x{node.attrs.get('height')}" in _ADVERT_SIZES
+        is_decoration = is_advert or bool(_TINY.search(size)) or "autoplay" in node.attrs
         is_unseen = any(each.tag == "noscript" or is_hidden(each) for each in lineage(node))
         if is_decoration or is_unseen or is_under(node, minor) or not address.startswith("http"):
             others.append(line)
@@ -85,24 +91,51 @@ def _frames(page: Page, minor: set[int]) -> tuple[list[str], list[str]]:
     return own, others
 
 
-def _states(page: Page, minor: set[int]) -> tuple[list[str], list[str]]:
+def _states(page: Page, aside: set[int], minor: set[int]) -> Lines:
     body = page.body
-    own = []
-    others = [f"{state}: {_label(node)}" for state, selector in _STATES.items() for node in _matches(body, selector)]
+    own: list[str] = []
+    others = [f"Chosen: {_label(node)}" for node in _matches(body, _CHOSEN)]
+    for state, selector in (("Disabled", _DISABLED), ("Struck out", ", ".join([_STRUCK, *_striking_classes(page)]))):
+        for node in _matches(body, selector):
+            lines = others if _comes_and_goes(node) or is_under(node, aside) else own
+            lines.append(f"{state}: {_label(node)}")
+    gauges = [f"Filled: {node.attrs.get('aria-valuenow')}" for node in body.css("[aria-valuenow]")]
+    if len(gauges) > _MOST_OWN_GAUGES:
+        others += gauges
+    else:
+        own += gauges
     for node in filter(is_hidden, _matches(body, _HIDDEN)):
         words = _words(node)
-        if len(words) >= _LEAST_WITHHELD and _is_withheld(node, minor):
-            own.append(f"Hidden: {words}")
-        elif words:
+        if not words:
+            continue
+        is_control = node.tag in ("a", "button", "label") or is_under(node, aside)
+        if _comes_and_goes(node) or is_under(node, minor) or (is_control and len(words) < _LEAST_WITHHELD):
             others.append(f"Hidden: {words}")
-    # An empty element shows what its class draws, such as a traffic light.
-    shapes = dict.fromkeys(_one_line(node.attrs.get("class")) for node in body.css(_BLANK))
-    return own, others + [f"Drawn: {classes}" for classes in shapes]
+        else:
+            own.append(f"Hidden: {words}")
+    return own, others
 
 
-def _is_withheld(node: Node, minor: set[int]) -> bool:
-    """Whether a hidden block is one that the site may come to show."""
-    return not (_COMES_AND_GOES.search(f"{names_of(node)} {node.attrs.get('role')}") or is_under(node, minor))
+def _striking_classes(page: Page) -> set[str]:
+    """The selectors of the classes that the page's own style sheets strike out. On a link, that marks it as dead."""
+    sheets = (sheet for sheet in page.styles if "line-through" in sheet)
+    rules = (rule.rpartition("{") for sheet in sheets for rule in sheet.split("}"))
+    names = (_STRIKING_CLASS.search(head[-_LONGEST_LABEL:]) for head, _, body in rules if "line-through" in body)
+    return {f".{name[1]}:not(a)" for name in names if name and name[1].isascii()}
+
+
+def _comes_and_goes(node: Node) -> bool:
+    return bool(_COMES_AND_GOES.search(f"{names_of(node)} {node.attrs.get('role')}"))
+
+
+def _shapes(page: Page, aside: set[int]) -> Lines:
+    """An empty element shows what its class draws, such as a traffic light or a tick."""
+    own: list[str] = []
+    others: list[str] = []
+    for node in page.body.css(_BLANK):
+        lines = others if is_under(node, aside) or _comes_and_goes(node) else own
+        lines.append(f"Drawn: {_one_line(node.attrs.get('class'))}")
+    return own, list(dict.fromkeys(others))
 
 
 def _labels(page: Page) -> Iterator[str]:
@@ -128,7 +161,8 @@ def _words(node: Node) -> str:
 
 
 def _label(node: Node) -> str:
-    return _words(node) or _one_line(node.attrs.get("value") or node.attrs.get("name") or node.tag)
+    get = node.attrs.get
+    return _words(node) or _one_line(get("aria-label") or get("value") or get("name") or node.tag)
 
 
 def _one_line(text: str | None) -> str:

@@ -197,7 +197,7 @@ class Writer:
 
     def _cell(self, start: int) -> None:
         held = lines(self._take(start))
-        if len(held) > _MOST_CELL_LINES or any(line.startswith("| ") for line in held):
+        if len(held) > _MOST_CELL_LINES or any(line.startswith(("| ", "# ")) for line in held):
             self._parts.append(BREAK.join(["", *held, ""]))
         else:
             self._parts.append(f"| {' '.join(held)} ")

@@ -25,12 +25,14 @@ from webfresh.extract.content.measures import (
     is_notice,
     own_words,
 )
+from webfresh.extract.content.wording import COUNTED
 from webfresh.extract.page import (
     HEADINGS,
     TEASER_HEADING,
     Region,
     is_hidden,
     is_links,
+    is_under,
     is_within,
     names_of,
     size,
@@ -43,13 +45,15 @@ Fate = Literal["subject", "judged", "minor"]
 
 _SECTIONS = ("article", "section", "li", "blockquote", "figure")  # a header in one of these is its own
 _HOME_LINK = "a:is([href='/'], [href='./'], [href='../'], [rel=home], [class*=logo i]), a img[alt*=logo i]"
-_COUNT = re.compile(r"[ ,(]*(?:[^\W0-9]+:? ?)?\(?[0-9]+(?:[.,][0-9]{3})*(?:(?:[.,][0-9])? ?[kKM])?\)?(?: [^\W0-9]+)?")
+_COUNT = re.compile(r"[ ,(]*([^\W0-9]+:? ?)?\(?[0-9]+(?:[.,][0-9]{3})*(?:(?:[.,][0-9])? ?[kKM])?\)?( [^\W0-9]+)?")
+_SHARED_AT = re.compile(r"(?:https?:)?//([^/]*)|#|\w+:|$")
 _LOCALE = re.compile(r"lang|locale|(?:country|currency|region)[-_]?(?:selector|switcher|picker)", re.I)
 _LANGUAGES = re.compile("English|Deutsch|Español|Français|Italiano|Nederlands|Polski|Português|Русский|日本語")
 _NEWSLETTER = re.compile(r"newsletter|infolettre|lettre d.info|bolet[ií][nm]|nieuwsbrief|nyhetsbrev", re.I)
 _TEXT_FIELDS = "input:is([type=password], [type=email], [type=text], :not([type]))"
 _MOST_SIGN_IN_FIELDS = 2  # a form to register with has more, and may be what the user waits for
 _LEAST_LANGUAGES = 4
+_SHORT_MENU = 12  # links
 _MENU_SHARE = 0.6  # of its text that a menu has in links, at least
 _EDGE_SHARE = 0.25  # the same for a header or a footer
 _TEASER_SHARE = 0.2
@@ -108,7 +112,10 @@ def _is_consent(block: Block) -> bool:
     if not (block.landmark == "banner" or (block.is_at_margin and not block.landmark)):
         return False
     text = node.text()
-    return len(text) < _LONGEST_CONSENT and "cookie" in text.lower() and asks_consent(node) and not is_cards(node)
+    if len(text) >= _LONGEST_CONSENT or "cookie" not in text.lower() or is_cards(node):
+        return False
+    # One holder may have all of a page's dialogs.
+    return asks_consent(node) and all("cookie" in each.text().lower() for each in node.css("dialog, [role=dialog]"))
 
 
 def _is_widget(block: Block) -> bool:
@@ -118,7 +125,11 @@ def _is_widget(block: Block) -> bool:
 def _is_counter(block: Block) -> bool:
     if block.named not in ("counter", "social", "teasers") or size(block.node) > LABEL:
         return False
-    return bool(_COUNT.fullmatch(text_of(block.node))) and not is_within(block.node, "pre", "code")
+    count = _COUNT.fullmatch(text_of(block.node))
+    if not count or is_within(block.node, "pre", "code"):
+        return False
+    words = f"{count[1] or ''}{count[2] or ''}"
+    return block.named == "counter" or not words or bool(COUNTED.search(words.lower()))
 
 
 def _is_sharing(block: Block) -> bool:
@@ -128,7 +139,10 @@ def _is_sharing(block: Block) -> bool:
         return False
     if unlinked_size(node) > LABEL and any(" " in words for words in own_words(node)):
         return False
-    return not node.css_first("a[href]:not([href*=':'], [href^='//'], [href^='#'], [href*='?'])")
+    if not node.css_first("a, button, iframe, img"):
+        return False
+    hosts = (_SHARED_AT.match(link.attrs.get("href") or "") for link in node.css("a[href]:not([href*='?'])"))
+    return all(host and host[1] != block.layout.site for host in hosts)
 
 
 def _is_advert(block: Block) -> bool:
@@ -136,7 +150,10 @@ def _is_advert(block: Block) -> bool:
     node = block.node
     if block.named != "advert" or unlinked_size(node) > LABEL:
         return False
-    return not (node.css_first(HEADINGS) or has_facts(node))
+    if node.css_first("a[rel~=sponsored]"):
+        return True
+    is_slot = node.css_first("a[href*='//'], iframe, ins") or " " not in text_of(node)
+    return bool(is_slot) and not (node.css_first(HEADINGS) or has_facts(node))
 
 
 def _is_sign_in(block: Block) -> bool:
@@ -158,10 +175,11 @@ def _is_language_chooser(block: Block) -> bool:
     node = block.node
     if block.tag != "select":
         return False
+    if not block.within and is_within(node, "form"):
+        return False
     if len(set(_LANGUAGES.findall(node.text()))) >= _LEAST_LANGUAGES:
         return True
-    is_named = _LOCALE.search(" ".join(filter(None, node.attributes.values())))
-    return bool(is_named) and (bool(block.within) or not is_within(node, "form"))
+    return bool(_LOCALE.search(" ".join(filter(None, node.attributes.values()))))
 
 
 def _is_breadcrumbs(block: Block) -> bool:
@@ -181,7 +199,7 @@ def _is_hidden(block: Block) -> bool:
     is_beside = block.within or block.stands(block.layout.outside_main)
     if not is_beside or block.is_a("banner") or not is_hidden(block.node):
         return False
-    return unlinked_size(block.node) < _LONGEST_BOX and not has_details(block.node)
+    return unlinked_size(block.node) < _LONGEST_BOX and not (has_details(block.node) or block.node.css_first(ALERTS))
 
 
 def _is_alert(block: Block) -> bool:
@@ -195,13 +213,19 @@ def _is_menu(node: Node) -> bool:
     return has_labels(node) and not has_facts(node)
 
 
+def _is_local_menu(block: Block) -> bool:
+    """A short one that is in neither header nor footer, and follows the title, may list what the page is for."""
+    node = block.node
+    return not block.within and is_under(node, block.layout.below_title) and len(node.css("a")) <= _SHORT_MENU
+
+
 def _is_navigation(block: Block) -> bool:
     node = block.node
     if block.within in ("sidebar", "notice", "menu", "teasers") or (block.in_main and not block.within):
         return False
+    if has_files(node) or any(map(size, node.css(ALERTS))) or _is_local_menu(block):
+        return False
     if block.landmark == "navigation":
-        if has_files(node) or any(map(size, node.css(ALERTS))):
-            return False
         return is_links(node, 0.3, 1) or unlinked_size(node) < PROSE
     if block.within:
         is_list = block.tag in ("ul", "ol") or block.named in ("navigation", "menu")
@@ -290,6 +314,8 @@ def _is_sidebar(block: Block) -> bool:
         return not is_note or is_links(node, _TEASER_SHARE, 2)
     if block.stands(block.layout.outside_main):
         return unlinked_size(node) < _LONGEST_BOX
+    if block.layout.has_subject:
+        return is_links(node, _TEASER_SHARE, 2) and unlinked_size(node) < _LONGEST_BOX and not has_details(node)
     return is_links(node, _MENU_SHARE, 2) and unlinked_size(node) < PROSE and not has_facts(node)
 
 
@@ -352,5 +378,6 @@ REASONS = {rule.name: rule.reason for rule in RULES if rule.fate != "subject"} |
     "pictures": "the address of a picture or a recording",
     "frames": "the address of a frame",
     "states": "whether something is shown, chosen or can be used",
+    "shapes": "an icon or a shape that has no words",
     "labels": "a tooltip, a field's text or a name for screen readers",
 }

@@ -22,7 +22,7 @@ _MARKUP = re.compile(r"<[a-zA-Z!?]")
 _PICTURE = re.compile(r"!\[[^\]]*\]")
 # Names on these are slugs of their text, or describe data.
 _TEXT_TAGS = frozenset(
-    ("h1", "h2", "h3", "h4", "h5", "h6", "tr", "th", "td", "dt", "dd", "pre", "code", "option", "img")
+    ("h1", "h2", "h3", "h4", "h5", "h6", "tr", "th", "dt", "dd", "pre", "code", "option", "img")
 )
 _HOLDERS = frozenset(("ul", "ol", "div", "section"))  # of a menu, or of teasers
 _MOST_NESTING = 10  # of parts in parts
@@ -88,6 +88,8 @@ class _Reader:
         named = None
         if (attributes or "-" in tag) and tag not in _TEXT_TAGS:
             named = named_region(tag, attributes)
+        if tag == "td" and named != "sidebar":  # which is a column of the page's layout
+            named = None
         may_apply = (
             marked or named or tag in ("form", "select") or (within and (tag in _HOLDERS or "role" in attributes))
         )

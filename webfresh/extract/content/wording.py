@@ -40,7 +40,7 @@ _COUNT = rf"(?:\(?{_FIGURE}\)?|{_NONE}) ?(?:{_COUNTED})|(?:{_COUNTED})(?:: {_FIG
 # A counter stands alone: as a line, between separators, or as one link among others.
 _START = r"(?:^(?:\* |## )?(?:, )?| ?[·•|] | [–—-] )"
 _COUNTER = re.compile(rf"(?:{_START}|(?<=\)) )\[(?:{_COUNT})\]\(\S*\)|{_START}(?:{_COUNT})(?=$| ?[·•|–—-] )", re.I)
-_MAY_COUNT = re.compile(_COUNTED)  # much faster than the whole pattern
+COUNTED = re.compile(_COUNTED)  # much faster than the whole pattern
 _LONGEST_BYLINE = 400  # characters, with link targets
 _LONGEST_STAMP = 160
 _SERVING = re.compile(
@@ -106,7 +106,7 @@ def is_copyright(line: str) -> bool:
 
 def without_counters(line: str) -> tuple[str, list[str]]:
     """A line less its counters of comments, views and the like; and those."""
-    if len(line) >= _LONGEST_BYLINE or line.startswith("|") or not _MAY_COUNT.search(line.lower()):
+    if len(line) >= _LONGEST_BYLINE or line.startswith("|") or not COUNTED.search(line.lower()):
         return line, []
     counters = _COUNTER.findall(line)
     if not counters:

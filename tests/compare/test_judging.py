@@ -1,0 +1,119 @@
+"""What is news and what is minor, wherever on a page it stands."""
+
+import random
+from datetime import date
+
+import pytest
+
+from tests.judging import checks, judged
+
+TEXT = "<p>Unsere Fähren legen bei fast jedem Wetter ab, und Fahrräder fahren mit, solange an Deck Platz ist.</p>" * 3
+MENU = "<ul><li><a href=/a>Start</a><li><a href=/b>Preise</a><li><a href=/c>Hafen</a><li><a href=/d>Kontakt</a></ul>"
+LAYOUTS = {
+    "landmarks": "<header><nav>{menu}</nav>{head}</header><main><h1>Stellen</h1>{text}{main}</main>"
+    "<aside>{side}</aside><footer>{menu}{foot}</footer>",
+    "classes": "<div class=navbar>{menu}{head}</div><div class=row><div><h1>Stellen</h1>{text}{main}</div>"
+    "<div class=sidebar>{side}</div></div><div class=footer>{menu}{foot}</div>",
+}
+STORIES = ["Zehn Inseln für den Herbst", "Ein Tag im Maschinenraum", "Möwen und ihre Tricks", "Die alte Werft lebt"]
+
+
+def listed(*titles):
+    return "<ul>" + "".join(f"<li><a href='/n/{title.split()[-1]}'>{title}</a>" for title in titles) + "</ul>"
+
+
+def pages(layout, place, markup, *values):
+    empty = dict.fromkeys(("head", "main", "side", "foot"), "")
+    return [LAYOUTS[layout].format(menu=MENU, text=TEXT, **empty | {place: markup.format(each)}) for each in values]
+
+
+NEWS = {
+    "a deadline": ("side", "<p>Bewerbung bis {} März</p>", "3.", "17."),
+    "an alert": ("head", "{}", "", "<div role=alert>Heute fährt nichts</div>"),
+    "an alert that is unhidden": ("head", "<div class='alert {}'>Heute fährt nichts</div>", "d-none", ""),
+    "a state among the menus": ("head", "<a href=/status>{}</a>", "Alles läuft", "Buchung zurzeit nicht möglich"),
+    "a version among the menus": ("head", "<a href=/versions>v{}</a>", "2.4", "2.5"),
+    "an address": ("foot", "<p>{}</p>", "Am Kai 4", "Deichweg 12"),
+    "a date to come": ("foot", "<p>{}.06.2097</p>", "12", "19"),
+    "places under a misleading name": ("main", "<div class=social-proof>Noch {} frei</div>", "3", "2"),
+    "a field": ("main", "<input type=date name=tag {}>", "disabled", ""),
+    "a button with no words": ("main", "<button aria-label=Buchen {}></button>", "disabled", ""),
+    "a badge": ("main", "<p>Koch <b {}>Besetzt</b>", "hidden", ""),
+    "struck out by a sheet": ("main", "<style>.aus{{text-decoration:line-through}}</style><p class={}>Mai", "an", "aus"),
+    "a traffic light": ("main", "<span class='ampel ampel-{}'></span>", "gruen", "rot"),
+    "a gauge": ("side", "<div role=progressbar aria-valuenow={}></div>", "40", "100"),
+    "the next picture of a series": ("main", "<img src=/plan-{}.png>", "02", "03"),
+    "another form in a frame": ("main", "<iframe src='https://b.test/?id={}&a=1&b=2&c=3'></iframe>", "warten", "buchen"),
+    "a small ad": ("main", "<div class=ad>{}</div>", "Suche ein Boot", "Biete ein Zelt"),
+    "a choice in a form": ("main", "<form><select name=lang><option>{}</select></form>", "Dänisch", "Polnisch"),
+    "a menu that gains": ("main", "<nav>{}</nav>", listed("Nord", "Süd"), listed("Nord", "Süd", "West")),
+    "a menu that loses": ("main", "<nav>{}</nav>", listed("Nord", "Süd", "West"), listed("Nord", "Süd")),
+    "a date beside a link": ("side", "<ul><li><a href=/e>Hafenfest</a> {} Mai<li><a href=/f>Regatta</a></ul>", "3.", "9."),
+    "a list headed like the page": ("side", "<h3>Neue Stellen</h3>{}", listed(*STORIES[:3]), listed(*STORIES[1:])),
+    "a ranking": ("main", "<ol>{}</ol>", "<li>Möwe<li>Robbe", "<li>Robbe<li>Möwe"),
+    "the next update": ("main", "<p>Próxima actualización: {} de mayo</p>", "3", "9"),
+}  # fmt: skip
+MINOR = {
+    "teasers": ("side", "<h3>Lesetipps</h3>{}", listed(*STORIES[:3]), listed(*STORIES[1:])),
+    "a stamp": ("main", "<p>Stand: {}.01.2021</p>", "02", "03"),
+    "the day": ("foot", "<p>{}</p>", "03.01.2021", f"{date.today():%d.%m.%Y}"),
+    "a clock": ("foot", "<p>mar. 31 mayo, {}</p>", "11:09", "12:43"),
+    "visitors": ("foot", "<p>Besucher: {}</p>", "812", "970"),
+    "a basket": ("head", "<a href=/korb>Korb ({})</a>", "0", "1"),
+    "an advert's frame": ("main", "<iframe src=https://b.test/{} width=300 height=250></iframe>", "a", "b"),
+    "a sponsor": ("main", "<div class=publicidad><a rel=sponsored href=/x>Desde {} €</a></div>", "9", "7"),
+    "a decoration": ("main", "<img src=/{}.jpg>", "morgen", "abend"),
+    "a picture's size": ("main", "<img alt=Plan src=/plan{}>", ".png", "-800x600.webp"),
+    "a hashed class": ("main", "<i class=css-{}></i>", "1x9k2", "7bq0z"),
+    "a carousel's arrow": ("main", "<button class=slick-prev aria-label=Zurück {}></button>", "disabled", ""),
+    "cookies": ("foot", "<p>{} Cookies, damit alles gut läuft.</p>", "Wir setzen", "Diese Seite nutzt"),
+    "an order": ("main", "{}", listed("Nord", "Süd"), listed("Süd", "Nord")),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("case", NEWS.values(), ids=list(NEWS))
+def test_news_alerts_wherever_it_stands(layout, case):
+    assert judged(*pages(layout, *case)) == "news"
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("case", MINOR.values(), ids=list(MINOR))
+def test_noise_is_minor_until_the_job_asks_for_it(layout, case):
+    old, new = pages(layout, *case)
+    [seen] = checks(old, new)
+    assert seen.minor and not seen.change
+    assert judged(old, new, never_minor=list(seen.minor.rules)) == "news"
+
+
+EDITS = [
+    ("<p>{}</p>", "Ebbe", "Flut"), ("<span>{}</span>", "12", "13"), ("<a href=/{}>Plan</a>", "alt", "neu"),
+    ("<a href=/p>{}</a>", "Ebbe", "Flut"), ("<img src=/{}.png>", "alt", "neu"), ("<img src=/p.png alt={}>", "Ebbe", "Flut"),
+    ("<iframe src=/{}></iframe>", "alt", "neu"), ("<button aria-label={}>Los</button>", "Ebbe", "Flut"),
+    ("<i title={}></i>", "Ebbe", "Flut"), ("<button {}>Los</button>", "disabled", ""), ("<input name=n {}>", "disabled", ""),
+    ("<p {}>Ebbe</p>", "hidden", ""), ("<b style=display:{}>Ebbe</b>", "none", "inline"), ("<{0}>Ebbe</{0}>", "b", "del"),
+    ("<b style=text-decoration:{}>Ebbe</b>", "none", "line-through"), ("<input type=checkbox {}>", "checked", ""),
+    ("<input placeholder={}>", "Ebbe", "Flut"), ("<input type=submit value={}>", "Ebbe", "Flut"),
+    ("<video src=/{}.mp4></video>", "alt", "neu"), ("<progress value={}></progress>", "1", "2"),
+    ("<p>{}</p>", "Ebbe", "EBBE"), ("<p>Ebbe{}</p>", ".", "!"), ("<input name=n {}>", "readonly", ""),
+    ("<textarea>{}</textarea>", "Ebbe", "Flut"), ("<img src=/p.png srcset='/{}.png 2x'>", "alt", "neu"),
+    ("<map><area href=/{}></map>", "alt", "neu"), ("<a href=#{}>Plan</a>", "alt", "neu"),
+    ("<div style='background-image:url(/{}.png)'>Ebbe</div>", "alt", "neu"),
+]  # fmt: skip
+HOLDERS = [
+    "div", "nav", "aside", "header", "footer", "form", "dialog", "section", "ul", "div class=cookie-banner",
+    "div class=share", "div class=ad-slot", "div class=breadcrumb", "div class=related", "div class=promo",
+    "div class=like-count", "div class=helpful", "div class=tag-cloud", "div role=alert", "div hidden",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_visible_edit_leaves_a_trace(seed):
+    chance = random.Random(seed)
+    for markup, *values in EDITS * 5:
+        for holder in chance.choices(HOLDERS, k=chance.randrange(4)):
+            beside = chance.choice(["", MENU, "<p>Ahoi</p>", "<button>OK</button>", listed(*STORIES)])
+            markup = f"<{holder}>{beside}{markup}</{holder.split()[0]}>"
+        chance.shuffle(values)
+        old, new = pages(chance.choice(list(LAYOUTS)), chance.choice(["head", "main", "side", "foot"]), markup, *values)
+        assert judged(old, new) != "none", markup
