@@ -23,7 +23,7 @@ _THINNED = (
     " changes, then old versions. Figures for the chart stay."
 )
 _OVERLOADED = ("429", "500", "502", "503", "504")  # ignored along with connection errors
-MINOR = "a minor change, outside the main content"
+MINOR = "a minor change; see --changes --minor"
 
 Network = Literal["up", "down", "unknown"]
 
@@ -77,6 +77,8 @@ def event_for(job: Job, kind: EventKind, now: float, message: str = "") -> Event
 
 def _failed(job: Job, before: State, failure: Failure, context: CheckContext, display: Display) -> Outcome:
     state = replace(before, unreachable=failure.is_unreachable, was_empty=failure.cause == "empty", ignored_error="")
+    if failure.cause == "other" and before.origin.filters == job.filter_fingerprint():
+        state = replace(state, has_lost_track=True)
     if failure.retry_after:
         state = replace(state, paused_until=context.now + failure.retry_after)
     if _is_ignored(job.alerts, failure):
@@ -142,7 +144,7 @@ def _recover(job: Job, outcome: Outcome, now: float, display: Display) -> None:
         state = replace(state, notice="")
     outcome.state = replace(
         state, error="", ignored_error="", failing_since=0, failures=0, excused=0, offline=0, unreachable=False,
-        was_empty=False, error_printed=False, error_notified=False,
+        was_empty=False, has_lost_track=False, error_printed=False, error_notified=False,
     )  # fmt: skip
 
 

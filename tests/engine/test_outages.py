@@ -181,7 +181,7 @@ def test_a_change_outside_the_main_content_is_minor(wf, site):
     for number in range(8):
         wf.jobs({"url": site.put("/a.html", page.format(number)), "filters": ["content"]})
         result = wf.one()
-    assert (result.status, result.notice) == ("unchanged", "a minor change, outside the main content")
+    assert (result.status, result.notice) == ("unchanged", "a minor change; see --changes --minor")
     history = wf("--dump-history", 1).out
     assert (history.count("=== version"), history.count("=== a minor change"), "Offer 7" in history) == (1, 5, True)
 

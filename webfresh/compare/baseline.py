@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from webfresh.compare.reading import Reading, figure_in, read, read_image, stored_body
+from webfresh.compare.reading import Reading, as_compared, figure_in, read, read_image, stored_body, without_noise
 from webfresh.errors import CheckError
 from webfresh.extract.error_pages import is_stand_in, recognise
 from webfresh.extract.frames import without_frames
@@ -20,7 +20,6 @@ from webfresh.model.images import Image
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, ResponseInfo
 from webfresh.model.state import Stored
-from webfresh.util.relative_times import has_only_aged
 from webfresh.util.text import decode, digest, one_line, unpack
 
 Likeness = Callable[[str, str], bool]  # whether a baseline that another tool made says what a new text does
@@ -43,12 +42,20 @@ def baseline_for(
         return new
     if job.streams and state.origin.toolchain.startswith("1.") and _unpacked_digest(job, body) == state.origin.digest:
         return new
-    if new.digest == state.digest and not isinstance(new.content, Entries):
+    has_parts_to_compare = is_outdated and job.comparison.reads_content
+    if new.digest == state.digest and not (isinstance(new.content, Entries) or has_parts_to_compare):
         return new
     if isinstance(new.content, Image):
         return _as_if_read_whole(job, stored, body, _image(job, stored) or new, new)
     if stored.image and job.secrets.redact(body.content_type) != state.origin.content_type:
         return new  # a screenshot was watched, and now a text is
+    if state.has_lost_track and state.origin.filters != job.filter_fingerprint() and isinstance(new.content, Text):
+        # The filters were mended to fit a changed page. What they find on the old one was never the job's.
+        last = _as_stored(job, stored)
+        how = job.comparison
+        if as_compared(how, without_noise(how, last.text)) == as_compared(how, new.text):
+            return new
+        return last
     old = None
     if is_outdated:
         old = _refiltered(job, stored)
@@ -94,14 +101,6 @@ def doubt_stand_in(job: Job, stored: Stored, old: Reading, new: Reading) -> None
     if is_whole_page and not (has_stayed or how.allow_empty) and is_stand_in(new.text, old.text):
         hint = "it is believed after 12 hours, or at once with allow_empty: true"
         raise CheckError(f'the site sent "{one_line(new.text, 80)}" instead of the page; {hint}', "empty")
-
-
-def has_aged(job: Job, stored: Stored, old: Reading, new: Reading) -> bool:
-    """Whether relative times have only become dates. The baseline lacks those, so the last body says if they moved."""
-    if not (job.comparison.reads_content and has_only_aged(old.text, new.text)):
-        return False
-    last = _refiltered(job, stored)
-    return last is not None and (last.digest == new.digest or has_only_aged(last.text, new.text))
 
 
 def _has_imported_etag(job: Job, stored: Stored, info: ResponseInfo) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from webfresh import filters
-from webfresh.compare import baseline, conditions
+from webfresh.compare import baseline, conditions, hidden
 from webfresh.compare.diff.summary import described
 from webfresh.compare.diff.unified import hunks
 from webfresh.compare.difference import difference, narrow
@@ -51,6 +51,8 @@ def examine(
     baseline.refuse_stub(job, body, new)
     origin = _origin(job, body)
     is_outdated = _is_outdated(job, stored)
+    told = hidden.recall(stored)
+    stored = hidden.as_last_told(job, stored, told)
     old = None
     if stored.baseline is not None:
         old = baseline.baseline_for(job, stored, body, info, new, is_outdated, says_the_same)
@@ -62,22 +64,34 @@ def examine(
         raise CheckError(f"a part of the page did not load: {info.doubt}", "connection", transient=True)
     verdict = _verdict(job, stored, old, new, found)
 
+    raw = to_keep(job, body)
+    lines = hidden.lines_by_rule(job, new)
+    last_lines = {}
+    if is_outdated:
+        last_lines = hidden.lines_by_rule(job, old)
+    elif told:
+        last_lines = hidden.last_lines(told)
+    if found.is_version:
+        told = hidden.Told(raw, origin, {})
+    told = told or hidden.Told(stored.raw, stored.state.origin, {})
+
     value, currency = None, ""
     if new.figure:
         value, currency = new.figure.value, new.figure.currency
     return Compared(
         info=info,
         origin=origin,
-        raw=to_keep(job, body),
+        raw=raw,
         refiltered=_refiltered(stored, old, new, is_outdated),
         snapshot=new.snapshot() if found.is_version else None,
         change=found.change,
-        minor=found.minor,
+        minor=_together(found.minor, hidden.change_in(job, last_lines, lines)),
         value=value,
         currency=currency,
         verdict=verdict,
         memory=found.memory,
         aside=found.aside,
+        told=hidden.to_keep(told.raw, told.origin, lines),
         ttl=new.content.ttl if isinstance(new.content, Entries) else 0,
         mirror=_for_mirror(job, body, new),
         listing=_listing(job, new),
@@ -85,6 +99,12 @@ def examine(
         is_burst=found.is_burst and job.is_remote and not _is_edited(job, stored),
         notice=_outgrown(job, stored, body),
     )
+
+
+def _together(one: Change | None, other: Change | None) -> Change | None:
+    if one and other:
+        return replace(one, hunks=[*one.hunks, *other.hunks], rules=one.rules + other.rules)
+    return one or other
 
 
 def _origin(job: Job, body: Body) -> Origin:

@@ -26,6 +26,20 @@ class Call(Struct, frozen=True):
     source: str = ""  # a digest of the function's code, if a user wrote it
 
 
+class IgnoreRule(Struct, frozen=True):
+    """One of a job's `ignore_*` keys, or one of its patterns."""
+
+    key: str
+    pattern: str = ""
+
+    @property
+    def name(self) -> str:
+        """As a minor change has it."""
+        if self.pattern:
+            return f"{self.key}: {self.pattern}"
+        return self.key
+
+
 class Comparison(Struct, frozen=True):
     filters: Annotated[tuple[Call, ...], Role("filters")] = ()
     allow_empty: bool = False
@@ -46,6 +60,11 @@ class Comparison(Struct, frozen=True):
     @property
     def reads_content(self) -> bool:
         return any(call.name == "content" for call in self.filters)
+
+    @property
+    def ignore_rules(self) -> list[IgnoreRule]:
+        patterns = [IgnoreRule(key, each) for key in ("ignore_lines", "ignore_text") for each in getattr(self, key)]
+        return patterns + [IgnoreRule(key) for key in ("ignore_whitespace", "ignore_order") if getattr(self, key)]
 
     @property
     def reads_pages(self) -> bool:

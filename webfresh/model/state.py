@@ -58,6 +58,7 @@ class State(Struct, frozen=True, omit_defaults=True):
     offline: int = 0  # checks in a row that failed while the network was down
     unreachable: bool = False
     was_empty: bool = False  # the last check failed for an empty body, or an error page with status 200
+    has_lost_track: bool = False  # among these failures, the baseline's own filters failed on the page
     error_printed: bool = False
     error_notified: bool = False
     notice: str = ""  # the last one given
@@ -76,7 +77,7 @@ class Stored(Struct, frozen=True):
     aside: bytes | None = None  # the text that the filters set aside
     image: bytes | None = None  # the baseline's, if its looks are watched
     recent: tuple[str, ...] = ()  # digests of the versions that count as unchanged
-    told: bytes | None = None  # the last text that the user was told of, where an ignore rule hides what came since
+    told: bytes | None = None  # for a job with ignore rules: what the user was last told of, and what they hide
 
 
 class Snapshot(Struct, frozen=True):
@@ -112,7 +113,7 @@ class Version(Struct, frozen=True):
 
 
 class MinorChange(Struct, frozen=True):
-    """A change only in what the filters set aside."""
+    """A change that raised no alert, by the rules that it names."""
 
     time: float
     change: Change

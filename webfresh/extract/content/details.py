@@ -21,8 +21,10 @@ _DISABLED = "[disabled], [aria-disabled=true], .disabled"
 _CHOSEN = "[checked], [selected], [aria-checked=true], [aria-pressed=true]"
 _STRUCK = "del, s, strike, [style*=line-through], [class*=line-through]"
 _STRIKING_CLASS = re.compile(r"\.([a-zA-Z][\w-]*)\s*$")
-_LABELS = ("aria-label", "title", "alt", "placeholder", "value", "action")
-_LABELLED = "[aria-label], [title], [placeholder], input[value]:not([type=hidden]), form[action]"
+_LABELS = ("aria-label", "title", "alt", "placeholder", "value")
+_LABELLED = "[aria-label], [title], [placeholder], input[value]:not([type=hidden]), progress, meter"
+_PLACE = re.compile(r"#[^\W\d_]+(?:-[^\W\d_]+)*")  # an id with a figure in it is often new at each visit
+_BACKGROUND = re.compile(r"url\(['\"]?([^'\")]+)")
 # Scripts show and hide these as the visitor moves about.
 _COMES_AND_GOES = re.compile(
     r"\b(?:tabs?|tabpanel|pane|slid\w+|slick|carousel|swiper|accordion|collaps\w+|dropdown|tooltip|popover|modal"
@@ -67,6 +69,9 @@ def _pictures(page: Page, aside: set[int]) -> Lines:
             own.append(line)
         else:
             others.append(line)
+        others += (f"![]({link_target(each, page.base)})" for each in (node.attrs.get("srcset") or "").split()[:1])
+    for node in page.body.css("[style*='url(']"):
+        others += (f"![]({link_target(each, page.base)})" for each in _BACKGROUND.findall(node.attrs["style"] or ""))
     if len(own) > _MOST_OWN_PICTURES:
         return [], own + others
     return own, others
@@ -95,6 +100,7 @@ def _states(page: Page, aside: set[int], minor: set[int]) -> Lines:
     body = page.body
     own: list[str] = []
     others = [f"Chosen: {_label(node)}" for node in _matches(body, _CHOSEN)]
+    others += (f"Read only: {_label(node)}" for node in body.css("[readonly]"))
     for state, selector in (("Disabled", _DISABLED), ("Struck out", ", ".join([_STRUCK, *_striking_classes(page)]))):
         for node in _matches(body, selector):
             lines = others if _comes_and_goes(node) or is_under(node, aside) else own
@@ -141,12 +147,13 @@ def _shapes(page: Page, aside: set[int]) -> Lines:
 def _labels(page: Page) -> Iterator[str]:
     for node in _matches(page.body, _LABELLED):
         attributes = node.attributes
-        for name in _LABELS:
-            label = attributes.get(name)
-            if label and name == "action":
-                yield f"[form]({link_target(label, page.base)})"
-            elif label:
-                yield _one_line(label)
+        yield from (_one_line(attributes[name]) for name in _LABELS if attributes.get(name))
+    for node in page.body.css("form[action], area[href], a[href^='#']"):
+        target = node.attrs.get("action") or node.attrs.get("href") or ""
+        if node.tag != "a":
+            yield f"[{node.tag}]({link_target(target, page.base)})"
+        elif _PLACE.fullmatch(target):
+            yield target
 
 
 def _matches(top: Node, selector: str) -> list[Node]:

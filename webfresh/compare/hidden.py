@@ -1,0 +1,100 @@
+"""What a job's ignore rules hide. That is a minor change, and it is told once its rule is removed."""
+
+import re
+
+import msgspec
+from msgspec.structs import replace
+
+from webfresh.compare.diff.summary import described
+from webfresh.compare.diff.unified import hunks
+from webfresh.compare.reading import Reading
+from webfresh.model.changes import Change
+from webfresh.model.content import Text
+from webfresh.model.job import IgnoreRule, Job
+from webfresh.model.state import Origin, Stored
+from webfresh.util.text import pack, unpack
+
+
+class Told(msgspec.Struct, frozen=True, array_like=True):
+    """What a job with ignore rules keeps beside its baseline."""
+
+    raw: bytes | None  # the body that the user was last told of
+    origin: Origin
+    hidden: dict[str, bytes]  # by the name of each rule, the lines that it last applied to; packed
+
+
+def recall(stored: Stored) -> Told | None:
+    if stored.told is None:
+        return None
+    try:
+        return msgspec.msgpack.decode(stored.told, type=Told)
+    except msgspec.DecodeError:
+        return None
+
+
+def as_last_told(job: Job, stored: Stored, told: Told | None) -> Stored:
+    """Once a rule is removed, the last body may hold news. The one to compare with is then the one that was told of."""
+    if told is None or told.raw is None or set(told.hidden) <= {rule.name for rule in job.comparison.ignore_rules}:
+        return stored
+    origin = replace(told.origin, filters=stored.state.origin.filters)
+    return replace(stored, raw=told.raw, state=replace(stored.state, origin=origin))
+
+
+def lines_by_rule(job: Job, reading: Reading | None) -> dict[str, str]:
+    """The lines that each rule applies to, as the filters gave them."""
+    rules = job.comparison.ignore_rules
+    if not (rules and reading and isinstance(reading.content, Text)) or reading.is_hash:
+        return {}
+    content = reading.content
+    text = job.secrets.redact("\n".join([content.text, *(part.text for part in content.parts)]))
+    return {rule.name: _touched(rule, text, job.secrets.redact(content.text)) for rule in rules}
+
+
+def _touched(rule: IgnoreRule, text: str, subject: str) -> str:
+    if rule.key == "ignore_lines":
+        return "\n".join(filter(re.compile(rule.pattern).search, text.split("\n")))
+    if rule.key != "ignore_text":
+        return subject
+    found = []
+    end = -1
+    for match in re.finditer(rule.pattern, text, re.M):
+        if match.end() > end and match[0]:
+            start = max(text.rfind("\n", 0, match.start()), end) + 1
+            end = text.find("\n", match.end() - 1) % (len(text) + 1)
+            found.append(text[start:end])
+    return "\n".join(found)
+
+
+def change_in(job: Job, before: dict[str, str], after: dict[str, str]) -> Change | None:
+    """Between two results of `lines_by_rule`."""
+    rules = [rule for rule in job.comparison.ignore_rules if rule.name in before and rule.name in after]
+    names = [rule.name for rule in rules if _hides(rule, before[rule.name], after[rule.name])]
+    if not names:
+        return None
+    old, new = ("\n".join(side[name] for name in names) for side in (before, after))
+    return described(Change(hunks(old, new, 1), rules=tuple(names)), old, new, job)
+
+
+def _hides(rule: IgnoreRule, old: str, new: str) -> bool:
+    """Whether the rule hides a difference between the lines that it applies to."""
+    if old == new:
+        return False
+    if rule.key == "ignore_order":
+        return sorted(old.split("\n")) == sorted(new.split("\n"))
+    if rule.key == "ignore_whitespace":
+        return old.split() == new.split()
+    if rule.key == "ignore_lines":
+        return True
+    old_matches, new_matches = ([match[0] for match in re.finditer(rule.pattern, side, re.M)] for side in (old, new))
+    return old_matches != new_matches or not old_matches  # a pattern may look beyond its lines
+
+
+def last_lines(told: Told) -> dict[str, str]:
+    return {name: unpack(lines).decode() for name, lines in told.hidden.items()}
+
+
+def to_keep(raw: bytes | None, origin: Origin, lines: dict[str, str]) -> bytes | None:
+    if not lines:
+        return None
+    hidden = {name: pack(text.encode(errors="replace")) for name, text in lines.items()}
+    return msgspec.msgpack.encode(Told(raw, origin, hidden))
