@@ -25,15 +25,16 @@ if TYPE_CHECKING:
     from webfresh.model.entries import Entry
     from webfresh.model.events import Event
     from webfresh.model.job import Job
-    from webfresh.model.results import Result, SearchHit, TimelineEntry
+    from webfresh.model.results import MinorEntry, Result, SearchHit, TimelineEntry
     from webfresh.model.state import MinorChange, Standing, Version
     from webfresh.notify.channel import Message
 
 __all__ = [
     "BusyError", "ChannelDown", "ChannelStatus", "CheckError", "ClusterError", "ConfigError", "DatabaseError",
     "DeliveryError", "Editor", "Entry", "Event", "History", "Job", "JobList", "Message", "MessageRefused",
-    "MinorChange", "NothingMatched", "Result", "SearchHit", "Standing", "TimelineEntry", "Version", "WebfreshError",
-    "__version__", "add_channel", "build", "channel_statuses", "load", "preview", "remove_channel", "run",
+    "MinorChange", "MinorEntry", "NothingMatched", "Result", "SearchHit", "Standing", "TimelineEntry", "Version",
+    "WebfreshError", "__version__", "add_channel", "build", "channel_statuses", "load", "preview", "remove_channel",
+    "run",
 ]  # fmt: skip
 _HOMES = (
     "errors",

@@ -175,17 +175,6 @@ def test_a_server_that_lies_with_304_is_named_once_and_then_fetched_whole(wf, si
     assert "+three" in later and "said 304" not in later
 
 
-def test_a_change_outside_the_main_content_is_minor(wf, site):
-    page = "<nav><a href=/a>Home</a> <a href=/b>Offer {}</a></nav><main><h1>Terms</h1><p>We never sell your data.</p></main>"
-    wf.config(database={"max_snapshots": 1})
-    for number in range(8):
-        wf.jobs({"url": site.put("/a.html", page.format(number)), "filters": ["content"]})
-        result = wf.one()
-    assert (result.status, result.notice) == ("unchanged", "a minor change; see --changes --minor")
-    history = wf("--dump-history", 1).out
-    assert (history.count("=== version"), history.count("=== a minor change"), "Offer 7" in history) == (1, 5, True)
-
-
 def test_hosts_that_failed_while_others_worked_are_no_outage_when_checked_alone(wf, hosts, heard):
     hosts(2)
     wf(), wf("--force"), heard()

@@ -115,3 +115,28 @@ def test_a_summary_of_hebrew_has_the_old_text_before_the_arrow(start, site, wf, 
         return range.getBoundingClientRect().x;
     })""")
     assert (sorted(set(places)), "\\" in page.inner_text(".what")) == (places, False)
+
+
+def test_a_minor_change_names_its_rule_and_can_be_asked_for(start, site, wf, page):
+    bodies = [f"<nav><a href=/s>{each}</a></nav><main><h1>Terms</h1><p>Words</main>" for each in ("Winter", "Spring")]
+    app, id = watched(start, site, wf, bodies, filters=["content"])
+    assert [each["rules"] for each in app.api("GET", "/changes/minor")["changes"]] == [["navigation"]]
+    visit(page, app, "/")
+    page.click("text=Minor changes")
+    expect(page.locator(".held")).to_have_text("navigation: the site's navigation")
+    page.click("text=Tell me about this part")
+    expect(page.locator("h1")).to_have_text("Watched")
+    assert app.api("GET", f"/jobs/{id}")["keys"]["never_minor"] == ["navigation"]
+    expect(page.locator("text=Tell me about this part")).to_have_count(0)
+
+
+def test_an_ignore_rule_is_listed_with_what_it_hid_and_one_click_removes_it(start, site, wf, page):
+    app, id = watched(
+        start, site, wf, ["Fee\n20", "Fee\n25"], "text/plain", ignore_text=["Fee\n\\d+", "never"], allow_empty=True
+    )
+    visit(page, app, f"/jobs/{id}")
+    page.click("text=2 ignore rules")
+    expect(page.locator("#ignore-rules section").first).to_contain_text("25")
+    page.click("text=Remove this rule")
+    expect(page.locator("#ignore-rules summary")).to_have_text("1 ignore rule")
+    assert app.api("GET", f"/jobs/{id}")["keys"]["ignore_text"] == ["never"]

@@ -24,7 +24,7 @@ from webfresh.errors import CheckError, ConfigError, DatabaseError
 from webfresh.model.events import Event
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, Fetched
-from webfresh.model.results import SearchHit, TimelineEntry
+from webfresh.model.results import MinorEntry, SearchHit, TimelineEntry
 from webfresh.model.state import MinorChange, Standing, Version
 from webfresh.report.times import iso
 from webfresh.store import pages, search, timeline, upkeep
@@ -135,9 +135,11 @@ def run(
     )
 
 
-def preview(job: Job, *, headless: bool = True, screenshot: Path | None = None) -> str:
-    """Fetch a job and return its filtered text, without touching history or mirror."""
+def preview(job: Job, *, headless: bool = True, screenshot: Path | None = None, minor: bool = False) -> str:
+    """Fetch a job and return its filtered text, or with `minor` what it sets aside and why. Nothing is stored."""
     with Bench(headless=headless) as bench:
+        if minor:
+            return str(bench.process(stages.set_aside, job, bench.body(job, screenshot)))
         return bench.text(job, bench.body(job, screenshot))
 
 
@@ -278,6 +280,12 @@ class History:
     def changes(self, since: float = 0, only: Iterable[Job | str | int] | None = None) -> Iterator[TimelineEntry]:
         """Every change to these jobs, or to all, newest first."""
         return self._newest_first(timeline.changes, since, only)
+
+    def all_minor_changes(
+        self, since: float = 0, only: Iterable[Job | str | int] | None = None
+    ) -> Iterator[MinorEntry]:
+        """As `changes`, for those that were minor."""
+        return self._newest_first(timeline.minor_entries, since, only)
 
     def search(self, text: str, only: Iterable[Job | str | int] | None = None) -> Iterator[SearchHit]:
         """Every version in which the text appeared or disappeared, newest first.

@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import IO, Any, Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -25,7 +25,7 @@ from webfresh.errors import DatabaseError
 from webfresh.model.changes import Change
 from webfresh.model.job import Job
 from webfresh.model.results import SearchHit, TimelineEntry
-from webfresh.model.state import Standing, Version
+from webfresh.model.state import MinorChange, Standing, Version
 from webfresh.notify.channel import Channel
 from webfresh.report import export
 from webfresh.schedule import paused_until
@@ -383,6 +383,23 @@ class Service:
     def ignore(self, id: str, number: int) -> None:
         with self._editing():
             self._editor.change(self.listed, [self._record(id).job], self.propose(id, number).keys)
+
+    def tell(self, id: str, rules: Sequence[str]) -> None:
+        """From now on, alert on what these rules have held back. A page's rules are those of its `each` job."""
+        with self._editing():
+            record = self.history(id)
+            job = (record.parent or record).job
+            self._editor.change(self.listed, [job], ignoring.keys_to_tell(job, rules))
+
+    def minor_changes(self, before: float, count: int, id: str = "") -> list[tuple[Record, MinorChange]]:
+        """As `changes`."""
+        only = None
+        if id:
+            only = {self._record(id).job.index}
+        changes = timeline.minor_changes(self.archive, before=before, only=only)
+        found = list(islice(changes, count))
+        found += takewhile(lambda pair: pair[1].time == found[-1][1].time, changes)
+        return [(_shown(record), minor) for record, minor in found]
 
     def channel_statuses(self) -> list[channels.ChannelStatus]:
         return channels.channel_statuses(self.listed, self.archive)

@@ -17,7 +17,7 @@ _MODULES = {
     "serve": "serve",
     "looking": "list errors test export_opml",
     "history": "changes show search diff dump_history test_differ export backup",
-    "edit": "add enable disable delete change_location ignore_change edit_jobs edit_config",
+    "edit": "add enable disable delete change_location ignore_change tell_me edit_jobs edit_config",
     "channels": "channels add_channel remove_channel test_reporter",
     "imports": "import_opml import_history import_changedetection",
     "upkeep": "delete_snapshot rollback_database clean_database gc_database erase",

@@ -59,6 +59,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         parser.error("--public-url goes with --serve")
     if args.original and (args.action != "show" or args.json):
         parser.error("--original goes with --show JOB, and not with --json")
+    if args.minor and args.action not in ("changes", "test"):
+        parser.error("--minor goes with --changes, or with --test JOB")
     if args.limit is not None and args.action != "search":
         parser.error("--limit goes with --search")
     if args.action == "run":
@@ -221,6 +223,7 @@ def _looking(parser: argparse.ArgumentParser) -> None:
         aliases="--test-filter",
         nargs="?",
     )
+    add("--minor", "with --changes: the minor ones; with --test JOB: what is set aside, and why", action="store_true")
     add("--screenshot", "with --test JOB: save what the browser saw", "FILE", action="store")
     add(
         "--test-differ",
@@ -248,6 +251,7 @@ def _editing(parser: argparse.ArgumentParser) -> None:
     add = _group(parser, "editing", action=_Action)
     add("--add", "fetch a URL, choose its filters, and append the job", "URL")
     add("--containing", "with --add: watch only the part of the page that shows this", "TEXT", action="store")
+    add("--tell-me", "JOB RULE...: alert on what these rules of a minor change hold back", "JOB")
     add("--ignore-change", "add the rule that would have kept a job's last change quiet", "JOB")
     add("--disable", "stop checking a job, and keep its history", "JOB")
     add("--enable", "check it again", "JOB")

@@ -192,6 +192,18 @@ def do_ignore_change(args: Namespace) -> int:
     return 0
 
 
+def do_tell_me(args: Namespace) -> None:
+    from webfresh.api.ignoring import keys_to_tell, rules_in_force
+
+    if not args.names:
+        raise ConfigError("--tell-me takes a JOB, and then a RULE that --changes --minor names")
+    listed, job = loading.one(args)
+    loading.editor(args).change(listed, [job], keys_to_tell(job, args.names))
+    if rules_in_force(loading.one(args)[1], args.names):
+        raise ConfigError(f"{job.name} takes that rule from the defaults; remove it there")
+    console.say(f"{job.name} will alert on that from now on.")
+
+
 def do_edit_jobs(args: Namespace) -> int:
     return _edit(loading.job_file(args), lambda source: loading.read(args, source))
 

@@ -12,11 +12,13 @@ from webfresh import api
 from webfresh.cli import console, loading
 from webfresh.cli.arguments import parse_time
 from webfresh.compare import difference
+from webfresh.compare.judging import explained
 from webfresh.config.load import JobList
 from webfresh.errors import CheckError, ConfigError, DatabaseError
 from webfresh.model.changes import Change
 from webfresh.model.events import Event
 from webfresh.model.job import Job
+from webfresh.model.results import MinorEntry
 from webfresh.model.settings import Style
 from webfresh.model.state import Version
 from webfresh.report import text
@@ -39,12 +41,15 @@ def do_changes(args: Namespace) -> None:
     paint = text.Paint(console.color_mode())
     clock = Clock(listed.style.tz)
     with api.History(listed) as history:
-        for entry in history.changes(since, loading.narrowed(listed, args)):
+        source = history.all_minor_changes if args.minor else history.changes
+        for entry in source(since, loading.narrowed(listed, args)):
             if args.json:
                 print(json.dumps(msgspec.to_builtins(entry) | {"time": iso(entry.time)}))
                 continue
             line = f"{clock.brief(entry.time)}  {paint(entry.name, 'bold')}: {paint(entry.summary)}"
-            if entry.held:
+            if isinstance(entry, MinorEntry):
+                line += paint(f" ({explained(entry.rules) or 'minor'})", "\\")
+            elif entry.held:
                 line += paint(f" (no alert: {entry.held})", "\\")
             print(line)
 
@@ -156,7 +161,7 @@ def _dump(record: Record, clock: Clock) -> None:
         print(paint(f"=== version {version.number}, {clock.show(version.time)}, {kind}", "bold"))
         print(printable(version.text.removesuffix("\n")))
     for minor in record.minor_changes():
-        print(paint(f"=== a minor change, {clock.show(minor.time)}", "bold"))
+        print(paint(f"=== a minor change, {clock.show(minor.time)}, {explained(minor.change.rules)}", "bold"))
         print("\n".join(text.diff_lines(minor.change, paint)))
 
 
@@ -167,7 +172,7 @@ def _dump_as_json(record: Record) -> None:
     for minor in record.minor_changes():
         diff = "\n".join(text.diff_lines(minor.change, text.Paint("false")))
         fields = {"name": job.name, "location": job.location, "time": iso(minor.time), "kind": "minor", "diff": diff}
-        print(json.dumps(fields))
+        print(json.dumps(fields | {"rules": minor.change.rules}))
 
 
 def _record(listed: JobList, archive: Archive, job: Job) -> Record:

@@ -84,6 +84,9 @@ def do_test(args: Namespace) -> None:
     if args.screenshot and not (job.browser and args.screenshot.lower().endswith((".png", ".jpg", ".jpeg"))):
         raise ConfigError("--screenshot needs a job with use_browser: true, and a file that ends in .png or .jpg")
     try:
+        if args.minor:
+            console.say(api.preview(job, headless=not args.no_headless, screenshot=args.screenshot, minor=True))
+            return
         with api.Bench(headless=not args.no_headless) as bench:
             body = bench.body(job, args.screenshot)
             content = bench.text(job, body)

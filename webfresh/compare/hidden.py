@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from webfresh.compare.diff.summary import described
 from webfresh.compare.diff.unified import hunks
+from webfresh.compare.judging import explained
 from webfresh.compare.reading import Reading
 from webfresh.model.changes import Change
 from webfresh.model.content import Text
@@ -63,6 +64,18 @@ def _touched(rule: IgnoreRule, text: str, subject: str) -> str:
             end = text.find("\n", match.end() - 1) % (len(text) + 1)
             found.append(text[start:end])
     return "\n".join(found)
+
+
+def set_aside(job: Job, reading: Reading) -> str:
+    """All that is no part of the job's text, under the rules that say why."""
+    texts: dict[str, list[str]] = {}
+    if isinstance(reading.content, Text):
+        for part in reading.content.parts:
+            texts.setdefault(part.rule, []).append(job.secrets.redact(part.text))
+    lines = lines_by_rule(job, reading)
+    texts |= {rule.name: [lines.get(rule.name, "")] for rule in job.comparison.ignore_rules if rule.pattern}
+    sections = ("\n".join([f"=== {explained([rule])}", *parts]) for rule, parts in texts.items())
+    return "\n\n".join(sections) or "Nothing is set aside."
 
 
 def change_in(job: Job, before: dict[str, str], after: dict[str, str]) -> Change | None:

@@ -45,6 +45,11 @@ def reasons() -> dict[str, str]:
     return rules.REASONS | slight.REASONS
 
 
+def explained(rules: Sequence[str]) -> str:
+    """The rules with their reasons. The name of an ignore rule says it all."""
+    return "; ".join(f"{rule}: {reasons()[rule]}" if rule in reasons() else rule for rule in rules)
+
+
 def judge(job: Job, stored: Stored, old: Reading | None, new: Reading, is_outdated: bool) -> Judgement:
     """`old` is the baseline, or `new` itself if the two are known to say the same."""
     is_another = old is not None and new.digest != old.digest and new.digest not in stored.recent
@@ -64,6 +69,8 @@ def judge(job: Job, stored: Stored, old: Reading | None, new: Reading, is_outdat
             slight_rules = _minor_by(job, last_subject, new)
     elif _without_tokens(last_subject) != _without_tokens(new.text):
         slight_rules = ["style"]
+        if "style" in job.comparison.never_minor:
+            is_another, slight_rules, old = True, [], replace(old, text=last_subject)
     has_news = is_another and not slight_rules
     if last_subject == new.text:
         slight_rules = []

@@ -29,10 +29,10 @@ _SHORT_LIST = 15  # lines. A longer one is the menu of a whole site.
 _NEAR = 4  # lines on each side, among which a list has its other links
 _LEAST_LIST = 3  # links
 _STEM = 5  # letters that two forms of a word share
-_SMALL_WORDS = frozenset(
-    "about your with from more this that what news eine einer unser über mehr pour avec nous dans notre votre plus"
-    " para sobre nuest".split()
-)
+_SMALL_WORDS = frozenset((
+    "about", "your", "with", "from", "more", "this", "that", "what", "news", "eine", "einer", "unser", "über", "mehr",
+    "pour", "avec", "nous", "dans", "notre", "votre", "plus", "para", "sobre", "nuest",
+))  # fmt: skip
 _MOST_SHAPES = 2  # that change at once. More are a new design.
 _MOST_TICK = 0.05  # of its value, by which a counter grows between two checks
 

@@ -29,7 +29,7 @@ def _names(text: str) -> frozenset[str]:
 TUNING = _names("""name tags enabled every min_every max_every alert_if notify note monospace summarize max_tries
     suppress_errors suppress_repeated_errors suppress_error_ended ignore_connection_errors ignore_timeout_errors
     ignore_too_many_redirects ignore_incomplete_reads ignore_http_error_codes ignore_lines ignore_text
-    ignore_whitespace ignore_order compared_versions contextlines additions_only deletions_only""")
+    ignore_whitespace ignore_order never_minor compared_versions contextlines additions_only deletions_only""")
 OPEN = TUNING | _names("""url use_browser filters diff_filters differ allow_empty treat_new_as_changed headers encoding
     timeout retries same_site_delay no_redirects no_conditional_request empty_as_transient wait_until wait_for_selector
     wait_for_timeout steps block_elements screenshot mask paginate""")

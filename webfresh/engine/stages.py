@@ -43,6 +43,14 @@ def preview(job: Job, body: Body) -> str:
     return reading.text
 
 
+def set_aside(job: Job, body: Body) -> str:
+    from webfresh.compare import hidden
+    from webfresh.compare.reading import read
+
+    job = _with_secrets_of(body, job)
+    return hidden.set_aside(job, read(job, body))
+
+
 def text_of(job: Job, body: Body) -> str:
     from webfresh.compare.reading import read
 

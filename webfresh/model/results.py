@@ -141,6 +141,18 @@ class TimelineEntry(Struct, frozen=True, kw_only=True):
     unread: bool
 
 
+class MinorEntry(Struct, frozen=True, kw_only=True):
+    """A minor change to one job, among those to all. `--changes --minor --json` prints these fields."""
+
+    id: str
+    index: int
+    name: str
+    location: str
+    time: float
+    summary: str
+    rules: tuple[str, ...]  # that kept it from being an alert
+
+
 class SearchHit(Struct, frozen=True, kw_only=True):
     """A version that has a text more or less often than the one before. `--search --json` prints these fields."""
 

@@ -15,6 +15,7 @@ from webfresh.store import timeline
 from webfresh.store.archive import Archive
 from webfresh.store.records import Record
 
+_MINOR = 10
 _STEPS = 50
 _PICTURES = 5  # each is megabytes of the page
 _CHARTED = 500  # points, about
@@ -63,7 +64,7 @@ class History(NamedTuple):
     versions: int  # how many are stored
     text: str  # of the last
     chart: Chart | None
-    minor: list[MinorChange]  # newest first
+    minor: list[MinorChange]  # the latest, newest first
     content_type: str = ""  # of the last body
 
 
@@ -85,7 +86,8 @@ def history_of(archive: Archive, record: Record) -> History:
     chart = None
     if any(version.value is not None for version in versions):
         chart = chart_of(record.figures())
-    return History(steps, count, record.text(), chart, record.minor_changes()[::-1], record.state.origin.content_type)
+    minor = record.minor_changes(last=_MINOR)[::-1]
+    return History(steps, count, record.text(), chart, minor, record.state.origin.content_type)
 
 
 def _steps_of_pages(archive: Archive, record: Record) -> list[Step]:

@@ -16,6 +16,7 @@ from webfresh.compare.diff import edits
 from webfresh.compare.diff.amounts import amount
 from webfresh.compare.diff.edits import Span
 from webfresh.compare.diff.summary import LONGEST, dialect_of, summary_of
+from webfresh.compare.judging import explained
 from webfresh.model.events import Event
 from webfresh.model.images import Encoded
 from webfresh.model.job import Job
@@ -144,7 +145,7 @@ def environment() -> jinja2.Environment:
     made.filters.update(content_id=_content_id, data_url=_data_url, one_line=one_line)
     made.globals.update(
         layout=layout, remarks=remarks, headline=headline, summary_of=summary_of, amount=amount, plural=plural,
-        iso=iso, look=_look, diff=_diff, whole_text=_whole_text, gist_label=GIST_LABEL,
+        iso=iso, look=_look, diff=_diff, whole_text=_whole_text, gist_label=GIST_LABEL, explained=explained,
     )  # fmt: skip
     return made
 

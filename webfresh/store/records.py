@@ -221,10 +221,11 @@ class Record(Struct, gc=False):
         query = "SELECT number FROM timeline WHERE job = ? AND number BETWEEN ? AND ? AND held = ''"
         return {number for (number,) in self.database.query(query, self.row, first, last)}
 
-    def minor_changes(self) -> list[MinorChange]:
-        """Oldest first."""
-        rows = self.database.query("SELECT time, change FROM minor_changes WHERE job = ? ORDER BY id", self.row)
-        return [MinorChange(time, self.database.thaw(change, Change)) for time, change in rows]
+    def minor_changes(self, last: int = -1) -> list[MinorChange]:
+        """The `last` so many, oldest first."""
+        query = "SELECT time, change FROM minor_changes WHERE job = ? ORDER BY id DESC LIMIT ?"
+        rows = self.database.query(query, self.row, last)
+        return [MinorChange(time, self.database.thaw(change, Change)) for time, change in reversed(rows)]
 
     def _recent_digests(self) -> tuple[str, ...]:
         count = self.job.comparison.compared_versions

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from webfresh.model.changes import Change
-from webfresh.model.results import TimelineEntry
+from webfresh.model.results import MinorEntry, TimelineEntry
 from webfresh.model.state import MinorChange
 from webfresh.store.archive import Archive
 from webfresh.store.database import Database
@@ -35,6 +35,20 @@ def minor_changes(
     """As `changes`."""
     each = (_minor_changes(archive, database, since, before, only) for database in archive.databases)
     return heapq.merge(*each, key=lambda pair: -pair[1].time)
+
+
+def minor_entries(
+    archive: Archive, *, since: float = 0, before: float = float("inf"), only: Collection[int] | None = None
+) -> Iterator[tuple[Record, MinorEntry]]:
+    """The same, each in one line."""
+    from webfresh.compare.diff.summary import summary_of
+
+    for record, minor in minor_changes(archive, since=since, before=before, only=only):
+        job = record.job
+        yield record, MinorEntry(
+            id=archive.id_of(record), index=job.index, name=job.name, location=job.location, time=minor.time,
+            summary=summary_of(minor.change), rules=minor.change.rules,
+        )  # fmt: skip
 
 
 def count_minor(database: Database, since: float, before: float) -> dict[int, int]:

@@ -16,7 +16,7 @@ from webfresh.compare.diff.summary import summary_of
 from webfresh.compare.diff.unified import as_lines
 from webfresh.model.changes import Change
 from webfresh.model.results import TimelineEntry
-from webfresh.model.state import Version
+from webfresh.model.state import MinorChange, Version
 from webfresh.report import export
 from webfresh.report.times import iso
 from webfresh.store.records import Record
@@ -50,6 +50,16 @@ class ChangeQuery(Strict):
     unread: bool = False
     before: float = math.inf
     limit: Limit = 100
+
+
+class MinorQuery(Strict):
+    job: str = ""
+    before: float = math.inf
+    limit: Limit = 100
+
+
+class Rules(Strict):
+    rules: list[str]
 
 
 class Pair(Strict):
@@ -151,6 +161,16 @@ def changes() -> Json:
     return {"changes": found, "next": entries[-1].time}
 
 
+@routes.get("/changes/minor")
+def minor_changes() -> Json:
+    asked = query(MinorQuery)
+    pairs = service().minor_changes(asked.before, asked.limit, asked.job)
+    found = [{"id": service().archive.id_of(record), "name": record.job.name} | _minor(each) for record, each in pairs]
+    if len(pairs) < asked.limit:
+        return {"changes": found, "next": None}
+    return {"changes": found, "next": pairs[-1][1].time}
+
+
 @routes.post("/changes/read")
 def read() -> Json:
     service().mark_read(_body(Until).until)
@@ -204,7 +224,7 @@ def versions(id: str) -> Json:
     record = service().history(id)
     return {
         "versions": list(map(export.facts, record.versions(with_text=False, last=1000))),
-        "minor_changes": [{"time": iso(each.time)} | _change(each.change) for each in record.minor_changes()],
+        "minor_changes": list(map(_minor, record.minor_changes(last=1000))),
     }
 
 
@@ -258,6 +278,12 @@ def proposal(id: str, number: int) -> Json:
 def ignore(id: str, number: int) -> Json:
     service().ignore(id, number)
     return job(id)
+
+
+@routes.post("/jobs/<id>/tell")
+def tell(id: str) -> Json:
+    service().tell(id, _body(Rules).rules)
+    return {}
 
 
 @routes.post("/jobs/<id>/samples")
@@ -331,6 +357,10 @@ def _change(change: Change | None) -> Json:
     if change is None:
         return {"summary": None, "diff": None}
     return {"summary": summary_of(change), "diff": "\n".join(as_lines(change))}
+
+
+def _minor(minor: MinorChange) -> Json:
+    return {"time": iso(minor.time), "rules": minor.change.rules} | _change(minor.change)
 
 
 def _sample(id: str) -> Json:

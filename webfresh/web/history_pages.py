@@ -2,14 +2,17 @@
 
 import time
 
+import msgspec
 from flask import Blueprint, abort, request
 
+from webfresh.api.ignoring import hidden_lately, rules_in_force
 from webfresh.report.history import history_of
 from webfresh.report.rows import anchor, change_rows
-from webfresh.web.endpoints import ChangeQuery, Pair, matching_changes, query, service
+from webfresh.web.endpoints import ChangeQuery, MinorQuery, Pair, matching_changes, query, service
 from webfresh.web.pages import ROWS, Page, about, clock, go, here, render
 
 routes = Blueprint("history", __name__)
+_MINOR_ROWS = 20
 _MOST_VERSIONS = 500  # to choose from
 
 
@@ -42,7 +45,32 @@ def read() -> Page:
 
 @routes.get("/jobs/<id>")
 def job(id: str) -> Page:
-    return render("history_page.html", past=history_of(service().archive, service().record(id)), **about(id))
+    record = service().record(id)
+    past = history_of(service().archive, record)
+    return render(
+        "history_page.html", past=past, hidden=hidden_lately(record), rules_in_force=rules_in_force, **about(id)
+    )
+
+
+@routes.get("/minor")
+def minor() -> Page:
+    asked = query(MinorQuery)
+    pairs = service().minor_changes(asked.before, _MINOR_ROWS, asked.job)
+    older = ""
+    if len(pairs) >= _MINOR_ROWS:
+        older = here(before=repr(pairs[-1][1].time))
+    changes = [(service().archive.id_of(record.parent or record), record.job, each) for record, each in pairs]
+    return render("minor.html", changes=changes, older=older, rules_in_force=rules_in_force)
+
+
+@routes.post("/jobs/<id>/tell")
+def tell(id: str) -> Page:
+    """The names come as JSON, since a form would alter the line breaks of a pattern. A second click does nothing."""
+    names = [msgspec.json.decode(name, type=str) for name in request.form.getlist("rule")]
+    rules = rules_in_force(service().record(id).job, names)
+    if rules:
+        service().tell(id, rules)
+    return go(".job", id=id, done="save")
 
 
 @routes.get("/jobs/<id>/changes/<int:number>")

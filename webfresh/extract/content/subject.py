@@ -21,9 +21,7 @@ from webfresh.model.content import Part, Text
 _MARKUP = re.compile(r"<[a-zA-Z!?]")
 _PICTURE = re.compile(r"!\[[^\]]*\]")
 # Names on these are slugs of their text, or describe data.
-_TEXT_TAGS = frozenset(
-    ("h1", "h2", "h3", "h4", "h5", "h6", "tr", "th", "dt", "dd", "pre", "code", "option", "img")
-)
+_TEXT_TAGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6", "tr", "th", "dt", "dd", "pre", "code", "option", "img"))
 _HOLDERS = frozenset(("ul", "ol", "div", "section"))  # of a menu, or of teasers
 _MOST_NESTING = 10  # of parts in parts
 _MOST_OWN_COUNTERS = 2  # more are those of a list's items

@@ -37,6 +37,15 @@ paths:
           description: A page. It may exceed `limit`, so that changes of one moment stay together
           content: {application/json: {schema: {properties: {changes: {type: array, items: {$ref: "#/components/schemas/TimelineEntry"}}, next: {type: [number, "null"]}}}}}
         default: *error
+  /changes/minor:
+    get:
+      summary: The minor changes, newest first
+      parameters: [{name: job, in: query, schema: *text}, {name: before, in: query, schema: {type: number}}, *limit]
+      responses:
+        "200":
+          description: A page, as of the timeline
+          content: {application/json: {schema: {properties: {changes: {type: array, items: {$ref: "#/components/schemas/MinorChange", properties: {id: *text, name: *text}}}, next: {type: [number, "null"]}}}}}
+        default: *error
   /changes/read:
     post:
       summary: Mark every change as read, or those up to a time
@@ -87,7 +96,7 @@ paths:
   /jobs/{id}/versions:
     parameters: [*id]
     get:
-      summary: The last 1,000 versions and the minor changes, oldest first
+      summary: The last 1,000 versions and minor changes, oldest first
       responses:
         "200":
           description: Both lists
@@ -96,7 +105,7 @@ paths:
               schema:
                 properties:
                   versions: {type: array, items: {$ref: "#/components/schemas/Version"}}
-                  minor_changes: {type: array, items: {$ref: "#/components/schemas/Change", properties: {time: *text}}}
+                  minor_changes: {type: array, items: {$ref: "#/components/schemas/MinorChange"}}
         default: *error
   /jobs/{id}/versions/{number}:
     parameters: &version [*id, {name: number, in: path, required: true, schema: *integer}]
@@ -140,6 +149,13 @@ paths:
     post:
       summary: Add that rule to the job
       responses: *with_job
+  /jobs/{id}/tell:
+    parameters: [*id]
+    post:
+      summary: Alert on what these rules of a minor change hold back
+      description: An ignore rule is removed from the job. Any other is added to its `never_minor`.
+      requestBody: {content: {application/json: {schema: {required: [rules], properties: {rules: *texts}}}}}
+      responses: *done
   /jobs/{id}/compare:
     parameters: [*id]
     get:
@@ -206,6 +222,8 @@ components:
       properties: {name: *text, kind: *text, tags: *texts, last_delivery: {type: [string, "null"]}, last_failure: {type: [string, "null"]}, last_error: {type: [string, "null"]}, pending: *integer}
     Change:
       properties: {summary: &maybe {type: [string, "null"]}, diff: *maybe}
+    MinorChange:
+      properties: {time: *text, rules: *texts, summary: *text, diff: *text}
     Choice:
       properties:
         filter: {type: [string, "null"], description: One of the sample's choices; the first unless given}
