@@ -51,7 +51,9 @@ _HOMES = (
 
 def __getattr__(name: str) -> Any:
     """Nothing is imported until it is used, so that the command starts fast."""
-    for module in _HOMES if name in __all__ else ():
-        if found := getattr(importlib.import_module(f"{__name__}.{module}"), name, None):
-            return found
+    if name in __all__:
+        for home in _HOMES:
+            module = importlib.import_module(f"{__name__}.{home}")
+            if hasattr(module, name):
+                return getattr(module, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

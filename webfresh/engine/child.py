@@ -17,7 +17,8 @@ _ORPHAN_GRACE = 10
 
 
 def serve() -> None:
-    tasks, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    tasks = open(os.dup(0), "rb")  # noqa: SIM115
+    replies = open(os.dup(1), "wb")  # noqa: SIM115
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(2, 1)  # what a hook prints must not be taken for a reply

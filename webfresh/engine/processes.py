@@ -27,6 +27,8 @@ _STARTING_TIME = 60
 _SLOW = 0.5  # a task that has run so long no longer keeps others from a process
 _BLOATING = 4_000_000  # after a larger input a process is ended, as it would keep the memory
 _TICK = 0.05
+_QUEUE_PER_PROCESS = 4  # so many tasks may wait for each process that is at work,
+_LONGEST_QUEUEING = 0.2  # and for so many seconds, before another is started
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from webfresh.engine.child import serve; serve()"
 
 
@@ -39,7 +41,8 @@ class Processes:
         self._busy: set[_Child] = set()
         self._waiting = 0
         self._changed = threading.Condition()
-        self._is_closed = self._is_watched = False
+        self._is_closed = False
+        self._is_watched = False
 
     def run(self, task: Process) -> Any:
         child = self._acquire()
@@ -48,7 +51,8 @@ class Processes:
         finally:
             with self._changed:
                 self._busy.discard(child)
-                if is_kept := child.is_sound and task.size < _BLOATING and not self._is_closed:
+                is_kept = child.is_sound and task.size < _BLOATING and not self._is_closed
+                if is_kept:
                     self._idle.append(child)
                 self._changed.notify()
             if not is_kept:
@@ -57,7 +61,9 @@ class Processes:
     def close(self) -> None:
         with self._changed:
             self._is_closed = True
-            idle, self._idle, busy = self._idle, [], list(self._busy)
+            busy = list(self._busy)
+            idle = self._idle
+            self._idle = []
             self._changed.notify_all()
         for child in busy:
             child.kill("the run was stopped")
@@ -89,9 +95,13 @@ class Processes:
         """To start one costs as much as twenty small tasks, so a short queue is left to wait."""
         now = time.monotonic()
         working = sum(child.is_starting or now - child.since < _SLOW for child in self._busy)
-        return not working or (working < self._cpus and (self._waiting > 4 * working or now - asked > 0.2))
+        if not working:
+            return True
+        is_queue_long = self._waiting > _QUEUE_PER_PROCESS * working or now - asked > _LONGEST_QUEUEING
+        return is_queue_long and working < self._cpus
 
     def _watch(self) -> None:
+        """Holds the busy processes to their limits, and ends those that have long been idle."""
         while True:
             time.sleep(_TICK)
             now = time.monotonic()
@@ -99,7 +109,8 @@ class Processes:
                 expired = [child for child in self._idle if now - child.since > IDLE]
                 self._idle = [child for child in self._idle if child not in expired]
                 busy = list(self._busy)
-                self._is_watched = is_needed = bool(busy or self._idle)
+                is_needed = bool(busy or self._idle)
+                self._is_watched = is_needed
             for child in expired:
                 child.end()
             for child in busy:
@@ -109,6 +120,8 @@ class Processes:
 
 
 class _Child:
+    """One worker process, as its parent sees it. `child` has the other side."""
+
     def __init__(self) -> None:
         # In a session of its own, so that Ctrl-C reaches only the parent.
         self._process = subprocess.Popen(
@@ -118,32 +131,44 @@ class _Child:
             start_new_session=True,
         )
         self.since = time.monotonic()
-        self.is_starting = self.is_sound = True
-        self._stage, self._verdict = "filtering", ""
-        self._seconds, self._end, self._memory = 0.0, math.inf, math.inf
+        self.is_starting = True
+        self.is_sound = True
+        self._stage = "filtering"
+        self._why_killed = ""
+        self._seconds = 0.0
+        self._end = math.inf
+        self._memory = math.inf
 
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
     def run(self, task: Process) -> Any:
-        tasks, replies = self._process.stdin, self._process.stdout
+        """The process names each stage that it enters, and then sends its reply in a tuple."""
+        tasks = self._process.stdin
+        replies = self._process.stdout
         assert tasks and replies
-        self._seconds, self._memory = task.job.timeout, MEMORY + MEMORY_PER_BYTE * task.size
-        self._stage, self._end, self.is_sound = "filtering", self.since + _STARTING_TIME, False
+        self._seconds = task.job.timeout
+        self._memory = MEMORY + MEMORY_PER_BYTE * task.size
+        self._stage = "filtering"
+        self._end = self.since + _STARTING_TIME
+        self.is_sound = False
         try:
             pickle.dump((task.function, task.job, task.arguments), tasks, pickle.HIGHEST_PROTOCOL)
             tasks.flush()
             message = pickle.load(replies)
-            self.is_starting, self.since = False, time.monotonic()
-            self._end = self.since + (self._seconds + _GRACE if self._seconds else math.inf)
+            self.is_starting = False
+            self.since = time.monotonic()
+            self._end = self.since + (self._seconds or math.inf) + _GRACE
             while isinstance(message, str):
                 self._stage = message
                 message = pickle.load(replies)
         except (OSError, EOFError, pickle.UnpicklingError):
-            raise CheckError(f"{self._stage}: {self._verdict or self._cause_of_death()}") from None
+            raise CheckError(f"{self._stage}: {self._why_killed or self._cause_of_death()}") from None
         finally:
-            self._end = self._memory = math.inf
-        self.since, self.is_sound = time.monotonic(), not self._verdict
+            self._end = math.inf
+            self._memory = math.inf
+        self.since = time.monotonic()
+        self.is_sound = not self._why_killed
         return message[0]
 
     def enforce(self, now: float) -> None:
@@ -152,18 +177,21 @@ class _Child:
         elif not self.is_starting and now - self.since > 2 * _TICK:
             import psutil
 
+            limit = self._memory
             with contextlib.suppress(psutil.Error):
-                if psutil.Process(self._process.pid).memory_info().rss > (limit := self._memory):
+                if psutil.Process(self._process.pid).memory_info().rss > limit:
                     self.kill(f"it needs more than {human_size(limit)} of memory")
 
     def kill(self, why: str) -> None:
         """With the commands that it runs."""
         import psutil
 
-        self._verdict, self._end = self._verdict or why, math.inf
+        self._why_killed = self._why_killed or why
+        self._end = math.inf
         family = []
-        with contextlib.suppress(psutil.Error):
-            family = psutil.Process(self._process.pid).children(recursive=True) if self.is_alive() else []
+        if self.is_alive():
+            with contextlib.suppress(psutil.Error):
+                family = psutil.Process(self._process.pid).children(recursive=True)
         self._process.kill()
         for process in family:
             with contextlib.suppress(psutil.Error):
@@ -182,5 +210,7 @@ class _Child:
         if status >= 0:
             return f"its process exited with status {status}"
         name = signal.strsignal(-status) or f"signal {-status}"
-        hint = ", perhaps for lack of memory" if signal.Signals(-status).name in ("SIGKILL", "SIGABRT") else ""
-        return f"its process crashed ({name.lower()}){hint}"
+        cause = f"its process crashed ({name.lower()})"
+        if signal.Signals(-status).name in ("SIGKILL", "SIGABRT"):
+            cause += ", perhaps for lack of memory"
+        return cause
