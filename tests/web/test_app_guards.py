@@ -16,9 +16,11 @@ from webfresh.web import access, server
 URL, OTHER, SECRET = "http://127.0.0.1:9/a", "http://localhost:9/b", "hunter2hunter2"  # neither is fetched
 
 
-def test_every_route_needs_the_token(start):
+def test_every_route_but_the_health_check_needs_the_token(start):
     app = start()
     for rule in server.make_app(None, access.Gate("", "")).url_map.iter_rules():
+        if rule.rule == "/healthz":
+            continue
         for method in rule.methods:
             for headers in ({}, {"Authorization": f"Bearer {TOKEN[1:]}é"}):
                 url = app.origin + re.sub("<[^>]+>", "1", rule.rule)
