@@ -2,6 +2,8 @@ import gzip
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import webfresh
 from tests.conftest import changes, filtered
@@ -317,3 +319,37 @@ def test_a_sitemap_that_is_not_whole_removes_nothing(body, error):
 def test_unpacking_stops_at_max_size():
     with pytest.raises(CheckError, match="larger than max_size"):
         items(document(gzip.compress(b" " * 10**6), max_size="10kB"))
+
+
+CELLS = st.sampled_from(["", "<td>{n} May 2031", "<td><a href='/{n}.pdf'>Agenda</a>", "<td><b>Committee on roads {n}</b>", "<td><a href='/m/{n}'>Minutes of the meeting</a>", "<td><i>Cancelled</i> for want of a quorum"])  # fmt: skip
+
+
+@settings(max_examples=100)
+@given(st.lists(st.lists(CELLS, min_size=2, max_size=3), min_size=4, max_size=9))
+def test_an_uneven_table_reads_the_same_once_it_is_remembered(rows):
+    cells = "".join(f"<tr><td>{n} June 2031" + "".join(row).format(n=n) for n, row in enumerate(rows, 1))
+    body = f"<h1>Meetings</h1><table>{cells}</table>"
+    assert told(body, body, body, selector="tr", updates=True, removed=True) == [[], []]
+
+
+def test_a_long_title_leaves_the_summary_to_the_rest():
+    body = f"<ul><li><h3>{'Long words ' * 30}</h3><p>Case 24-7</p></li></ul>"
+    assert "\n  Case 24-7" in items(document(body), "li", title="h3").text
+
+
+def test_an_entry_under_another_heading_is_told_with_it(wf, site):
+    def events(upcoming):
+        return page(range(6), extra=f"<h2>Upcoming</h2>{upcoming}<h2>Past</h2>")
+
+    wf.jobs({"url": site.put("/a.html", events("<p>None at present.</p>")), "filters": ["items"]})
+    wf()
+    site.put("/a.html", events("<p><a href='/fair'>Spring fair</a></p>"))
+    assert [(each["title"], each["summary"]) for each in wf.one().entries] == [("Spring fair", "[Upcoming]")]
+
+
+@pytest.mark.parametrize("link", ["/latest.pdf", "/reports/current"])
+def test_an_entry_that_reuses_a_link_is_new(link):
+    def reports(month):
+        return page(range(4), "flat", extra=f"<h2><a href='{link}'>Report for {month}</a></h2><p>Our figures</p>")
+
+    assert told(reports("May"), reports("June")) == [["Report for June"]]

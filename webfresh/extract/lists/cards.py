@@ -19,6 +19,7 @@ _LONG_TITLE = 150
 _MOST_PARTS = 120  # of an item, among which its title and link are looked for
 _LEAST_TITLE_VALUE = 0.35  # below it, as in a row of dates, the whole text is the title
 _KNOWN_COLUMNS = 4
+_MOST_ROUNDS = 4
 _HABIT = 2.5  # how many times better a column has to be than the one that was taken before
 _LOOSE_PUNCTUATION = re.compile(r" (?=[.,)](?: |$))")
 _NOT_WORDS = re.compile(rf"{DATE.pattern}|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b|\b[ap]\.?m\b|[\W\d_]+", re.I)
@@ -51,13 +52,18 @@ def read_cards(tree: Tree, items: list[Box], known: list[str]) -> tuple[list[Car
     parts = [_parts(item) for item in items]
     wordy = [{f"title {column}": box for column, box in each.items() if box.size} for each in parts]
     title_values = _column_values(wordy, lambda boxes: _title_value(tree, boxes))
-    title_columns = [_best(each, title_values, known, _LEAST_TITLE_VALUE) for each in wordy]
-    titles = [each.get(column) for each, column in zip(wordy, title_columns, strict=True)]
-
-    title_links = {link for title in titles if title for link in (*title.lineage(), *tree.links_in(title)) if link.href}
     linking = [{f"link {column}": box for column, box in each.items() if box.href} for each in parts]
-    link_values = _column_values(linking, lambda boxes: _link_value(tree, boxes, title_links))
-    link_columns = [_best(each, link_values, known, 0) for each in linking]
+
+    for _ in range(_MOST_ROUNDS):  # until these are what the next check will choose, with the columns known
+        title_columns = [_best(each, title_values, known, _LEAST_TITLE_VALUE) for each in wordy]
+        titles = [each.get(column) for each, column in zip(wordy, title_columns, strict=True)]
+        link_columns = _link_columns(tree, linking, titles, known)
+        taken = Counter([*title_columns, *filter(None, link_columns)]).most_common(_KNOWN_COLUMNS)
+        # The first stay, since a list that is short for a while shows its columns less well.
+        columns = list(dict.fromkeys([*known[:_KNOWN_COLUMNS], *(column for column, _ in taken)]))
+        if columns == known:
+            break
+        known = columns
 
     cards = []
     for item, title_box, links, column in zip(items, titles, linking, link_columns, strict=True):
@@ -67,10 +73,13 @@ def read_cards(tree: Tree, items: list[Box], known: list[str]) -> tuple[list[Car
         if not title:
             title = spaced(link.node.attrs.get("title") or link.node.attrs.get("aria-label") or "")
         cards.append(Card(item, title, link.href, text, _date(tree, item)))
-    taken = Counter([*title_columns, *filter(None, link_columns)])
-    # The first stay, since a list that is short for a while shows its columns less well.
-    columns = dict.fromkeys([*known[:_KNOWN_COLUMNS], *(column for column, _ in taken.most_common(_KNOWN_COLUMNS))])
-    return cards, list(columns)
+    return cards, columns
+
+
+def _link_columns(tree: Tree, linking: list[Parts], titles: list[Box | None], known: list[str]) -> list[str]:
+    title_links = {link for title in titles if title for link in (*title.lineage(), *tree.links_in(title)) if link.href}
+    values = _column_values(linking, lambda boxes: _link_value(tree, boxes, title_links))
+    return [_best(each, values, known, 0) for each in linking]
 
 
 def _parts(item: Box) -> Parts:

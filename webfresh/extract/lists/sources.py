@@ -74,7 +74,7 @@ class Source:
             return replace(item, text=text)
         title = redact(item.title)
         if title != text:
-            text = f"{title} {text}".rstrip()
+            text = f"{text} {title}".lstrip()  # its start is shown already
         return replace(item, title=one_line(title, LONGEST_TITLE), text=text)
 
     def _reads_json(self, paths: Paths) -> bool:
