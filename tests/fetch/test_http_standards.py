@@ -123,6 +123,27 @@ def test_a_connection_that_was_asked_to_close_is_not_used_again(site):
     assert text_of(site.route("/a", linger), data="a=1") == "b"
 
 
+def test_a_server_that_closes_each_connection_gets_its_tls_session_back(wf, sites, tls):
+    site = sites(tls)
+    resumed = []
+
+    def serve(request):
+        resumed.append(request.connection.session_reused)
+        request.reply("a", Connection="close")
+
+    site.fallback = serve
+    wf.config(max_per_host=1)
+    wf.jobs(*({"url": f"{site.origin}/{number}", "ca_file": "ca.pem"} for number in range(3)))
+    assert (wf.statuses(), resumed) == (["new"] * 3, [False, True, True])
+
+
+def test_an_unverified_tls_session_serves_no_job_that_verifies(wf, sites, tls):
+    url = sites(tls).answer("/a", 200, "a", Connection="close")
+    wf.config(max_per_host=1)
+    wf.jobs({"url": url, "ssl_no_verify": True}, {"url": url})
+    assert wf.statuses() == ["new", "error"]
+
+
 def test_ssl_cert_dir(sites, tls, monkeypatch):
     os.mkdir("certs")
     shutil.copy("ca.pem", "certs")

@@ -13,7 +13,7 @@ from requests.adapters import HTTPAdapter
 from requests.utils import prepend_scheme_if_needed
 
 from webfresh.errors import CheckError
-from webfresh.fetch.http.tls import Contexts, Trust
+from webfresh.fetch.http.tls import Contexts, Trust, keep_session
 from webfresh.util import deadline
 
 REPEATABLE = ("GET", "HEAD")  # only these may risk a kept-alive connection, which the server may just have closed
@@ -94,7 +94,10 @@ def _watched(base: Any) -> Any:
             return response
 
         def getresponse(self) -> Any:
+            sock = self.sock  # which is forgotten if the server says that it will close
             response = super().getresponse()
+            if self.sock is None:  # to keep every session would cost more than it saves
+                keep_session(sock)
             self._has_answered = True
             _thread.reused = False
             return response

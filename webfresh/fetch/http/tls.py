@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import socket
 import ssl
 import threading
 from collections.abc import Iterable
@@ -9,6 +10,8 @@ from typing import NamedTuple
 
 from webfresh.errors import CheckError
 from webfresh.model.request import Request
+
+_MOST_SESSIONS = 1000
 
 
 class Trust(NamedTuple):
@@ -55,12 +58,34 @@ class Contexts:
 
 
 class _SharedContext(ssl.SSLContext):
+    """Resumes the sessions that were kept, so that no certificate is sent and checked again."""
+
+    sessions: dict[tuple[object, object], ssl.SSLSession]  # by server
+
+    def wrap_socket(self, sock: socket.socket, server_hostname: str) -> ssl.SSLSocket:  # type: ignore[override]
+        session = self.sessions.get((server_hostname, sock.getpeername()))
+        return super().wrap_socket(sock, server_hostname=server_hostname, session=session)
+
     def set_alpn_protocols(self, alpn_protocols: Iterable[str]) -> None:
         """urllib3 calls this for each connection, which frees the list while other threads copy it."""
 
 
+def keep_session(sock: object) -> None:
+    """Call it once a response has begun, since TLS 1.3 sends its tickets after the handshake."""
+    if not (isinstance(sock, ssl.SSLSocket) and isinstance(sock.context, _SharedContext)):
+        return
+    sessions = sock.context.sessions
+    if len(sessions) >= _MOST_SESSIONS:
+        sessions.clear()
+    with contextlib.suppress(OSError):  # the server has hung up
+        session = sock.session
+        if session:
+            sessions[sock.server_hostname, sock.getpeername()] = session
+
+
 def _build(trust: Trust) -> ssl.SSLContext:
     context = _SharedContext(ssl.PROTOCOL_TLS_CLIENT)  # TLS 1.2 or later, with names and chains verified
+    context.sessions = {}
     ssl.SSLContext.set_alpn_protocols(context, ["http/1.1"])
     context.hostname_checks_common_name = False
     context.post_handshake_auth = True
