@@ -43,20 +43,26 @@ def test_prices(old, new, expected):
 
 def test_an_edit_is_named_with_its_heading():
     old, new = TERMS.format("never", "It is $10 for 3 users."), TERMS.format("may", "It is $12 for 2 users.")
-    assert change_of(old, new, filters=["html2text"]).summary == '"never" → "may" under 4. Your data, and 2 more edits'
+    assert (
+        change_of(old, new, filters=["html2text"]).summary
+        == 'It is $12 for: "3 users" → "2 users" under 5. Fees, and 2 more edits'
+    )
 
 
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("Now only $10 each", "Now only $12 each", '"$10" → "$12"'),
+        ("Now only $10 each", "Now only $12 each", 'Now only: "$10 each" → "$12 each"'),
+        ("Ferry\nPlaces left\n12\nPier 4", "Ferry\nPlaces left\n3\nPier 4", 'Places left: "12" → "3"'),
+        ("| Pier 2 | daily | open |", "| Pier 2 | daily | shut |", 'Pier 2: "open" → "shut"'),
+        ("## Cook\nFull time\n## Pilot\n", "## Welder\nBy the hour, on deck\n## Cook\nFull time\n", 'Added 2 lines: "Welder", and 1 more edit'),
         ("1.9", "1.10", '"1.9" → "1.10"'),
-        ("You may not sue", "You may sue", 'Removed "not"'),
+        ("You may not sue", "You may sue", 'Removed "not" after "You may"'),
         ("a\n", "a\n  * **Kettle**\n  * Toaster\n", 'Added 2 lines: "Kettle"'),
         ("a\nb\n", "b\na\n", "1 line moved"),
         ("a b", "a  b", "White space changed"),
         ("a", "a\n", "White space changed"),
-        ("See [this](http://a.test/1).", "See [this](http://a.test/2).", "A link changed"),
+        ("See [this](http://a.test/1).", "See [this](http://a.test/2).", 'The link "this" now leads to 2'),
         ("Updated 3 May 2026\n-\nWe never sell", "Updated 9 May 2026\n-\nWe may sell", '"never" → "may", and 1 more edit'),
         ("情報を第三者に提供します。", "情報を提携企業に提供します。", '"第三者" → "提携企業"'),
         ('{\n "price": 10,\n "a": 1\n}', '{\n "price": 12,\n "a": 1\n}', "price: 10 → 12"),

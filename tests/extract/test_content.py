@@ -45,7 +45,7 @@ def test_the_subject_is_markdown():
     ]  # fmt: skip
     assert [(part.rule, part.text) for part in result.parts] == [
         ("navigation", "Home\n[](https://a.test/)"), ("title", "T"), ("pictures", "![A boat](https://a.test/d/i.png)"),
-        ("states", "Disabled: M\nStruck out: 9"), ("labels", "#top"),
+        ("labels", "#top"),
     ]  # fmt: skip
 
 

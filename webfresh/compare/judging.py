@@ -143,7 +143,7 @@ def _changed_rules(old: Sequence[Part], new: Sequence[Part]) -> list[str]:
         return []
     changed = []
     for rule in dict.fromkeys(part.rule for part in (*new, *old)):
-        before, after = _joined("", old, [rule]), _joined("", new, [rule])
+        before, after = _text_of(old, rule), _text_of(new, rule)
         if before != after and _without_tokens(before) != _without_tokens(after):
             changed.append(rule)
     return changed
@@ -160,6 +160,11 @@ def _has_news(job: Job, rule: str, old: Sequence[Part], new: Sequence[Part], rea
     return news.is_news(rule, old, new, title, is_terms=is_terms, never_minor=never_minor)
 
 
+def _text_of(parts: Sequence[Part], rule: str) -> str:
+    return "\n".join(part.text for part in parts if part.rule == rule)
+
+
 def _joined(subject: str, parts: Sequence[Part], rules: Sequence[str]) -> str:
-    texts = [part.text for rule in rules for part in parts if part.rule == rule]
+    """Each rule's parts get a heading, so that a diff says where on the page they stand."""
+    texts = [text for rule in rules for text in (f"## ({rule})", _text_of(parts, rule))]
     return "\n".join(filter(None, [subject, *texts]))

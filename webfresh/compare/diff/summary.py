@@ -23,6 +23,9 @@ _READ_LINES = 60  # of each side; past these, or this many characters, lines are
 _READ_SIZE = 60_000
 _EXCERPT = 2000
 _HEADED_HUNKS = 1000
+_ADDRESS = ("http://", "https://", "!http")  # how a link or a picture with no words begins
+_LABEL_WORDS = 5
+_SHORT_VALUE = 24  # characters. So few say little without their label.
 _KEY = re.compile(r"""(?:^|[{,])\s*"?(\w[\w .-]{0,30})"?: *"?$""")
 _WORD_PART = rf"""[^\s"“”()\[\]{{}},;|、。，{words.UNSPACED}]{{0,20}}"""
 
@@ -31,6 +34,7 @@ class _Edit(NamedTuple):
     words: str
     heading: str = ""
     is_minor: bool = False  # in white space, a link's address or a date stamp: named only if there is nothing else
+    is_removal: bool = False  # as a list moves on, what has come says more than what has gone
 
 
 def described(change: Change, old: str, new: str, job: Job, content_type: str = "") -> Change:
@@ -113,9 +117,13 @@ def _of_lines(change: Change) -> str:
     if not found:  # the words of another program
         printed = (line[1:] for hunk in change.hunks for line in hunk.lines if line[1:].strip())
         return one_line(next(printed, ""), 100)
-    edit = min(found, key=lambda each: (each.is_minor, -len(each.words)))
+    edit = min(found, key=lambda each: (each.is_minor, each.is_removal, -len(each.words)))
     heading = one_line(edits.plain(edit.heading, change.dialect), 50).rstrip(":")
-    told = edit.words + f" under {isolated(heading)}" * bool(heading)
+    told = edit.words
+    if re.fullmatch(r"\([a-z-]+\)", heading):  # a part that `content` set aside
+        told += f" {heading}"
+    elif heading:
+        told += f" under {isolated(heading)}"
     if is_whole:
         return told + f", and {plural(len(found) - 1, 'more edit')}" * (len(found) > 1)
     if change.layout == "verbatim":
@@ -145,8 +153,8 @@ def _sample(change: Change) -> tuple[list[Hunk], bool]:
         lines = list(islice((line for hunk in change.hunks for line in hunk.lines), _READ_LINES + 1))
         return [Hunk(0, 0, [line[:_READ_SIZE] for line in lines])], len(lines) <= _READ_LINES
     hunks = list(words.trimmed(change.hunks, _READ_LINES, _READ_SIZE))
-    if hunks == change.hunks and sum(len(line) for each in hunks for line in each.lines if line[0] != " ") < _READ_SIZE:
-        return hunks, True
+    if sum(len(line) for each in hunks for line in each.lines if line[0] != " ") < _READ_SIZE:
+        return hunks, hunks == change.hunks
     first = next((row for hunk in hunks for row in words.rows(hunk) if row.sign == "!" and (row.old or row.new)), None)
     if first is None:
         return hunks[:1], False
@@ -158,60 +166,131 @@ def _sample(change: Change) -> tuple[list[Hunk], bool]:
 
 
 def _edits(change: Change, hunk: Hunk, is_whole: bool) -> Iterator[_Edit]:
-    # Context is blanked, except for headings: to render it would be most of the work.
-    bare = [line if line[0] != " " or edits.is_heading(line[1:]) else " " for line in hunk.lines]
+    # Long context is blanked, except for headings: to render it would be most of the work.
+    bare = [line if line[0] != " " or len(line) < _QUOTE or edits.is_heading(line[1:]) else " " for line in hunk.lines]
     lines = edits.lines(change, hunk if change.layout == "verbatim" else replace(hunk, lines=bare))
+    above = ""
     for sign, run in groupby(lines, lambda line: "±" if line.sign in "+-" else line.sign):
+        if sign == " ":
+            last = list(run)[-1]
+            above = last.text * ("b" not in last.spans[0].tags) if last.spans else ""
+            continue
         if sign == "!":
-            yield from (edit for line in run for edit in _within(line))
+            for line in run:
+                is_address = line.text.startswith(_ADDRESS)
+                yield from (edit._replace(is_minor=edit.is_minor or is_address) for edit in _within(line, above))
+                above = ""
         elif sign == "±" and change.layout == "verbatim":
             yield from (
                 _Edit(f"{'Added' if each.sign == '+' else 'Removed'} {one_line(each.text, 90)}") for each in run
             )
         elif sign == "±":
-            yield _block(list(run), is_whole)
+            yield from _block(list(run), is_whole)
         elif sign == "\\" and hunk.lines[0][0] != "\\":  # the remark on the last newline
             yield _Edit("White space changed", is_minor=True)
 
 
-def _block(lines: list[edits.Line], is_whole: bool) -> _Edit:
-    old, new = (
-        [text for line in lines if line.sign == sign and (text := line.text.strip("• \t"))] for sign in "-+"
-    )  # fmt: skip
+def _block(lines: list[edits.Line], is_whole: bool) -> Iterator[_Edit]:
+    """Lines that came, went, or took the place of others."""
+    old, new = ([line for line in lines if line.sign == sign and line.text.strip("•| \t")] for sign in "-+")
     if not (old or new):
-        return _Edit("White space changed", lines[0].heading, is_minor=True)
-    if old and new:
-        return _Edit(f"{_quoted(old[0])} → {_quoted(new[0])}", lines[0].heading)
+        yield _Edit("White space changed", lines[0].heading, is_minor=True)
+        return
     side = new or old
-    count = f" {len(side)} lines:" * (is_whole and len(side) > 1)
-    return _Edit(f"{'Added' if new else 'Removed'}{count} {_quoted(side[0], 80)}", lines[0].heading)
+    shown = _most_telling(side)
+    heading = side[0].heading
+    if _is_heading(shown):  # the heading above is then that of its neighbour
+        heading = ""
+    is_address = shown.text.startswith(_ADDRESS)
+    if len(old) == len(new) == 1 and len(old[0].text) <= _QUOTE:
+        yield _Edit(f"{_quoted(old[0].text)} → {_quoted(shown.text, 80)}", heading, is_address)
+        return
+    verb = "Removed"
+    if new:
+        verb = "Now" if old else "Added"
+    count = f" {len(side)} lines:" * (is_whole and len(side) > 1 and not (old and new))
+    yield _Edit(f"{verb}{count} {_quoted(shown.text, 100)}", heading, is_address, is_removal=not new)
 
 
-def _within(line: edits.Line) -> Iterator[_Edit]:
+def _is_heading(line: edits.Line) -> bool:
+    return all("b" in span.tags for span in line.spans)
+
+
+def _most_telling(lines: list[edits.Line]) -> edits.Line:
+    """A title, or else the first line with words. An entry may begin with its date or its picture."""
+    worded = [line for line in lines[:_LABEL_WORDS] if re.search(r"[^\W\d]{4}", line.text)]
+    worded = [line for line in worded if not line.text.startswith((*_ADDRESS, "!["))] or lines
+    return next(filter(_is_heading, worded), worded[0])
+
+
+def _within(line: edits.Line, above: str) -> Iterator[_Edit]:
     """The edits of one line. Each takes in the rest of its word, so that $10 keeps its sign and a date is whole."""
     runs = [list(run) for _, run in groupby(line.spans, lambda span: span.sign == " ")]
     is_stamp = len(line.text) < 80 and bool(re.search(r"\b20[0-9]{2}\b", line.text))
-    texts = ["".join(span.text for span in run) for run in runs]
+    texts = ["".join(span.text for span in run if span.sign != "-") for run in runs]
+    heading = line.heading * (not _is_heading(line))
+    row = ""
+    if texts[0].startswith("|") and runs[0][0].sign == " " and texts[0].count("|") > 1:
+        row = next(filter(str.strip, texts[0].split("|")[:-1]), "")
     for at, run in enumerate(runs):
         if run[0].sign == " ":
             continue
         old, new = ("".join(span.text for span in run if span.sign == sign) for sign in "-+")
         before, after = texts[at - 1][-200:] if at else "", "".join(texts[at + 1 : at + 2])
         if old.split() == new.split():
-            yield _Edit("White space changed", line.heading, is_minor=True)
+            yield _Edit("White space changed", heading, is_minor=True)
         elif all(span.tags == edits.ADDRESS for span in run):
-            yield _Edit("A link changed", line.heading, is_minor=True)
+            yield _Edit(_of_link(line), heading, is_minor=True)
         elif before.endswith(": ") and at == 1 and not after.strip(",") and len(before) < 80 and old and new:
             name = before.replace('"', "").strip("• ")
-            yield _Edit(f"{isolated(name)} {_part(old)} → {_part(new)}", line.heading, is_stamp)
+            yield _Edit(f"{isolated(name)} {_part(old)} → {_part(new)}", heading, is_stamp)
         elif old.strip() and new.strip():
-            start = "" if (key := _KEY.search(before)) else _word_part(before[::-1])[::-1]
+            key = _KEY.search(before)
+            start = "" if key else _word_part(before[::-1])[::-1]
             end = _word_part(after).rstrip(".:!?")
-            shown = " → ".join(_quoted(start + text + end) for text in (old, new))
-            yield _Edit(f"{isolated(key[1])}: {shown}" if key else shown, line.heading, is_stamp)
+            label = key[1] if key else row
+            if not label and re.search(r"\d", old + new) and len(new) <= _SHORT_VALUE:
+                label = _last_words("".join(texts[:at])[-200:].removesuffix(start))
+                end += _first_words(after.removeprefix(end))
+                if not (before.strip("• ") or after.strip()):
+                    label = above
+            yield _Edit(
+                _labelled(label, " → ".join(_quoted(start + text + end) for text in (old, new))), heading, is_stamp
+            )
         else:
             verb, text = ("Added", new) if new.strip() else ("Removed", old)
-            yield _Edit(f"{verb} {_quoted(text, 80)}", line.heading, is_minor=not re.search(r"\w", text))
+            told = f"{verb} {_quoted(text, 100)}"
+            if len(text) <= _SHORT_VALUE and _last_words(before):
+                told += f" after {_quoted(_last_words(before))}"
+            yield _Edit(_labelled(row, told), heading, is_minor=not re.search(r"\w", text))
+
+
+def _of_link(line: edits.Line) -> str:
+    """With its words, and the name of what it now leads to."""
+    link = next((span for span in line.spans if span.href), None)
+    address = "".join(span.text for span in line.spans if span.tags == edits.ADDRESS and span.sign != "-")
+    name = address.strip(" ()").partition("?")[0].rstrip("/").rpartition("/")[2]
+    if not (link and name) or address.count(" (") > 1:
+        return "A link changed"
+    return f"The link {_quoted(link.text.strip('![]'))} now leads to {_part(name)}"
+
+
+def _labelled(label: str, words: str) -> str:
+    label = label.strip("•|:([ ")
+    if not re.search(r"[^\W\d]", label):
+        return words
+    return f"{_part(label)}: {words}"
+
+
+def _last_words(text: str) -> str:
+    """Those of its last sentence or cell."""
+    return " ".join(re.split(r"[.!?] |[|•]", text)[-1].split()[-_LABEL_WORDS:])
+
+
+def _first_words(text: str) -> str:
+    """The unit or the month after a figure."""
+    match = re.match(r"(?: [^\W\d]+\b){1,2}(?!\s)| [^\W\d]{4,}", text)
+    return match[0] if match else ""
 
 
 def _word_part(text: str) -> str:
@@ -221,6 +300,7 @@ def _word_part(text: str) -> str:
 
 def _quoted(text: str, limit: int = _QUOTE) -> str:
     words = re.sub(r"!\[([^][]*)\]", r"\1", text[: 10 * limit])  # `content` gives an image as its description alone
+    words = re.sub(r"(?: ?\|)+ ", " · ", words.strip("•| \t"))  # the cells of a row
     return f'"{_part(words, limit)}"'
 
 

@@ -103,8 +103,10 @@ def _states(page: Page, aside: set[int], minor: set[int]) -> Lines:
     others += (f"Read only: {_label(node)}" for node in body.css("[readonly]"))
     for state, selector in (("Disabled", _DISABLED), ("Struck out", ", ".join([_STRUCK, *_striking_classes(page)]))):
         for node in _matches(body, selector):
-            lines = others if _comes_and_goes(node) or is_under(node, aside) else own
-            lines.append(f"{state}: {_label(node)}")
+            if _comes_and_goes(node) or is_under(node, aside):
+                others.append(f"{state}: {_label(node)}")
+            elif not _is_in_markdown(node, state):
+                own.append(f"{state}: {_label(node)}")
     gauges = [f"Filled: {node.attrs.get('aria-valuenow')}" for node in body.css("[aria-valuenow]")]
     if len(gauges) > _MOST_OWN_GAUGES:
         others += gauges
@@ -120,6 +122,12 @@ def _states(page: Page, aside: set[int], minor: set[int]) -> Lines:
         else:
             own.append(f"Hidden: {words}")
     return own, others
+
+
+def _is_in_markdown(node: Node, state: str) -> bool:
+    if state == "Disabled":
+        return node.tag in ("a", "button", "option") and bool(_words(node))
+    return node.tag in ("del", "s", "strike") or "line-through" in (node.attrs.get("style") or "")
 
 
 def _striking_classes(page: Page) -> set[str]:
