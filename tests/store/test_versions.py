@@ -132,6 +132,13 @@ def test_a_search_tells_when_words_came_and_went(wf, serve, words):
     assert hits(wf, words) == [(4, False), (2, True)]
 
 
+@pytest.mark.parametrize("name", ["content", "html2text"])
+@pytest.mark.parametrize("words", ["see the policy for more", "a.test/rules"])
+def test_a_search_reads_through_links_and_emphasis_and_finds_their_addresses(wf, serve, name, words):
+    serve("<p>None", "<p><i>See</i> <a href=http://a.test/rules>the policy</a> for more", filters=[name])
+    assert (hits(wf, words), "the policy for more http" in wf("--search", words).out) == ([(2, True)], True)
+
+
 def test_the_index_names_every_version_that_a_reading_of_all_would(wf, serve, monkeypatch):
     rng = random.Random(2)
     text = rng.choices("abcd é\n", k=600)

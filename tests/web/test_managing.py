@@ -283,3 +283,12 @@ def test_a_moved_notice_goes_once_the_url_is_corrected(wf, start, site, page):
     page.click(SAVE)
     page.wait_for_selector("text=Saved to the job file")
     assert "moved" not in page.inner_text("#heading")
+
+
+@pytest.mark.parametrize(("text", "status"), [("Open from 9 to 5", 422), ("No figure", 422), ("20 left", 200)])
+def test_a_limit_is_refused_unless_the_text_has_one_number(wf, start, site, text, status):
+    wf.jobs(site.put("/a", text))
+    wf()
+    app = start()
+    response = app("PATCH", f"/api/jobs/{app.ids()[0]}", {"keys": {"alert_if": {"below": 35}}})
+    assert (response.status_code, "below" in Path("jobs.yaml").read_text()) == (status, status == 200)

@@ -1,6 +1,8 @@
 """Reading changes in the app, in a real browser."""
 
 import io
+import zipfile
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -140,3 +142,48 @@ def test_an_ignore_rule_is_listed_with_what_it_hid_and_one_click_removes_it(star
     page.click("text=Remove this rule")
     expect(page.locator("#ignore-rules summary")).to_have_text("1 ignore rule")
     assert app.api("GET", f"/jobs/{id}")["keys"]["ignore_text"] == ["never"]
+
+
+def test_a_search_leads_to_the_version_and_its_original_is_a_download(start, site, wf, page):
+    bodies = [
+        f"<main><p>We {word} sell it.</p></main><script>document.title = 'ran'</script>" for word in ("never", "may")
+    ]
+    app, _ = watched(start, site, wf, bodies, filters=["content"])
+    visit(page, app, "/history?q=never+sell")
+    page.locator(".event .name").last.click()
+    expect(page.locator(".text")).to_have_text("We never sell it.")
+    with page.expect_download() as download:
+        page.click("text=Download the original")
+    assert Path(download.value.path()).read_text() == bodies[0]
+    page.fill("[name=day]", "2100-01-01")
+    page.click("text=Show as of then")
+    expect(page.locator(".text")).to_have_text("We may sell it.")
+
+
+def test_the_api_exports_and_backs_up(start, site, wf):
+    app, id = watched(start, site, wf, ["one", "two"], "text/plain")
+    bundle = zipfile.ZipFile(io.BytesIO(app("GET", f"/api/export?job={id}").content))
+    assert [bundle.read(name) for name in bundle.namelist() if name.endswith("Z.txt")] == [b"one", b"two"]
+    Path("backup.db").write_bytes(app("GET", "/api/backup").content)
+    assert wf("--show", 1, 1, "--database", "backup.db").out == "one"
+
+
+def test_what_the_filters_leave_out_of_a_local_file_cannot_be_downloaded(start, wf):
+    Path("notes").write_text("shown\nprivate")
+    wf.jobs({"url": "file:notes", "filters": [{"grep": "shown"}]})
+    wf()
+    app = start()
+    bundle = zipfile.ZipFile(io.BytesIO(app("GET", "/api/export").content))
+    assert not any(b"private" in bundle.read(name) for name in bundle.namelist())
+    assert {
+        app("GET", f"/api/{path}").status_code for path in ("backup", f"jobs/{app.ids()[0]}/versions/1/original")
+    } == {403}
+
+
+def test_no_page_is_wider_than_a_phone(start, site, wf, page):
+    app, id = watched(start, site, wf, ["one", "two"], "text/plain")
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(app.link)
+    for path in ("/", "/jobs", "/history?q=one", "/channels", f"/jobs/{id}", f"/jobs/{id}/versions/1"):
+        page.goto(app.origin + path)
+        assert (path, page.evaluate("document.documentElement.scrollWidth")) == (path, 360)

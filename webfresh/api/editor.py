@@ -36,6 +36,7 @@ class Draft(NamedTuple):
     new: Source
     moves: list[tuple[Job, Job]]  # each job whose location changes, before and after
     removed: Sequence[Job] = ()
+    edited: Sequence[Job] = ()  # as they will be
 
 
 class _Target(NamedTuple):
@@ -216,12 +217,14 @@ class Editor:
         changes = editing.as_read(keys)
         places = {written.place: at for at, written in enumerate(editing.written_jobs(excerpt.part), excerpt.skipped)}
         moves = list(draft.moves)
+        edited = list(draft.edited)
         for job, written, _ in targets:
             result = after[places[written.place]]
             self._check_result(result, changes, written.keys | changes, old.name)
+            edited.append(result)
             if result.location != job.location:
                 moves.append((job, result))
-        return Draft(old, new, moves)
+        return Draft(old, new, moves, edited=edited)
 
     def _checked(self, keys: Changes) -> Keys:
         keys = editing.as_read(keys)

@@ -16,12 +16,13 @@ from webfresh.api import Bench, channels, ignoring, settings
 from webfresh.api.editor import Draft, Editor
 from webfresh.api.samples import Choice, NotFound, Samples
 from webfresh.compare.difference import between
+from webfresh.compare.reading import figure_in
 from webfresh.config.allowlist import Forbidden
 from webfresh.config.editing import Changes, Conflict, Keys
 from webfresh.config.load import JobList
 from webfresh.engine.scheduler import UNSCHEDULED
 from webfresh.engine.watch import Watch
-from webfresh.errors import DatabaseError
+from webfresh.errors import CheckError, ConfigError, DatabaseError
 from webfresh.model.changes import Change
 from webfresh.model.job import Job
 from webfresh.model.results import SearchHit, TimelineEntry
@@ -333,7 +334,7 @@ class Service:
                 raise Conflict("this job was changed meanwhile, so nothing was saved")
             if isinstance(keys, str):
                 keys = settings.difference(old.keys, settings.keys_in(self._editor, job, old, keys))
-            self._editor.change(self.listed, [job], keys)
+            self._change(id, keys)
 
     def keys_in(self, id: str, text: str) -> Keys:
         """Those that are typed as YAML for this job."""
@@ -350,7 +351,19 @@ class Service:
             clashing = {name: theirs[name] for name in changes if theirs.get(name, changes[name]) != changes[name]}
             if clashing:
                 raise Clash(clashing)
-            self._editor.change(self.listed, [self._record(id).job], changes)
+            self._change(id, changes)
+
+    def _change(self, id: str, keys: Changes) -> None:
+        record = self._record(id)
+        drafts = self._editor.draft(self.listed, [record.job], keys)
+        if "alert_if" in keys and not keys.keys() & {"url", "filters"}:
+            try:
+                figure_in(drafts[0].edited[0], record.text())
+            except CheckError:
+                raise ConfigError(
+                    "a limit needs a single number, which this job's text is not; first pick the price or the number"
+                ) from None
+        self._editor.save(self.listed, drafts)
 
     def refilter(self, id: str, sample: str, choice: Choice) -> None:
         """Give a job the filters that were picked in a sample of it."""

@@ -7,6 +7,7 @@ decide, so whatever is not yet indexed is simply a candidate too. No check waits
 
 import contextlib
 import heapq
+import re
 import sqlite3
 import time
 import unicodedata
@@ -32,7 +33,9 @@ _FIRST_PAGE = 400  # candidates; most searches need no more
 _LEAST_STALE = 1_000_000  # characters of removed versions that may stay in the index
 _EXCERPT = 60  # characters on each side of a hit
 # Markdown's marks, the soft hyphen, and the dot that casefold() leaves of İ
-_UNSEEN = "\\*`\u00ad\u0307\0"
+_UNSEEN = "\\*_`~[]\u00ad\u0307\0"
+_LINK_END = re.compile(r"\]\(((?:[^()\n]|\([^()\n]*+\))++)\)")
+_NOT_IN_EXCERPTS = re.compile(r"^#+ |[][]", re.M)
 
 _SCHEMA = (
     "CREATE VIRTUAL TABLE IF NOT EXISTS trigrams USING fts5("
@@ -67,8 +70,8 @@ def find(archive: Archive, text: str, only: Collection[Record] | None = None) ->
 
 
 def folded(text: str) -> str:
-    """Without what a search does not tell apart: letter case, the kind and amount of white space, and emphasis."""
-    return " ".join(_in_one_case(text).split())
+    """Without what a search does not tell apart: letter case, the kind and amount of white space, and markup."""
+    return " ".join(_in_one_case(_unlinked(text)).split())
 
 
 def is_behind(database: Database) -> bool:
@@ -104,6 +107,12 @@ def clear(connection: sqlite3.Connection) -> None:
     connection.execute("DROP TABLE IF EXISTS trigrams")
     connection.execute("UPDATE edits SET size = NULL WHERE size NOT NULL")
     connection.execute("UPDATE about SET indexed = 0, stale = 0")
+
+
+def _unlinked(text: str) -> str:
+    """With the addresses of its links at the end, so that a sentence that has a link is found as it is read."""
+    pieces = _LINK_END.split(text)
+    return "\n".join(["]".join(pieces[::2]), *pieces[1::2]])
 
 
 def _in_one_case(text: str) -> str:
@@ -276,7 +285,7 @@ def _expression(needle: str) -> str:
 
 
 def _count(needle: str, text: str) -> int:
-    text = _in_one_case(text)
+    text = _in_one_case(_unlinked(text))
     if " " in needle:
         if not all(word in text for word in needle.split()):  # far quicker than to even out the spaces
             return 0
@@ -288,9 +297,9 @@ def _excerpt(needle: str, without: str, text: str) -> str:
     """Where `text` has the needle, and `without` has not."""
     known = set(without.split("\n"))
     lines = text.split("\n")
-    own = " ".join(line for line in lines if line not in known)
+    own = "\n".join(line for line in lines if line not in known)
     for each in (own, text):  # the needle may run on into a line that stayed
-        shown = " ".join(each.split())
+        shown = " ".join(_NOT_IN_EXCERPTS.sub("", _unlinked(each)).split())
         place = _in_one_case(shown).find(needle)
         if place >= 0:
             return _around(shown, _unfolded(shown, place), len(needle))

@@ -44,7 +44,7 @@ _DONE = {
     "resume": "Resumed.",
     "delete": "Deleted.",
     "save": "Saved to the job file.",
-    "add": "Watching. This is its first version.",
+    "add": "Added to the job file.",
     "channel": "Added to the config file. Send a test to see that it works.",
     "test": "The test was sent.",
 }

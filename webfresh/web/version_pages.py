@@ -33,11 +33,13 @@ def as_of(id: str) -> Page:
 def show(id: str, number: int) -> Page:
     record = service().history(id)
     version = service().version(id, number)
-    numbers = [mark.number for mark in record.outline()]
+    marks = record.outline()
+    numbers = [mark.number for mark in marks]
     return render(
         "version.html",
         version=version,
         own=record.job,
+        first_day=clock().show(marks[0].time, "%Y-%m-%d"),
         earlier=max((each for each in numbers if each < number), default=None),
         later=min((each for each in numbers if each > number), default=None),
         **about(id),
