@@ -227,7 +227,7 @@ def test_the_preview_runs_nothing_and_loads_nothing(start, site, sites, page):
         kind="text/css",
     )
     url = site.put("/a.html", f"""<base href="{there}/"><link rel=stylesheet href="{site.origin}/own.css"><link rel=stylesheet href=4>
-        <link rel=preconnect href="{there}"><meta http-equiv=refresh content="0;url={there}/5"><script>top.ran = 1</script>
+        <link rel=preconnect href="{there}"><meta http-equiv=refresh content="100;url={there}/5"><script>top.ran = 1</script>
         <body onload="top.ran = 1" background=6><p onclick="top.ran = 1" style="background: url(7)" class='"><img src=8>'>Text</p>
         <a href="javascript:top.ran = 1" ping=9>Link</a><img src=10 onerror="top.ran = 1"><iframe src=11></iframe><object data=12></object>
         <svg><style><img src=13></style><image href="14"/></svg><noscript><img src=15></noscript><video poster=16></video>
@@ -242,7 +242,7 @@ def test_the_preview_runs_nothing_and_loads_nothing(start, site, sites, page):
         frame.get_by_text(text).click()
         page.wait_for_selector(f"#parts li:nth-child({count})")
     assert frame.locator("p").evaluate("p => getComputedStyle(p).color") == "rgb(1, 2, 3)"
-    assert frame.locator("img, link, script, iframe, form, [href], [onclick]").count() == 0
+    assert frame.locator("img, link, script, iframe, form, [href], [onclick], [http-equiv=refresh]").count() == 0
     assert (page.evaluate("window.ran"), other.requests) == (None, [])
     assert [(each.path, "Chrome" in each.headers["User-Agent"]) for each in site.requests] == [
         ("/a.html", False),

@@ -39,7 +39,7 @@ async function preview() {
   const chosen = parts();
   const of = (name) => chosen.filter((part) => part.name === name).map((part) => part.value);
   const usual = one("[name=filter][value=content]");
-  if (usual) usual.nextSibling.textContent = one("#parts [name=only]") ? "Picked parts" : "Main content";
+  if (usual && one("#parts")) usual.nextSibling.textContent = one("#parts [name=only]") ? "Picked parts" : "Main content";
   output.setAttribute("aria-busy", "true");
   const choice = { filter: filter(), only: of("only"), without: of("without") };
   const answer = await call(`${sample}/preview`, choice).catch((error) => ({ error, elements: [] }));
