@@ -104,20 +104,34 @@ def without(table: list[Any], rule: Any) -> Iterator[None]:
         table.insert(place, rule)
 
 
+def rules_at_work(history: list[Step]) -> set[str]:
+    """Those that set a part of these pages aside, and those that keep one."""
+    texts = (subject.read(step.html.decode(errors="replace"), URL) for step in history)
+    keeping = {rule.name for rule in rules.RULES if rule.fate == "subject"}
+    return keeping | {part.rule for text in texts for part in text.parts}
+
+
 def print_gains(pages: list[list[Step]]) -> None:
-    """Reading the pages is most of the work, and only the rules for blocks alter it."""
-    read = cache(subject.read)
+    """Reading the pages is most of the work. Only a rule for blocks alters it, and only where that applies."""
     print(f"\n{'Without the rule':24}{'missed':>8}{'no trace':>10}{'false':>8}")
-    with mock.patch.object(subject, "read", read):
-        whole = score(pages)
-        for kind, table in reversed(TABLES.items()):
+    plain_read = subject.read
+    gains: dict[tuple[str, str], Counter[str]] = {
+        (kind, rule.name): Counter() for kind, table in TABLES.items() for rule in table
+    }
+    for history in pages:
+        read = cache(plain_read)
+        at_work = rules_at_work(history)
+        with mock.patch.object(subject, "read", read):
+            whole = score([history])
+        for kind, table in TABLES.items():
             for rule in list(table):
-                if kind == "block":
-                    read.cache_clear()
-                with without(table, rule):
-                    counts = score(pages)
-                missed, traceless, false = (counts[name] - whole[name] for name in ("missed", "no trace", "false"))
-                print(f"{kind:6}{rule.name:18}{missed:+8}{traceless:+10}{false:+8}", flush=True)
+                if kind == "block" and rule.name not in at_work:
+                    continue
+                with without(table, rule), mock.patch.object(subject, "read", plain_read if kind == "block" else read):
+                    gains[kind, rule.name].update(score([history]))
+                gains[kind, rule.name].subtract(whole)
+    for (kind, name), gain in gains.items():
+        print(f"{kind:6}{name:18}{gain['missed']:+8}{gain['no trace']:+10}{gain['false']:+8}")
 
 
 def main() -> None:

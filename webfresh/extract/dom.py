@@ -6,7 +6,7 @@ Nodes may go into sets, but `==` on two of them compares their markup: use `mem_
 import re
 from collections.abc import Iterator
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
 from webfresh.extract import selectors
 from webfresh.util.text import encode
@@ -24,7 +24,8 @@ class Dom:
 
     def __init__(self, html: str) -> None:
         # Without `scripting`, an image in the head's <noscript> would start the body, and shift its positions.
-        self._parser = LexborHTMLParser(encode(html), scripting=True)
+        # With events, each <option> has its whole <select> searched.
+        self._parser = LexborHTMLParser(encode(html), scripting=True, options=LexborDocumentOptions.WO_EVENTS)
         assert self._parser.root
         self.root: LexborNode = self._parser.root
         closed = self.root.css("template, noscript")

@@ -108,8 +108,14 @@ def _of_lines(change: Change) -> str:
         kept = [line for line in change.hunks[0].lines if not line.startswith(("--- ", "+++ "))]
         change = Change([Hunk(0, 0, kept)])
     removed, added = change.marked("-"), change.marked("+")
-    if len(removed) <= len(added) == 1 and (special := _of_single_lines("".join(removed), added[0])):
-        return special
+    if len(removed) <= len(added) == 1:
+        old, new = "".join(removed), added[0]
+        if BY_HASH.fullmatch(new):
+            return _of_files(old, new)
+        has_label = any(line[0] == " " and line.strip() for hunk in change.hunks for line in hunk.lines)
+        figures = amounts.are_figures(old, new) and not has_label and amounts.summary(old, new)
+        if figures:
+            return figures
     if removed and len(removed) == len(added) and Counter(removed) == Counter(added) and not _has_remark(change):
         return f"{plural(len(added), 'line')} moved"
     hunks, is_whole = _sample(change)
@@ -139,12 +145,10 @@ def _has_remark(change: Change) -> bool:
     return any(line[0] == "\\" for line in change.hunks[-1].lines)
 
 
-def _of_single_lines(old: str, new: str) -> str:
-    if after := BY_HASH.fullmatch(new):
-        found = filter(None, (BY_HASH.fullmatch(old), after))
-        sizes = dict.fromkeys(human_size(int(match[1].replace(",", ""))) for match in found)
-        return f"The file changed: {' → '.join(sizes)}"
-    return amounts.summary(old, new) if amounts.are_figures(old, new) else ""
+def _of_files(old: str, new: str) -> str:
+    found = filter(None, map(BY_HASH.fullmatch, (old, new)))
+    sizes = dict.fromkeys(human_size(int(match[1].replace(",", ""))) for match in found)
+    return f"The file changed: {' → '.join(sizes)}"
 
 
 def _sample(change: Change) -> tuple[list[Hunk], bool]:
