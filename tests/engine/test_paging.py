@@ -250,6 +250,11 @@ def test_the_next_page_is_found(text, expected):
     assert next_page(text, "https://a.test/list") == ("https://a.test" + expected if expected else "")
 
 
+def test_a_pager_that_keeps_the_search_goes_before_a_canonical_link():
+    page = "<link rel=next href='?page=2'><a href='?q=cook&page=2'>Next</a>"
+    assert next_page(page, "https://a.test/?q=cook") == "https://a.test/?q=cook&page=2"
+
+
 @settings(max_examples=60)
 @given(st.recursive(st.none() | st.integers() | st.text(max_size=5) | st.just("http://["), lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["next", "links", "rel", "href", "next_page"]), inner), max_leaves=6))  # fmt: skip
 def test_any_json_gives_an_address_or_none(value):

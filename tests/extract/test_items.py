@@ -353,3 +353,24 @@ def test_an_entry_that_reuses_a_link_is_new(link):
         return page(range(4), "flat", extra=f"<h2><a href='{link}'>Report for {month}</a></h2><p>Our figures</p>")
 
     assert told(reports("May"), reports("June")) == [["Report for June"]]
+
+
+def test_the_entries_of_a_calendar_are_its_events():
+    events = {3: 0, 4: 1, 12: 2, 18: 3, 25: 4}
+    cells = [f"<td><span>{day}</span>" for day in range(1, 29)]
+    for day, n in events.items():
+        cells[day - 1] += f"<div class=event>9:00 <a href='/e/{n}'>{ROLES[n]}</a></div>"
+    weeks = "".join("<tr>" + "".join(cells[at : at + 7]) for at in range(0, 28, 7))
+    assert found(f"<table>{weeks}</table>") == [(ROLES[n], f"/e/{n}") for n in range(5)]
+
+
+def test_dated_files_are_one_list_whatever_system_kept_them():
+    new = "".join(f"<p><a href='/uploads/agenda-{n}.pdf'>Agenda for {n} May 2031</a></p>" for n in range(1, 9))
+    old = "".join(f"<tr><td>{n} May 2021<td><a href='/docs/{n}.PDF'>Agenda</a>" for n in range(1, 9))
+    assert len(found(f"<h2>2031</h2><div>{new}</div><h2>2021</h2><table>{old}</table>")) == 16
+
+
+def test_a_lead_story_is_not_taken_from_a_ticker_that_repeats_it():
+    lead = f"<section><h2><a href='/jobs/5'>{ROLES[5]}</a></h2><p>Apply by Friday</p></section>"
+    body = page(range(5), extra=f"<marquee><a href='/jobs/5'>{ROLES[5]}</a></marquee>{lead}")
+    assert told(body, body, updates=True) == [[]]

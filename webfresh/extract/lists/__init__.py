@@ -11,6 +11,7 @@ LONGEST_TITLE = 200  # characters
 MOST_CHOICES = 3
 SHOWN_TITLES = 3  # of each choice
 _SHOWN_LENGTH = 40  # characters of each
+FILE = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|csv|zip|txt|mp[34])$", re.I)
 _JSON = re.compile(r"""\s*(?:\{\s*["}]|\[\s*[-\[\]{"0-9]|"\s*(?:\\[nrt]\s*)*<)""")
 _FEED = re.compile(r"\s*(?:<[?!][^<>]*>\s*)*<(?:rss|feed|rdf:RDF)[\s>]")
 _MONTH = (

@@ -28,7 +28,8 @@ _FORMATTING = frozenset(("", "b", "strong", "em", "i", "u", "mark", "font", "sup
 # What a link says when it has no title of its own.
 _CALL = re.compile(
     r"\W*(?:(?:read|learn|see|view|show|continue|find out|click|more|download|apply)\b.{0,20}"
-    r"|https?://\S+|agenda|minutes|video|details?|pdf|html|docx?|link|here|open|mehr.{0,12}|weiter.{0,8}|lire.{0,12}|leer.{0,6})\W*",
+    r"|https?://\S+|agenda|minutes|video|(?:\w+ )?details?|pdf|html|docx?|link|here|open"
+    r"|mehr.{0,12}|weiter.{0,8}|lire.{0,12}|leer.{0,6})\W*",
     re.I,
 )
 _BYLINE = re.compile(r"/(?:tags?|categor\w+|authors?|users?|members?|profile)/|share|bookmark|login", re.I)

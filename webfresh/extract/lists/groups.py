@@ -20,6 +20,7 @@ _NAVIGATION = frozenset(("navigation", "edge", "menu", "breadcrumbs", "contents"
 _ASIDE = frozenset(("sidebar", "teasers", "advert", "tags", "banner", "widget"))
 LONGEST_CARD = 1000  # bytes
 SAMPLE = 24  # items of a group that are read to judge it
+_WEEK = 7
 _MOST_GAPS = 0.75  # the share of gaps between items that have text, for that to belong to the items
 _USUAL_PART = 0.3  # the share of those that have a kind of element, for it to be a part of the items
 
@@ -89,19 +90,22 @@ class Layout:
         """The groups that are `known` by name are kept even if they do not look like lists."""
         self.tree = tree
         self._settings = {tree.root.start: Setting(0)}
+        self._days: set[Box] = set()  # the cells of calendars, whose columns are all alike
         groups: dict[str, Group] = {}
         kept = set(known)
         for parent in tree.boxes:
             if not parent.children:
                 continue
             setting = self.setting_of(parent)
+            if is_week(tree, parent):
+                self._days.update(parent.children)
             self._place_children(parent, setting)
             for kind, heads in _kinds(parent).items():
                 name = f"{_hashed(f'{setting.label} {kind}', setting.path):08x}"
                 if name not in groups:
                     groups[name] = Group(name, tree, self.setting_of(heads[0]))
                 groups[name].heads += heads
-                if len(heads) > 1 or _may_stand_alone(heads[0]):
+                if len(heads) > 1 or parent in self._days or _may_stand_alone(heads[0]):
                     kept.add(name)
         self.groups = [group for name, group in groups.items() if name in kept and group.items]
 
@@ -124,7 +128,7 @@ class Layout:
             if box.text:
                 continue
             step = f"{box.tag} {box.region}"
-            if box.tag == "td":
+            if box.tag == "td" and box not in self._days:
                 step += str(column)
             region = box.region
             # The wrapper of a whole page may be called "sidebar-left", and a post is named for its tags.
@@ -151,6 +155,15 @@ def items_from(tree: Tree, heads: list[Box]) -> list[Box]:
         rows = [_while_usual(run, parts) for run in runs]
     items = [joined(row) for row in rows if row]
     return _without_captions(tree, [item for item in items if (item.size or item.links) and not _is_header(item)])
+
+
+def is_week(tree: Tree, row: Box) -> bool:
+    """Whether it is a calendar's row: it has seven cells, and most begin with the number after their neighbour's."""
+    if row.tag != "tr" or len(row.children) != _WEEK:
+        return False
+    firsts = [next((box.text for box in tree.within(cell) if box.text), "") for cell in row.children]
+    days = [int(text) for text in firsts if text.isdecimal() and len(text) <= 2]
+    return sum(after == day + 1 for day, after in pairwise(days)) >= _WEEK // 2
 
 
 def _kinds(parent: Box) -> dict[str, list[Box]]:

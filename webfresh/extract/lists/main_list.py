@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from webfresh.extract.feeds import marks
 from webfresh.extract.feeds.fields import absolute, steady
-from webfresh.extract.lists import METHOD
+from webfresh.extract.lists import FILE, METHOD
 from webfresh.extract.lists.boxes import HEADINGS, Box, Tree, likeness
 from webfresh.extract.lists.groups import RECORD_TAGS, SAMPLE, Group, Layout
 from webfresh.extract.lists.scoring import CLEAR_SCORE, LEAST_SCORE, PLAUSIBLE, ranked
@@ -195,7 +195,8 @@ class _Finder:
                 continue
             if self._belongs(box, sections.peer_heading(box)):
                 item = self._item_around(box, sections)
-                if not self._stood_outside(item):
+                is_copy = self._last.was_listed(box.href) and self._text_stood_outside(item)  # as in a ticker
+                if not (is_copy or self._stood_outside(item)):
                     self._take([item])
         return sections
 
@@ -238,7 +239,8 @@ class _Finder:
         are_dated = min(group.dated_share, best.dated_share) > _HALF
         is_plausible = group.score > best.score - PLAUSIBLE
         if tag != best.sample[0].tag:  # as when each year's entries were written in another way
-            return are_dated and is_plausible and self._leads_alike(group)
+            are_files = _lists_files(group) and _lists_files(best)
+            return are_dated and (are_files or (is_plausible and self._leads_alike(group)))
         alike = likeness(group.shape, best.shape)
         if self._leads_alike(group):
             return is_sibling or alike >= _ALIKE / 2
@@ -275,12 +277,15 @@ class _Finder:
 
     def _stood_outside(self, item: Box) -> bool:
         """Whether it stood just here before, and was no item. In a short list, a caption looks like one."""
+        if not self._text_stood_outside(item):
+            return False
+        return all(self._last.was_beside(link.href) for link in self._tree.links_in(item))
+
+    def _text_stood_outside(self, item: Box) -> bool:
         if not item.size or not self._last.other_texts:
             return False
-        boxes = self._tree.within(item)
-        if any(box.text and self._layout.text_hash(box) not in self._last.other_texts for box in boxes):
-            return False
-        return all(self._last.was_beside(box.href) for box in boxes if box.href)
+        texts = (box for box in self._tree.within(item) if box.text)
+        return all(self._layout.text_hash(box) in self._last.other_texts for box in texts)
 
     def _is_old_neighbour(self, item: Box) -> bool:
         links = [link.href for link in self._tree.links_in(item) if link.href not in self.hrefs]
@@ -354,6 +359,12 @@ class _Sections:
             return " / ".join(text for text in telling if len(text) <= _LONGEST_HEADING)
 
         return list(map(label, outlines))
+
+
+def _lists_files(group: Group) -> bool:
+    """Whether most of its items lead to documents, whose addresses change with the system that keeps them."""
+    leading = sum(any(FILE.search(link.href.partition("?")[0]) for link in links) for links in group.own_links)
+    return leading > max(2, len(group.sample) * _HALF)
 
 
 def _reach(heading: Box) -> int:

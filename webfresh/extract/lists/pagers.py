@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -28,6 +29,7 @@ _ONWARD = re.compile(
 _ARROWS = (">", "›", "→", "»", ">>")
 _PERIOD = re.compile(r"\b(?:day|week|month|year)\b", re.I)
 _PAGER = re.compile(r"pagin|pager|paging|\bpages\b|page ?nav|nav links")
+_MOST_CANDIDATES = 5
 _PAGER_DEPTH = 3  # elements between a pager and its links
 _PAGE_IN_ADDRESS = re.compile(r"(?:\bp|page|paged|pg|seite|pagina|start|offset)[=/_-]?\d", re.I)
 
@@ -48,7 +50,13 @@ def next_page(text: str, url: str, link_header: str = "") -> str:
         return next(_in_json(load_json(text, jsontext.read_all)[0], url, _JSON_DEPTH), "")
     page = Page(text, url)
     addresses = (absolute(page.base, href_of(node)).partition("#")[0] for node in _onward_links(page) if href_of(node))
-    return next((address for address in addresses if address != url), "")
+    onward = [address for address in islice(addresses, _MOST_CANDIDATES) if address != url]
+    # A page's `rel=next` is often canonical, without the search and the order that were asked for.
+    return max(onward, key=lambda address: len(_parameters(address) & _parameters(url)), default="")
+
+
+def _parameters(url: str) -> set[tuple[str, str]]:
+    return set(parse_qsl(url.partition("?")[2]))
 
 
 def _in_feed(text: str, url: str) -> str:

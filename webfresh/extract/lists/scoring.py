@@ -12,13 +12,13 @@ from math import log
 from statistics import median_low
 
 from webfresh.extract.lists.boxes import Box, Tree, likeness
-from webfresh.extract.lists.groups import LONGEST_CARD, RECORD_TAGS, SAMPLE, SEPARATORS, Group, Layout
+from webfresh.extract.lists.groups import LONGEST_CARD, RECORD_TAGS, SAMPLE, SEPARATORS, Group, Layout, is_week
 
 WEIGHTS = {
     # How much there is
     "length": 0.5,
     "share": 1.4,  # of the page's content
-    "alone": -3.1,
+    "alone": -4.0,
     "pair": -1.0,  # any two columns of a layout are one
     "whole page": -4.0,  # the only item is too long for an entry, or has the page's own heading
     # What an item says
@@ -39,6 +39,7 @@ WEIGHTS = {
     "unevenness": -1.1,
     # Their markup
     "row": 2.4,
+    "week": -5.0,  # a row of a month's calendar, whose events are the entries
     "article": 0.8,
     "classed": 0.7,
     "cell": -1.1,
@@ -81,6 +82,8 @@ def traits_of(layout: Layout) -> list[dict[str, float]]:
     """Those of each group, by the names in WEIGHTS."""
     traits = {group: _own_traits(group, layout.content_size) for group in layout.groups}
     for inner, outer in _nestings(layout.groups):
+        if traits[outer]["week"]:
+            continue
         # Entries have the same number of fields, while sections have any number of entries.
         starts = [item.start for item in inner.items]
         counts = Counter(bisect(starts, item.end) - bisect(starts, item.start - 1) for item in outer.sample)
@@ -134,7 +137,8 @@ def _own_traits(group: Group, content_size: int) -> dict[str, float]:
         "dated": group.dated_share,
         "many dates": mean(_excess(item.dates, _USUAL_DATES) for item in sample),
         "heading": mean(item.headings > 0 for item in sample),
-        "row": tag == "tr",
+        "row": tag == "tr" and not _is_layout_row(tree, group),
+        "week": tag == "tr" and mean(is_week(tree, item) for item in sample),
         "article": tag == "article",
         "classed": tag not in RECORD_TAGS and bool(sample[0].classes),
         "cell": tag in ("td", "dd"),
@@ -148,6 +152,14 @@ def _own_traits(group: Group, content_size: int) -> dict[str, float]:
         "section": 0,
         "holder": 0,
     }
+
+
+def _is_layout_row(tree: Tree, group: Group) -> bool:
+    """Whether it is a lone row with no header above it."""
+    if len(group.items) > 1:
+        return False
+    table = next((box for box in group.items[0].lineage() if box.tag == "table"), group.items[0])
+    return not any(box.tag == "tr" for box in tree.boxes[table.start : group.items[0].start])
 
 
 def _is_page(tree: Tree, box: Box) -> bool:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from webfresh.extract.feeds import marks
 from webfresh.extract.feeds.fields import steady
 from webfresh.extract.json_data import load_json
-from webfresh.extract.lists import DATE, LONGEST_TITLE, METHOD, Choice, Paths, is_json, json_lists
+from webfresh.extract.lists import DATE, FILE, LONGEST_TITLE, METHOD, Choice, Paths, is_json, json_lists
 from webfresh.extract.lists.html_lists import HtmlList
 from webfresh.extract.payload import Payload
 from webfresh.model.entries import Entries, Item, Place
@@ -22,7 +22,6 @@ from webfresh.util.text import one_line
 _ASSIGNED = re.compile(r"""(?:^\s*|(?P<name>\w+)["']?\]?\s*=\s*)(?=\[?\s*\{\s*")""")
 _MOST_ASSIGNMENTS = 5  # of a script, that are tried as JSON
 _CHANGING_NAME = re.compile(r"(?<![a-z])(?:latest|current|newest|today|aktuell)", re.I)
-_FILE = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|csv|zip|txt|mp[34])$", re.I)
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _SLUG_WORDS = 3  # an address with so many is about one thing
 
@@ -138,9 +137,9 @@ def _may_be_reused(link: str, title: str) -> bool:
     """Whether the address is one like `latest.pdf`, which does not say what entry it is for."""
     name = steady(link)[1].rpartition("/")[2]
     words = _WORD.findall(name.lower())
-    if any(map(str.isdigit, _FILE.sub("", name))):
+    if any(map(str.isdigit, FILE.sub("", name))):
         return False
-    if _FILE.search(name):
+    if FILE.search(name):
         return True
     if len(words) > _SLUG_WORDS:
         return False
