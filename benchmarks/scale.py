@@ -1,19 +1,30 @@
 """Times the webfresh command alone, on small and large inputs, and prints a Markdown table."""
 
+import contextlib
 import hashlib
 import json
+import os
 import random
+import secrets
+import shutil
 import sqlite3
+import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+import time
+import timeit
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import tools
 import workloads
 from server import ADDRESSES, HTTP, Nginx, serving
 
 COMMAND = str(tools.ENVIRONMENTS / "webfresh" / "bin" / "webfresh")
+APP = 18483  # a port
+CACHE = "CREATE TABLE CacheEntry (id INTEGER PRIMARY KEY, guid, timestamp, data, tries, etag)"  # as urlwatch has it
 
 
 class Case:
@@ -147,7 +158,7 @@ def sites(nginx: Nginx) -> None:
 def importing(nginx: Nginx) -> None:
     case = Case(nginx, ({"url": url("a", job)} for job in range(5000)))
     with sqlite3.connect(case.folder / "cache.db") as database:
-        database.execute("CREATE TABLE CacheEntry (id INTEGER PRIMARY KEY, guid, timestamp, data, tries, etag)")
+        database.execute(CACHE)
         text = workloads.long_list(0, 0)["0.txt"][:5000]
         rows = ((hashlib.sha1(url("a", at // 10).encode()).hexdigest(), at, f"{text}\n{at}") for at in range(50_000))
         database.executemany("INSERT INTO CacheEntry VALUES (NULL, ?, ?, ?, 0, NULL)", rows)
@@ -157,11 +168,80 @@ def importing(nginx: Nginx) -> None:
     case.run("--import-opml", "feeds.opml", title="`--import-opml` of 5,000 feeds, onto 5,000 jobs")
 
 
+def a_year(case: Case, jobs: int = 1000, versions: int = 100) -> None:
+    """Texts of 6 kB, in each version of which one line is written anew."""
+
+    def rows() -> Iterator[tuple[str, float, str]]:
+        for job in range(jobs):
+            lines = [workloads.prose(f"{job} {line}", 14) for line in range(60)]
+            for version in range(versions):
+                lines[version * 7 % 60] = f"{workloads.marker(job, version)} {workloads.prose(f'{job}/{version}', 13)}"
+                age = (versions - version - job / jobs) / versions * 365 * 86400
+                yield hashlib.sha1(url("year.txt", job).encode()).hexdigest(), time.time() - age, "\n".join(lines)
+
+    with contextlib.closing(sqlite3.connect(case.folder / "cache.db")) as database, database:
+        database.execute(CACHE)
+        database.executemany("INSERT INTO CacheEntry VALUES (NULL, ?, ?, ?, 0, NULL)", rows())
+    case.run("--import-history", "cache.db")
+    (case.folder / "cache.db").unlink()
+
+
+def history(nginx: Nginx) -> None:
+    nginx.put("year.txt", "gone")
+    case = Case(nginx, ({"name": f"Job {job}", "url": url("year.txt", job), "every": "1w"} for job in range(1000)))
+    a_year(case)
+    case.run("--search", "anything", title="a year of history (1,000 jobs, 100,000 versions): indexing it all")
+    case.run("--search", workloads.marker(500, 50), title="the same, `--search` for a rare word")
+    case.run("--search", "e", title="the same, `--search` for one letter")
+    case.run("--show", "500", "1", title="the same, `--show`")
+    case.run("--backup", "backup.db", title="the same, `--backup`")
+    case.run("--export", "export", title="the same, `--export`")
+    case.run(title="the same, a run in which every job changes")
+    print(f"| the same, the app's slowest page | {slowest_page(case):.2f} | |", flush=True)
+
+
+def slowest_page(case: Case) -> float:
+    token = secrets.token_hex(16)
+    variables = os.environ | {"XDG_CONFIG_HOME": str(case.folder), "WEBFRESH_TOKEN": token}
+
+    def get(path: str) -> bytes:
+        request = Request(f"http://127.0.0.1:{APP}{path}", headers={"Authorization": f"Bearer {token}"})
+        with urlopen(request) as response:
+            return bytes(response.read())
+
+    with subprocess.Popen(
+        [COMMAND, "--serve", str(APP)], cwd=case.folder, env=variables, stdout=subprocess.PIPE
+    ) as app:
+        try:
+            assert app.stdout and app.stdout.readline()
+            job = "/jobs/" + json.loads(get("/api/jobs"))["jobs"][0]["id"]
+            paths = ("/", "/?q=nothing", "/jobs?sort=changed", job, f"{job}/compare", "/history?q=e")
+            return max(timeit.timeit(partial(get, path), number=3) / 3 for path in paths)
+        finally:
+            app.terminate()
+
+
+def migration(nginx: Nginx) -> None:
+    """The tests' database of format 2, with as many more jobs and versions as a year of history has."""
+    case = Case(nginx, [{"url": url("hook")}])
+    path = shutil.copy(tools.ROOT / "tests/store/format2/history.sqlite", case.folder / "jobs.webfresh.db")
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.executescript("""
+            CREATE TEMP TABLE n AS WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1000) SELECT i FROM n;
+            INSERT INTO jobs (id, location, given_id, source, traits, state, fingerprints)
+                SELECT 100 + i, location || i, '', source, traits, state, 2 FROM n, jobs WHERE id = 1;
+            INSERT INTO versions SELECT 100 + job.i, version.i, time, kind, digest, value, change, randomblob(3000), NULL
+                FROM n AS job, n AS version, versions WHERE version.i <= 100 AND versions.job = 1 AND number = 2;
+            UPDATE about SET last_row = 1100;
+        """)
+    case.run(title="the first run on 100,000 versions of format 2")
+
+
 def main() -> None:
     tools.install("webfresh")
     print("| Case | Seconds | Peak MB |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as nginx:
-        for group in (lists, mirror, diffs, filters, documents, sites, publishing, importing):
+        for group in (lists, mirror, diffs, filters, documents, sites, publishing, importing, history, migration):
             if group.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 group(nginx)
 
