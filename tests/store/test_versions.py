@@ -6,7 +6,9 @@ import json
 import os
 import random
 import shutil
+import sqlite3
 import threading
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +17,7 @@ import pytest
 import webfresh
 from tests.server import eventually
 from webfresh.store import search
+from webfresh.store.database import Database
 
 DAY = 86400
 DATABASE = "jobs.webfresh.db"
@@ -148,7 +151,8 @@ def test_the_index_names_every_version_that_a_reading_of_all_would(wf, serve, mo
             text[at : at + rng.randrange(30)] = rng.choices("abcd é\n", k=rng.randrange(30))
         bodies.append("".join(text))
     serve(*bodies, path="/a")
-    monkeypatch.setattr(search, "_FEW", 1)
+    for name, value in {"_FEW": 1, "_COMMON": 50, "_FIRST_PAGE": 5}.items():
+        monkeypatch.setattr(search, name, value)
     with history() as past:
         known = ["", *map(search.folded, texts())]
         for _ in range(200):
@@ -196,6 +200,25 @@ def test_an_idle_watch_leaves_the_file_whole_by_itself(wf, site):
 
     eventually(lambda: site.requests)
     assert eventually(copied) == "text"
+
+
+def test_no_checkpoint_runs_while_another_process_may_commit(serve):
+    """That is when SQLite before 3.51.3 can lose the commit."""
+    serve("a")
+    with closing(Database(DATABASE, "shared")) as own, closing(sqlite3.connect(DATABASE)) as other:
+        own.query("PRAGMA busy_timeout = 0")
+        own.query("UPDATE jobs SET title = 'in the log'")
+        other.execute("BEGIN IMMEDIATE")
+        own.checkpoint()
+        assert (own.value("PRAGMA wal_autocheckpoint"), stored_in_the_file("in the log")) == (0, False)
+        other.rollback()
+        own.checkpoint()
+        assert stored_in_the_file("in the log")
+
+
+def stored_in_the_file(text):
+    with closing(sqlite3.connect(f"file:{DATABASE}?immutable=1", uri=True)) as connection:
+        return connection.execute("SELECT title FROM jobs").fetchall() == [(text,)]
 
 
 def test_an_export_has_each_version_and_no_formula(wf, serve):

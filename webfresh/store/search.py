@@ -30,6 +30,7 @@ _BATCH_TIME = 0.2  # seconds
 _RATE = 2_000_000  # packed bytes that can be indexed in a second, at worst
 _FEW = 100  # versions; a search reads so many sooner than it indexes them
 _FIRST_PAGE = 400  # candidates; most searches need no more
+_COMMON = 100_000  # places in the index
 _LEAST_STALE = 1_000_000  # characters of removed versions that may stay in the index
 _EXCERPT = 60  # characters on each side of a hit
 # Markdown's marks, the soft hyphen, and the dot that casefold() leaves of İ
@@ -255,19 +256,25 @@ def _candidates(database: Database, needle: str, rows: list[int] | None) -> Iter
     """The time, job and number of each, newest first."""
     keys = "SELECT id FROM edits WHERE size IS NULL"
     values: list[str] = []
+    is_common = False
     if database.query("SELECT 1 FROM sqlite_master WHERE name = 'trigrams'"):
         if len(needle) >= 3:
             keys += " UNION ALL SELECT rowid FROM trigrams WHERE trigrams MATCH ?"
             values = [_expression(needle)]
         else:
-            keys += " UNION SELECT doc FROM trigram_places WHERE term >= ? AND term <= ? AND col = 'core'"
+            places = "SELECT doc FROM trigram_places WHERE term >= ? AND term <= ? AND col = 'core'"
+            keys += f" UNION {places}"
             values = [needle, needle + "\U0010ffff\U0010ffff"]
-    query = f"SELECT time, job, number FROM ({keys}) AS keys CROSS JOIN edits ON edits.id = keys.id"
+            is_common = bool(database.query(f"{places} LIMIT 1 OFFSET {_COMMON}", *values))
+    ending = " ORDER BY time DESC, job DESC, number DESC"
     if rows is not None:
         listed = ",".join(map(str, rows))
-        query += f" WHERE job IN (SELECT id FROM jobs WHERE id IN ({listed}) OR parent IN ({listed}))"
-    query += " ORDER BY time DESC, job DESC, number DESC"
-    first = database.query(f"{query} LIMIT {_FIRST_PAGE}", *values)
+        ending = f" WHERE job IN (SELECT id FROM jobs WHERE id IN ({listed}) OR parent IN ({listed})){ending}"
+    query = f"SELECT time, job, number FROM ({keys}) AS keys CROSS JOIN edits ON edits.id = keys.id{ending}"
+    if is_common:  # the newest versions will have it, and are read sooner than all its places are listed
+        first = database.query(f"SELECT time, job, number FROM edits{ending} LIMIT {_FIRST_PAGE}")
+    else:
+        first = database.query(f"{query} LIMIT {_FIRST_PAGE}", *values)
     yield from first
     if len(first) == _FIRST_PAGE:
         yield from (each for each in database.query(query, *values) if each < first[-1])
