@@ -230,7 +230,8 @@ def migration(nginx: Nginx) -> None:
             CREATE TEMP TABLE n AS WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1000) SELECT i FROM n;
             INSERT INTO jobs (id, location, given_id, source, traits, state, fingerprints)
                 SELECT 100 + i, location || i, '', source, traits, state, 2 FROM n, jobs WHERE id = 1;
-            INSERT INTO versions SELECT 100 + job.i, version.i, time, kind, digest, value, change, randomblob(3000), NULL
+            INSERT INTO versions
+                SELECT 100 + job.i, version.i, time, kind, digest, value, change, randomblob(3000), NULL
                 FROM n AS job, n AS version, versions WHERE version.i <= 100 AND versions.job = 1 AND number = 2;
             UPDATE about SET last_row = 1100;
         """)
