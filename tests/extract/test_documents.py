@@ -112,6 +112,17 @@ def test_a_line_that_the_converter_drops_is_kept(monkeypatch):
     assert filtered(pdf(shown(*PROSE, "Closed until June")), "content").endswith("order.\nClosed until June")
 
 
+@pytest.mark.parametrize(("line", "kept"), [("Turnover 6028 1385", "Turnover"), ("6028 1385 836", "")])
+def test_figures_that_the_converter_drops_are_kept(monkeypatch, line, kept):
+    monkeypatch.setattr("anydoc.to_markdown_bytes", lambda *_, **__: "\n".join([*PROSE, kept]))
+    assert filtered(pdf(shown(*PROSE, line)), "content").endswith(f"\n{line}")
+
+
+def test_a_pdf_that_the_converter_garbles_is_read_line_by_line(monkeypatch):
+    monkeypatch.setattr("anydoc.to_markdown_bytes", lambda *_, **__: "\n".join(PROSE)[::-1])
+    assert filtered(pdf(shown(*PROSE)), "content").splitlines() == PROSE
+
+
 @pytest.mark.parametrize("others", [[], [shown(*PROSE)]])
 def test_a_scanned_page_is_compared_by_its_picture(others):
     text = filtered(pdf(*others, b"abcd"), "content")

@@ -1,6 +1,7 @@
 """A PDF as Markdown, which anydoc makes, or as the lines of its pages, which PDFium reads.
 
-anydoc takes no password, and refuses a whole file for one page that is mostly a picture. PDFium reads those pages.
+anydoc takes no password, refuses a whole file for one page that is mostly a picture, and may drop or garble words.
+PDFium reads what is thus left.
 """
 
 import hashlib
@@ -25,10 +26,15 @@ _IMAGE = re.compile(rb"/Subtype\s*/Image")
 _MOST_LAYERS = 4  # of compression
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
+_NOT_WORDS = re.compile(r"[\W_]+")
+_PAGE_NUMBER = re.compile(r"\W*\d+(?:\s*[/|–-]\s*\d+)?\W*")
 _HYPHEN = "\x02"  # PDFium's mark for one that ends a line
 _WORD_OR_PART = re.compile(rf"[^\s\0{_HYPHEN}]+{_HYPHEN}?")
 _SAME_LINE = 4  # points
 _LITTLE_TEXT = 300  # characters, such as the stamp on a scanned page
+_LONG_WORD = re.compile(r"[^\W\d_]{4,}")
+_MOST_GARBLED = 0.02  # of the different words; two readers always divide a few otherwise
+_FEWEST_GARBLED = 4
 _COLUMN = 5  # points that a character stands for in a page's layout
 _WIDEST_LINE = 500  # characters up to which a line is padded
 _PDFIUM = threading.Lock()  # it is not thread-safe
@@ -53,7 +59,8 @@ def markdown(data: bytes, limit: int) -> tuple[str, list[str]]:
         converted, refused = _converted(data, numbers)
         if not converted and len(refused) < len(pages):
             converted, _ = _converted(_only(document, [each for each in numbers if each not in refused]), [])
-        if not converted:
+        if not converted or _is_garbled(converted, "\n".join(pages[each] for each in set(numbers) - set(refused))):
+            converted = ""
             refused = numbers
         parts = [converted]
         for number in refused:
@@ -206,17 +213,31 @@ def _pictures(page: "PdfPage", number: int) -> str:
     return f"Page {number + 1} is a picture, and is compared by its bytes: {digest.hexdigest()[:16]}"
 
 
+def _is_garbled(converted: str, whole: str) -> bool:
+    """anydoc drops the ligatures of some fonts, and reverses Hebrew and Arabic."""
+    words = set(_LONG_WORD.findall(whole))
+    unseen = words - set(_LONG_WORD.findall(converted))
+    letters = _NOT_LETTERS.sub("", converted)
+    garbled = [word for word in unseen if word not in letters]
+    return len(garbled) >= max(_FEWEST_GARBLED, _MOST_GARBLED * len(words))
+
+
 def _left_out(whole: str, kept: str) -> tuple[list[str], list[str]]:
-    """The lines that anydoc dropped: those that stand once, and page numbers and running heads."""
+    """The lines that anydoc dropped or cut: those that stand once, and page numbers and running heads."""
     missing = Counter(_WORD.findall(whole)) - Counter(_WORD.findall(kept))
-    lines = [line for line in whole.split("\n") if all(word in missing for word in _WORD.findall(line))]
-    counts = Counter(_NOT_LETTERS.sub("", line) for line in lines)
-    kept_letters = _NOT_LETTERS.sub("", kept)  # it may only have divided the words otherwise
-    single, recurring = [], []
-    for line in dict.fromkeys(filter(_WORD.search, lines)):
-        letters = _NOT_LETTERS.sub("", line)
-        if not letters or counts[letters] > 1:
-            recurring.append(line)
-        elif letters not in kept_letters:
+    lines = [line for line in whole.split("\n") if any(word in missing for word in _WORD.findall(line))]
+    dropped = [line for line in lines if all(word in missing for word in _WORD.findall(line))]
+    counts = Counter(_NOT_LETTERS.sub("", line) for line in dropped)
+    del counts[""]
+    recurring = [line for line in dropped if _PAGE_NUMBER.fullmatch(line) or counts[_NOT_LETTERS.sub("", line)] > 1]
+
+    joined = _NOT_WORDS.sub("", kept)  # it may only have divided the words otherwise
+    lost = {word for word in missing if word not in joined}
+    is_recurring = set(recurring)
+    single = []
+    for line in dict.fromkeys(lines):
+        words = _WORD.findall(line)
+        is_cut = all(word in missing for word in words) or not lost.isdisjoint(words)
+        if is_cut and line not in is_recurring and _NOT_WORDS.sub("", line) not in joined:
             single.append(line)
-    return single, recurring
+    return single, list(dict.fromkeys(recurring))

@@ -90,6 +90,8 @@ def _office(data: bytes, limit: int) -> str | None:
         xml_size = _checked_xml_size(data, limit)
     format = anydoc.format_from_bytes(data)
     if format is None and data.startswith(_ZIP):
+        if b"xl\\workbook.xml" in data:  # some exporters write Windows paths, which only calamine puts up with
+            return sheets.from_workbook(data)
         return None
     if format in ("xlsx", "ods") and xml_size > _LARGE_BOOK:
         return sheets.from_workbook(data)
