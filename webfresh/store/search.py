@@ -27,6 +27,7 @@ _CONTEXT = 24  # characters that are indexed on each side of an edit
 _ANCHOR = 48  # characters by which a stretch of the old text is found again in the new
 _BATCH = 500  # versions in one transaction, at most
 _BATCH_TIME = 0.2  # seconds
+_READING = 0.15  # the share of a batch's time in which it is read; to write whole texts takes the rest
 _RATE = 2_000_000  # packed bytes that can be indexed in a second, at worst
 _FEW = 100  # versions; a search reads so many sooner than it indexes them
 _FIRST_PAGE = 400  # candidates; most searches need no more
@@ -98,7 +99,7 @@ def index(database: Database, seconds: float = 86400) -> bool:
             now = time.monotonic()
             if now >= end:
                 return True
-            _index_some(database, waiting, now + min((end - now) / 2, _BATCH_TIME))  # to write takes as long again
+            _index_some(database, waiting, now + min((end - now) * _READING, _BATCH_TIME))
     return False
 
 
