@@ -25,7 +25,7 @@ _SENTENCE = 5  # words
 _PHRASE = 3
 _LONGEST_HEADING = 7  # words, of a list
 _SMALL_EDIT = 4  # lines. More in a header or a footer are a new design.
-_SHORT_LIST = 15  # lines. A longer one is the menu of a whole site.
+_SHORT_LIST = 40  # lines. A longer one is the menu of a whole site.
 _NEAR = 4  # lines on each side, among which a list has its other links
 _LEAST_LIST = 3  # links
 _STEM = 5  # letters that two forms of a word share
@@ -49,6 +49,8 @@ _CONTACT = re.compile(r"\]\((?:tel|mailto):|©")
 _WORD = re.compile(r"[^\W\d]+")
 _PICTURE = re.compile(r"!\[[^\]]*\]")
 _PICTURE_SIZE = re.compile(r"[-_@]\d+x\d*|\.\w+$")
+_SHAPE_WORD = re.compile(r"[a-z]+|#\w+")  # or a colour
+_FRAMED = re.compile(rf"{slight.NAMES_A_THING.pattern}|^(?:url|src)$")  # parameters that say what a frame shows
 _SERIAL = re.compile(r"\d{2,}")
 _MOST_PARAMETERS = 3  # a frame with more is an advert or a widget, which is told all about the visit
 
@@ -93,6 +95,8 @@ def _says_something_new(change: Difference) -> bool:
     added = [line for line in change.added if not line.is_listed]
     if change.rule in ("sidebar", "alert"):
         return bool(change.own())
+    if change.rule == "footer" and not change.added and len(change.removed) == 1:
+        return any(not line.target and len(line.words.split()) >= _PHRASE for line in change.removed)
     if change.rule not in _EDGES or any(_is_sentence(line) for line in added):
         return bool(added)
     return bool(added) and len(change.removed + change.added) <= _SMALL_EDIT and any(map(_has_words, added))
@@ -205,14 +209,14 @@ def _without_routine(change: Difference) -> Difference:
         kept = (line for line in change.added if not (_CONTACT.search(line.text) or FILE.search(line.target)))
         same = {line.words for line in kept if (line.words, _state(line)) in before}
     removed, added = (
-        [line for line in side if line.words not in same and not _is_on_cookies(line)]
+        [line for line in side if line.words not in same and not _is_on_cookies(line, change.rule)]
         for side in (change.removed, change.added)
     )
     return change._replace(removed=removed, added=added)
 
 
-def _is_on_cookies(line: Line) -> bool:
-    return "cookies" in line.words.lower() and not _is_fact(line.words)
+def _is_on_cookies(line: Line, rule: str) -> bool:
+    return rule != "sidebar" and "cookies" in line.words.lower() and not _is_fact(line.words)
 
 
 def _is_fact(words: str) -> bool:
@@ -256,7 +260,8 @@ def _described(parts: Sequence[Part], rule: str, numbers: list[int], moved: Coun
                 near = sum(map(bool, targets[max(at - _NEAR, 0) : at + _NEAR + 1]))
                 is_item = text.startswith(("* ", "## ")) and near > 1
                 is_among_links = is_item or near >= _LEAST_LIST or text.count("](") >= _LEAST_LIST
-                is_listed = rule in LISTS or (rule != "alert" and bool(target) and is_among_links)
+                is_of_list = rule == "teasers" or (rule == "menu" and "](" in text)
+                is_listed = is_of_list or (rule != "alert" and bool(target) and is_among_links)
                 found.append(Line(text, _words(text), target, is_listed, heading, len(texts), start + at))
             if text.startswith("#") and not target and len(text.split()) <= _LONGEST_HEADING:
                 heading = text
@@ -295,13 +300,11 @@ def _with_teasers_marked(change: Difference) -> Difference:
 
 
 def _without_ticks(change: Difference) -> Difference:
-    """Less the clocks and counters: the date, the weather, a large number that has grown a little, and a build."""
+    """Less the clocks and counters: the date, a large number that has grown a little, and a build."""
     removed = change.removed
     added = change.added
     if any(_is_clock(line, change.rule) for line in added):
         removed, added = ([line for line in side if not slight.is_moment(line.words)] for side in (removed, added))
-    if change.rule in ("header", "margin"):
-        removed, added = ([line for line in side if not _is_weather(line)] for side in (removed, added))
     before = {_outline(line): line for line in removed}
     ticks = {_outline(line) for line in added if _has_ticked(before.get(_outline(line)), line)}
     if change.rule == "footer":
@@ -330,10 +333,6 @@ def _is_clock(line: Line, rule: str) -> bool:
     named = [month for month, start in enumerate(_MONTH_STARTS, 1) if start.search(line.words)]
     readings = [(month, day) for month in named for day in figures] or list(permutations(figures, 2))
     return any((month, day) <= (tomorrow.month, tomorrow.day) for month, day in readings)
-
-
-def _is_weather(line: Line) -> bool:
-    return "°" in line.words and len(line.words.split()) <= _SENTENCE and not NOTICE.search(line.words)
 
 
 _FIRST_YEAR = 2000
@@ -422,7 +421,7 @@ def _frame(line: str) -> str:
     address, _, query = line.rpartition("](")[2].removesuffix(")").partition("?")
     parameters = query.split("&")
     if len(parameters) > _MOST_PARAMETERS:
-        parameters = [each for each in parameters if slight.NAMES_A_THING.search(each.partition("=")[0])]
+        parameters = [each for each in parameters if _FRAMED.search(each.partition("=")[0])]
     lasting = [each for each in parameters if not _CACHE_BUSTER.match(each) and not is_token(each.partition("=")[2])]
     return " ".join([address, *lasting])
 
@@ -441,7 +440,7 @@ def _is_another_shape(old: list[str], new: list[str]) -> bool:
         return False
     for pair in pairs:
         before, after = (set(re.split(r"[-_ ]+", line)) for line in pair)
-        if before - after and after - before and all(word.isalpha() and word.islower() for word in before ^ after):
+        if before - after and after - before and all(map(_SHAPE_WORD.fullmatch, before ^ after)):
             return True
     return False
 

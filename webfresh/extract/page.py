@@ -89,7 +89,7 @@ TEASER_HEADING = re.compile(
 )
 
 _HIDING_STYLE = re.compile(r"display:\s*none|visibility:\s*hidden")
-_HIDING_CLASS = re.compile(r"(?:^|\s)(?:(?:(?!overflow|visually)\w+-)?(?:hidden|hide)|d-none)(?:\s|$)")
+_HIDING_CLASS = re.compile(r"(?:^|\s)(?:(?:(?!overflow|visually)\w+-)?(?:hidden|hide)|d-none|invisible)(?:\s|$)")
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline)")
 _HIDDEN = ":is([hidden], [style*='display:none'], [style*='display: none'])"
 # What no visitor is ever shown. A hidden <textarea> holds a script's state.

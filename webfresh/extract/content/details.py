@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode as Node
 
 from webfresh.extract.content.markdown import link_target
-from webfresh.extract.page import Page, is_hidden, is_under, lineage, names_of
+from webfresh.extract.page import Page, is_hidden, is_under, is_within, lineage, names_of
 from webfresh.model.content import Part
 
 _MOST_OWN_PICTURES = 3  # of more, none is what the page is for
@@ -16,7 +17,7 @@ _LEAST_WITHHELD = 15  # characters. Beside the subject, a shorter hidden text is
 _MOST_LABEL_NODES = 30
 _LONGEST_LABEL = 60  # characters
 
-_HIDDEN = "[hidden], [style*=none], [style*=hidden], [class*=hid], .d-none"
+_HIDDEN = "[hidden], [style*=none], [style*=hidden], [class*=hid], .d-none, .invisible"
 _DISABLED = "[disabled], [aria-disabled=true], .disabled"
 _CHOSEN = "[checked], [selected], [aria-checked=true], [aria-pressed=true]"
 _STRUCK = "del, s, strike, [style*=line-through], [class*=line-through]"
@@ -32,19 +33,28 @@ _COMES_AND_GOES = re.compile(
 )
 _TINY = re.compile(r"(?<![\w-])(?:height|width): ?[01](?![\d.])")
 _ADVERT_SIZES = ("300x250", "336x280", "728x90", "970x90", "970x250", "320x50", "320x100", "160x600", "300x600")
-_BLANK = "i:empty[class], span:empty[class], div:empty[class], td:empty[class]"
+_BLANK = ":is(i, span, div, td):empty:is([class], [style*=background]), use, td > img:not([alt]), td > img[alt='']"
+_COLOUR = re.compile(r"background(?:-color)?: ?(#?\w+)(?![\w(-])")
+_MARKED = "[class*=sold], [class*=available], [class*=cancel], [class*=expired], [class*=booked], [class*=stock]"
+_MARK = re.compile(r"\b(?:sold ?out|(?:un|not )?available|cancell?ed|expired|booked|out ?of ?stock|in ?stock)\b")
 
 Lines = tuple[list[str], list[str]]  # those whose change is judged, and the others
 
 
-def details(page: Page, judged: set[int], minor: set[int]) -> Iterator[Part]:
-    """`judged` and `minor` are the blocks that were set aside."""
-    aside = judged | minor
+class Aside(NamedTuple):
+    """The blocks that were set aside."""
+
+    all: set[int]
+    restless: set[int]  # of those, the ones whose parts come and go: menus, teasers and the minor ones
+    minor: set[int]
+
+
+def details(page: Page, aside: Aside) -> Iterator[Part]:
     for rule, (own, others) in {
-        "pictures": _pictures(page, aside),
-        "frames": _frames(page, minor),
-        "states": _states(page, aside, minor),
-        "shapes": _shapes(page, aside),
+        "pictures": _pictures(page, aside.all),
+        "frames": _frames(page, aside.minor),
+        "states": _states(page, aside),
+        "shapes": _shapes(page, aside.all),
         "labels": ([], list(_labels(page))),
     }.items():
         yield Part(rule, "\n".join(own), is_judged=True)
@@ -96,17 +106,23 @@ def _frames(page: Page, minor: set[int]) -> Lines:
     return own, others
 
 
-def _states(page: Page, aside: set[int], minor: set[int]) -> Lines:
+def _states(page: Page, aside: Aside) -> Lines:
     body = page.body
     own: list[str] = []
     others = [f"Chosen: {_label(node)}" for node in _matches(body, _CHOSEN)]
     others += (f"Read only: {_label(node)}" for node in body.css("[readonly]"))
     for state, selector in (("Disabled", _DISABLED), ("Struck out", ", ".join([_STRUCK, *_striking_classes(page)]))):
         for node in _matches(body, selector):
-            if _comes_and_goes(node) or is_under(node, aside):
+            is_restless = is_under(node, aside.restless) and not _is_button_with_words(node)
+            if is_restless or _comes_and_goes(node):
                 others.append(f"{state}: {_label(node)}")
-            elif not _is_in_markdown(node, state):
+            elif is_under(node, aside.all) or not _is_in_markdown(node, state):
                 own.append(f"{state}: {_label(node)}")
+    for node in _matches(body, _MARKED):
+        mark = _MARK.search(names_of(node))
+        if mark:
+            lines = others if is_under(node, aside.restless) else own
+            lines.append(f"{mark[0].capitalize()}: {_label(node)}")
     gauges = [f"Filled: {node.attrs.get('aria-valuenow')}" for node in body.css("[aria-valuenow]")]
     if len(gauges) > _MOST_OWN_GAUGES:
         others += gauges
@@ -116,12 +132,17 @@ def _states(page: Page, aside: set[int], minor: set[int]) -> Lines:
         words = _words(node)
         if not words:
             continue
-        is_control = node.tag in ("a", "button", "label") or is_under(node, aside)
-        if _comes_and_goes(node) or is_under(node, minor) or (is_control and len(words) < _LEAST_WITHHELD):
+        is_control = node.tag in ("a", "button", "label") or is_under(node, aside.restless)
+        if _comes_and_goes(node) or is_under(node, aside.minor) or (is_control and len(words) < _LEAST_WITHHELD):
             others.append(f"Hidden: {words}")
         else:
             own.append(f"Hidden: {words}")
     return own, others
+
+
+def _is_button_with_words(node: Node) -> bool:
+    """Unless it is a form's, which scripts enable as the visitor types."""
+    return node.tag == "button" and bool(_words(node)) and not is_within(node, "form")
 
 
 def _is_in_markdown(node: Node, state: str) -> bool:
@@ -143,13 +164,22 @@ def _comes_and_goes(node: Node) -> bool:
 
 
 def _shapes(page: Page, aside: set[int]) -> Lines:
-    """An empty element shows what its class draws, such as a traffic light or a tick."""
+    """An empty element shows what its class or its style draws, such as a traffic light or a tick."""
     own: list[str] = []
     others: list[str] = []
     for node in page.body.css(_BLANK):
         lines = others if is_under(node, aside) or _comes_and_goes(node) else own
-        lines.append(f"Drawn: {_one_line(node.attrs.get('class'))}")
+        lines.append(f"Drawn: {_shape(node)}")
     return own, list(dict.fromkeys(others))
+
+
+def _shape(node: Node) -> str:
+    get = node.attributes.get
+    if node.tag == "use":
+        return (get("href") or get("xlink:href") or "").rpartition("#")[2]
+    if node.tag == "img":
+        return (get("src") or "").partition("?")[0].rpartition("/")[2].partition(".")[0]
+    return " ".join([*(get("class") or "").split(), *_COLOUR.findall(get("style") or "")])
 
 
 def _labels(page: Page) -> Iterator[str]:

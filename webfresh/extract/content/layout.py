@@ -54,9 +54,9 @@ class Layout:
         if title and mains and not self.in_main(title):  # what stands between the two is the subject's too
             self.outside_main -= keys(beside(title, "prev")) ^ keys(beside(mains[0], "prev"))
         self.site = page.base.partition("//")[2].partition("/")[0]
-        self.below_title: set[int] = set()
-        if title:
-            self.below_title = keys(beside(title, "next"))
+        self.past_site_menu: set[int] = set()  # what follows the title, or the site's header with its menu
+        for node in filter(None, (title, body.css_first("header:has(nav)"))):
+            self.past_site_menu |= keys(beside(node, "next"))
         self.above_title: set[int] = set()
         self.footers: set[int] = set()
         if title and not self.mains:  # the title is then all that there is to go by

@@ -114,8 +114,10 @@ def _is_consent(block: Block) -> bool:
     text = node.text()
     if len(text) >= _LONGEST_CONSENT or "cookie" not in text.lower() or is_cards(node):
         return False
-    # One holder may have all of a page's dialogs.
-    return asks_consent(node) and all("cookie" in each.text().lower() for each in node.css("dialog, [role=dialog]"))
+    # A holder of the box may have other notices too.
+    boxes = node.css("dialog, [role=dialog], [class*=cookie i], [id*=cookie i]")
+    is_holder = any(box.mem_id != node.mem_id and "cookie" in box.text().lower() and asks_consent(box) for box in boxes)
+    return asks_consent(node) and not is_holder
 
 
 def _is_widget(block: Block) -> bool:
@@ -214,9 +216,13 @@ def _is_menu(node: Node) -> bool:
 
 
 def _is_local_menu(block: Block) -> bool:
-    """A short one that is in neither header nor footer, and follows the title, may list what the page is for."""
+    """A short one in neither header nor footer may list what the page is for."""
     node = block.node
-    return not block.within and is_under(node, block.layout.below_title) and len(node.css("a")) <= _SHORT_MENU
+    if block.within:
+        return False
+    if block.named == "sidebar":
+        return True
+    return is_under(node, block.layout.past_site_menu) and len(node.css("a")) <= _SHORT_MENU
 
 
 def _is_navigation(block: Block) -> bool:
@@ -246,7 +252,7 @@ def _is_around_terms(block: Block) -> bool:
 
 def _is_side_menu(block: Block) -> bool:
     node = block.node
-    if block.within in ("menu", "teasers"):
+    if block.within in ("menu", "teasers") or block.named == "sidebar":
         return False
     if block.landmark == "navigation":
         return not has_facts(node) and unlinked_size(node) < PROSE and not node.css_first(ALERTS)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborNode as Node
 
 from webfresh.extract.content import rules, wording
-from webfresh.extract.content.details import details
+from webfresh.extract.content.details import Aside, details
 from webfresh.extract.content.layout import Layout
 from webfresh.extract.content.markdown import Writer, link_target
 from webfresh.extract.content.wording import BREAK
@@ -61,8 +61,7 @@ class _Reader:
         self._page = page
         self._table = table
         self._parts: list[Part] = []
-        self._judged: set[int] = set()  # the blocks of those parts
-        self._minor: set[int] = set()
+        self._aside = Aside(set(), set(), set())
         self._counters: list[str] = []  # in the subject
 
     def read(self) -> Text:
@@ -73,7 +72,7 @@ class _Reader:
         self._add("comments", comments, is_judged=True)
         self._add("counter", [counter for counter in self._counters if counter not in comments])
         self._add("title", [self._page.title])
-        parts = [*self._parts, *details(self._page, self._judged, self._minor)]
+        parts = [*self._parts, *details(self._page, self._aside)]
         return Text(subject, tuple(part for part in parts if part.text))
 
     def _write(self, node: Node, within: str, depth: int) -> str:
@@ -99,11 +98,13 @@ class _Reader:
             return None
         if rule.fate == "subject":
             return self._write(node, rule.name, depth + 1)
+        self._aside.all.add(node.mem_id)
+        if rule.fate == "minor" or rule.name in (*rules.LISTS, "header"):
+            self._aside.restless.add(node.mem_id)
         if rule.fate == "minor":
-            self._minor.add(node.mem_id)
+            self._aside.minor.add(node.mem_id)
             self._add(rule.name, self._plain(node))
             return ""
-        self._judged.add(node.mem_id)
         place = len(self._parts)  # before the parts that it holds
         text = self._write(node, rule.name, depth + 1)
         if rule.name in rules.LISTS:

@@ -26,7 +26,7 @@ _INVISIBLE = re.compile("[\xad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060
 
 ATTENTION = (
     r"shares?|likes?|views?|reactions?|claps|followers?|retweets|aufrufe|vues|partages|j[’']aime|abonnés"
-    r"|visualizaciones|visitas|seguidores|me gusta|visualizzazioni|просмотр\w*"
+    r"|zugriffe|gefällt mir|visualizaciones|visitas|seguidores|me gusta|visualizzazioni|просмотр\w*"
 )
 _RESPONSES = (
     r"comments?|recommendations|empfehlungen|kommentare?|commentaires?|coment[aá]rios?|comment[io]|reacties?"
@@ -44,11 +44,13 @@ COUNTED = re.compile(_COUNTED)  # much faster than the whole pattern
 _LONGEST_BYLINE = 400  # characters, with link targets
 _LONGEST_STAMP = 160
 _SERVING = re.compile(
-    r"(?:(?:this )?page (?:was )?(?:generated|rendered|loaded|served|created in)|generated in|(?:current|server) time)"
+    r"(?:(?:this )?page (?:was )?(?:generated|rendered|loaded|served|created in)|generated in|(?:current|server) time"
+    r"|seite (?:erzeugt|generiert)|page générée|página generada)"
     r"\D{0,20}[0-9].{0,60}|skip to (?:main )?(?:content|navigation)"
     r"|(?:\| )?(?:page )?(?:rendered|executed|processed) in [0-9]+[.,][0-9]{2,} ?m?s\w*\W*"
     r"|time: [0-9.]+ ?s \| queries.*|advertisement|.{0,30}\b(?:trace|request|correlation|ray) id:? [0-9a-f-]{16,}"
-    r"|(?:viewed|read) [0-9][0-9.,]*[km]? times|join [0-9][0-9.,]*k? other (?:subscribers|followers)"
+    r"|(?:viewed|read|lu|vu|visto|leído) [0-9][0-9.,]*[km]? (?:times|fois|veces)|[0-9][0-9.]* mal gelesen"
+    r"|join [0-9][0-9.,]*k? other (?:subscribers|followers)"
     r"|[0-9][0-9.,]* (?:(?:out )?of [0-9.,]+ )?(?:people |users )?found this (?:\w+ )?(?:helpful|useful)\.?"
     r"|[0-9][0-9.,]* people (?:like|follow) this|e\.g\., [0-9]{1,4}[./-][0-9]{1,2}[./-][0-9]{1,4}",
     re.I,
