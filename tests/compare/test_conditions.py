@@ -1,6 +1,10 @@
 import json
+from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
+
+import webfresh
 
 
 @pytest.fixture
@@ -93,3 +97,31 @@ def test_a_rise_that_stays_under_a_limit_says_so(wf, site):
         wf.jobs({"url": site.put("/a.html", offer(price)), "filters": ["price"], "alert_if": {"below": 35}})
         said = wf().out
     assert "25 is still below 35" in said
+
+
+@pytest.mark.parametrize("after", ["strip", {"delete_lines_containing": "Red"}], ids=str)
+def test_a_harmless_filter_after_price_changes_no_condition(alerts, after):
+    bodies = offer(40), offer(20, stock="OutOfStock"), offer(20)
+    assert alerts({"below": 35}, *bodies, filters=["price", after]) == [False, True]
+
+
+def test_in_stock_matches_after_a_harmless_filter(alerts):
+    bodies = offer(20, stock="OutOfStock"), offer(20)
+    assert alerts({"present": "in stock"}, *bodies, filters=["price", "strip"]) == [True]
+
+
+@pytest.mark.parametrize(
+    ("body", "filters", "is_saved"),
+    [
+        ("<p>Now 20", ["content"], True),
+        ("<p>Open from 9 to 17", ["content"], False),
+        ("<rss><channel><item><title>20</title></item></channel></rss>", ["feed"], False),
+    ],
+)
+def test_a_limit_on_a_job_with_no_figure_is_refused_when_it_is_saved(wf, site, body, filters, is_saved):
+    wf.jobs({"url": site.put("/a.html", body), "filters": filters})
+    wf()
+    listed = webfresh.load("jobs.yaml")
+    with nullcontext() if is_saved else pytest.raises(webfresh.ConfigError, match="needs one number"):
+        webfresh.Editor("jobs.yaml").change(listed, listed.jobs, {"alert_if": {"below": 35}})
+    assert ("below" in Path("jobs.yaml").read_text()) == is_saved

@@ -14,7 +14,7 @@ from webfresh.config.editing import Changes, Conflict, Keys, Written
 from webfresh.config.load import JobList, read_jobs
 from webfresh.config.nodes import Source
 from webfresh.config.spans import Uneditable
-from webfresh.errors import ConfigError
+from webfresh.errors import CheckError, ConfigError
 from webfresh.model.job import Job
 from webfresh.model.responses import Fetched
 from webfresh.store import matching, upkeep
@@ -81,6 +81,7 @@ class Editor:
         keys = self._checked(keys)
         job = self._alone(keys, self.job_file, name)
         self._check_result(job, keys, keys, self.job_file)
+        _refuse_unfit_limit(job, None)
         return job
 
     def add(self, keys: Changes, fetched: Fetched | None = None) -> Job:
@@ -131,7 +132,11 @@ class Editor:
         for path, own in by_file.items():
             for target in self._targets(listed, path, own, keys or {}):
                 by_home.setdefault(target.written.source.path, []).append(target)
-        return [self._draft(listed, targets, keys) for targets in by_home.values()]
+        drafts = [self._draft(listed, targets, keys) for targets in by_home.values()]
+        if keys and keys.get("alert_if"):
+            before = (target.job for targets in by_home.values() for target in targets)
+            _refuse_unfit_limits(listed, list(before), [job for draft in drafts for job in draft.edited])
+        return drafts
 
     def save(self, listed: JobList, drafts: Sequence[Draft]) -> None:
         moves = [move for draft in drafts for move in draft.moves]
@@ -241,6 +246,30 @@ class Editor:
         if not jobs:
             raise ConfigError("a job needs a url")
         return jobs[0]
+
+
+def _refuse_unfit_limits(listed: JobList, before: list[Job], after: list[Job]) -> None:
+    """The last text tells whether a job gives a figure, unless the edit makes it read another."""
+    limited = [job for job in after if job.alerts.alert_if and job.alerts.alert_if.numeric]
+    if not limited:
+        return
+    readers = {(job.location, job.filter_fingerprint()): job for job in before}
+    with Archive(listed.jobs, listed.databases, "read") as archive:
+        for job in limited:
+            old = readers.get((job.location, job.filter_fingerprint()))
+            text = None
+            if old and archive.records[old.index].state.origin.filters == job.filter_fingerprint():
+                text = archive.records[old.index].text()
+            _refuse_unfit_limit(job, text)
+
+
+def _refuse_unfit_limit(job: Job, last_text: str | None) -> None:
+    from webfresh.compare.reading import refuse_unfit_limit
+
+    try:
+        refuse_unfit_limit(job, last_text)
+    except CheckError as error:
+        raise ConfigError(str(error)) from None
 
 
 def histories_of(listed: JobList, archive: Archive, job: Job | str | int) -> Sequence[Record | upkeep.Unlisted]:

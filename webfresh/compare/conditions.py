@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from webfresh import filters
+from webfresh.compare.reading import has_price
 from webfresh.extract.figures import Figure
 from webfresh.model.changes import Hunk
 from webfresh.model.job import Condition, Job, Margin
@@ -50,7 +50,7 @@ def judge(job: Job, state: State, facts: Facts) -> Verdict:
     if _differ_in_currency(facts.figure, last):
         facts = facts._replace(figure=None)
         held += ", as the currency is another"
-    test = _Test(facts, last, is_price=filters.result_of(job.comparison.filters) == "price")
+    test = _Test(facts, last, is_price=has_price(job))
     reasons = list(test.reasons(condition))
     if facts.hunks is None:
         return Verdict([reason.words for reason in reasons if reason.is_limit], "", value, currency)

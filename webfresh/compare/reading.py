@@ -126,11 +126,28 @@ def stored_body(job: Job, stored: Stored) -> Body | None:
     return Body(data, origin.digest, len(data), origin.content_type, job.secrets.expand(origin.url))
 
 
+def has_price(job: Job) -> bool:
+    return any(filters.gives(call) == "price" for call in job.comparison.filters)
+
+
+def refuse_unfit_limit(job: Job, last_text: str | None) -> None:
+    """A limit needs a figure. `last_text` is what these filters gave, if that is known."""
+    condition = job.alerts.alert_if
+    if job.each or not (condition and condition.numeric):  # under `each`, the limit is for the pages
+        return
+    if job.watches_looks or filters.result_of(job.comparison.filters) == "entries":
+        raise CheckError("alert_if needs one number, and this job gives none; use price, or css and number")
+    if last_text is not None:
+        figure_in(job, last_text)
+
+
 def figure_in(job: Job, text: str) -> Figure | None:
     """The figure that `alert_if` tests and the job's page charts."""
     condition = job.alerts.alert_if
     calls = job.comparison.filters
-    if calls and calls[-1].name in ("number", "price"):
+    if filters.result_of(calls) in ("figure", "price"):
+        return figure_of(text)
+    if has_price(job) and figure_of(text):  # later filters have left its form, and so its stock
         return figure_of(text)
     if not (condition and condition.numeric and text.strip()):
         return None

@@ -55,6 +55,7 @@ _MODULES = {
 BUILT_IN = Registry(__name__, _MODULES)
 find = BUILT_IN.find
 
+_TIDYING = ("strip", "striplines", "remove_repeated", "remove_duplicate_lines")
 _CLEANING = ("delete_lines_containing", "grepi", "re_sub", "strip", "striplines")
 # An upgrade of one of these may lay the same content out differently.
 _LIBRARIES = {
@@ -75,9 +76,12 @@ def gives(call: Call) -> Kind:
 
 
 def result_of(calls: Sequence[Call]) -> Kind:
-    """What a job's filters give in the end."""
+    """What a job's filters give in the end. A figure that is only tidied stays one."""
     if not calls:
         return "bytes"
+    before = next((gives(call) for call in reversed(calls) if call.name not in _TIDYING), "text")
+    if before in ("figure", "price"):
+        return before
     return gives(calls[-1])
 
 

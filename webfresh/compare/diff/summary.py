@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from webfresh import filters
 from webfresh.compare.diff import amounts, edits, words
 from webfresh.compare.diff.unified import hunks as line_hunks
 from webfresh.compare.diff.unified import split
@@ -40,11 +41,11 @@ class _Edit(NamedTuple):
 def described(change: Change, old: str, new: str, job: Job, content_type: str = "") -> Change:
     """The change between these two texts, with its summary and what else a reader's diff needs of them."""
     how = job.comparison
-    last = how.filters[-1].name if how.filters else ""
-    is_figure = last in ("number", "price")
+    kind = filters.result_of(how.filters)
+    is_figure = kind in ("figure", "price")
     if change.hunks and not change.entries and change.layout != "verbatim":
         context = how.differ.options.get("context_lines") if how.differ else None
-        change = replace(change, keeps_context=(context, how.contextlines) != (None, None), is_price=last == "price")
+        change = replace(change, keeps_context=(context, how.contextlines) != (None, None), is_price=kind == "price")
         dialect = dialect_of(job, new, content_type)
         if dialect and not is_figure:
             change = replace(change, markdown=True, dialect=dialect, hunks=_with_headings(change.hunks, new))
