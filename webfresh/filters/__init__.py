@@ -79,7 +79,7 @@ def result_of(calls: Sequence[Call]) -> Kind:
     """What a job's filters give in the end. A figure that is only tidied stays one."""
     if not calls:
         return "bytes"
-    before = next((gives(call) for call in reversed(calls) if call.name not in _TIDYING), "text")
+    before: Kind = next((gives(call) for call in reversed(calls) if call.name not in _TIDYING), "text")
     if before in ("figure", "price"):
         return before
     return gives(calls[-1])
