@@ -124,6 +124,15 @@ def test_what_stands_in_for_a_page_is_no_first_version(wf, site, page, said):
     assert said in wf("--test", 1).err
 
 
+def test_a_shell_that_an_earlier_release_stored_is_an_error(wf, site, monkeypatch):
+    wf.jobs({"url": site.put("/p.html", LOADING), "filters": ["content"]})
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("webfresh.filters.__version__", "2.0.1")
+        earlier_release.setattr("webfresh.compare.baseline.lacks_content", lambda *_: "")
+        assert wf.statuses() == ["new"]
+    assert "use_browser" in wf.one().error
+
+
 def test_a_redirect_to_a_consent_page_keeps_the_baseline(wf, site):
     wf.jobs({"url": site.put("/p.html", HOURS.format(21)), "filters": ["content"]})
     wf()

@@ -83,8 +83,7 @@ def refuse_impostor(job: Job, stored: Stored, body: Body) -> None:
 def refuse_stub(job: Job, body: Body, new: Reading) -> None:
     """A job that reads a whole page must not watch "Loading…", or what stands around a frame, in its place."""
     how = job.comparison
-    is_whole_page = how.filters and all(call.name in ("content", "html2text") for call in how.filters)
-    if job.browser or how.allow_empty or not (job.is_remote and is_whole_page) or len(new.text) > _LONGEST_STUB:
+    if job.browser or how.allow_empty or not (job.is_remote and how.reads_whole_page) or len(new.text) > _LONGEST_STUB:
         return
     if body.data and "html" in body.content_type.lower():
         cause = lacks_content(decode(body.data, body.content_type), body.url)

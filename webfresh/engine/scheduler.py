@@ -42,6 +42,8 @@ def is_settled(record: Record, state: State) -> bool:
     job = record.job
     if state.origin.filters != record.filter_fingerprint or state.limits != job.limits:
         return False
+    if state.origin.toolchain.startswith(("1.", "2.")) and job.comparison.reads_whole_page:
+        return False  # those releases took "Loading…" for a page
     return job.file is None or mirror.is_intact(job.file, state)
 
 

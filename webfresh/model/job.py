@@ -71,6 +71,10 @@ class Comparison(Struct, frozen=True):
         """Whether each check goes past the first page, which then cannot vouch for the rest."""
         return (self.paginate or 1) > 1
 
+    @property
+    def reads_whole_page(self) -> bool:
+        return bool(self.filters) and all(call.name in ("content", "html2text") for call in self.filters)
+
 
 class Schedule(Struct, frozen=True):
     every: Annotated[float | str | None, Role("every")] = None  # seconds, "auto" or a cron expression

@@ -208,7 +208,9 @@ def _without_validators_of_html(data: bytes | None) -> bytes | None:
         state = msgspec.msgpack.decode(data or b"", type=dict)
     except msgspec.DecodeError:
         return data
-    if "html" in state.get("origin", {}).get("content_type", "") and not state.get("mirror_digest"):
+    origin = state.get("origin", {})
+    is_unfiltered_mirror = state.get("mirror_digest") and state["mirror_digest"] == origin.get("digest")
+    if "html" in origin.get("content_type", "") and not is_unfiltered_mirror:
         state.pop("validators", None)
     return msgspec.msgpack.encode(state)
 
