@@ -99,11 +99,12 @@ def main_list(tree: Tree, last: LastSeen) -> Found | None:
     names = [group.name for group in (successor, rival) if group] + names + [group.name for group in finder.groups]
     outside = [box for box in tree.boxes if (box.href or box.text) and not finder.holds(box)]
     other_links = {last.hash(box.href) for box in outside if box.href} - set(map(last.hash, finder.hrefs))
+    own_texts = {layout.text_hash(box) for item in items for box in tree.within(item) if box.text}
     place = Place(
         list(dict.fromkeys(names))[:_MOST_GROUPS],
         max(best.score, last.place.score),
         other_links=sorted(other_links),
-        other_texts=sorted({layout.text_hash(box) for box in outside if box.text}),
+        other_texts=sorted({layout.text_hash(box) for box in outside if box.text} - own_texts),
         method=METHOD,
     )
     plausible = [group for group in groups if group.score > best.score - PLAUSIBLE and finder.is_free(group)]
