@@ -63,7 +63,7 @@ def test_the_whole_page_is_whole_also_after_a_pick(preview, site, page):
     assert all(words in text for words in ("Our menu", "Pool", "Sauna", "Our terms"))
 
 
-@pytest.mark.parametrize(("wider", "expected"), [(0, ["Pool: 7 to 21"]), (2, ["Pool: 7 to 21", "Sauna: 9 to 20"])])
+@pytest.mark.parametrize(("wider", "expected"), [(0, ["Pool: 7 to 21"]), (1, ["Pool: 7 to 21", "Sauna: 9 to 20"])])
 def test_text_in_a_shadow_root_is_shown_and_can_be_picked(preview, site, page, wider, expected):
     shadow = "<template shadowrootmode=open><p>Pool: 7 to 21</p><p>Sauna: 9 to 20</p></template>"
     app = preview(site.put("/a.html", f"<html><p>Welcome</p><open-hours>{shadow}</open-hours>"))

@@ -62,7 +62,10 @@ def selector_at(job: Job, body: Body, number: int) -> str:
     elements = dom.select("*")
     if not 0 <= number < len(elements):
         raise CheckError("the page has no such element")
-    return selector_for(dom, elements[number])
+    node = elements[number]
+    if node.tag == "template" and node.parent:  # a shadow root shows nothing without its host
+        node = node.parent
+    return selector_for(dom, node)
 
 
 def numbers_of(job: Job, body: Body, selectors: Sequence[str]) -> list[list[int]]:
