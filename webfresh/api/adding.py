@@ -227,7 +227,9 @@ def _needs_browser(payload: Payload) -> bool:
 def _refuse_gate(job: Job, body: Body) -> None:
     """A sign-in or consent form needs keys that only the user can give. A challenge may yet let a browser in."""
     cause = error_pages.recognise(body.data or b"", body.content_type, body.url, job.url)
-    if cause and (job.browser or cause != error_pages.CHALLENGE):
+    if cause == error_pages.CHALLENGE and job.browser:
+        raise CheckError("the site sent a bot challenge, also to a browser; the job needs your browser's cookie_file")
+    if cause and cause != error_pages.CHALLENGE:
         raise CheckError(cause)
     if "html" in body.content_type.lower() and error_pages.asks_to_sign_in(_payload(job, body).text, job.url):
         raise CheckError("the site shows a sign-in form in the page's place; the job needs a cookie_file, or steps")
