@@ -75,7 +75,7 @@ class TestBothReadings:
 
 @pytest.mark.parametrize("filters", [["html2text"], [{"css": "main"}, "html2text"]])
 def test_a_page_that_is_wrapped_anew_is_the_same(filters):
-    page = "<main><h1>Pool hours</h1> <p>Open from <b>seven</b> to <a href=/a>nine at night</a>. <ul> <li>No dogs</ul></main>"
+    page = "<main><h1>Pool hours</h1> <p>Open from <b>seven</b> to <a href=/a>nine at night</a>.<br> Free <ul> <li>No<br> dogs</ul></main>"
     texts = {filtered(page.replace(" ", space), *filters) for space in (" ", "\n", "\r\n\t  ", "\n\n")}
     assert len(texts) == 1
 

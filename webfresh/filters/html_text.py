@@ -20,6 +20,7 @@ _UNSEEN = re.compile(
     r"|(?P<title>title)\b[^<>]*+>[^<]*+</title>|(?P<svg>svg)\b|/svg>|!--(?s:.*?)(?:-->|\Z))"
 )
 _PREFORMATTED = re.compile(r"(<(pre|textarea|listing|xmp)[\s>].*?(?:</\2|\Z))", re.I | re.S)
+_SPACE_AFTER_BREAK = re.compile(r"(<br\b[^<>]*>)[ \t]+", re.I)
 _SHOWN_TEXTS = "//text()[not(parent::script or parent::style or ancestor::template[not(@shadowrootmode)])]"
 _NOT_LAID_OUT = ("head", "script", "style", "noscript", "svg", "math", "canvas", "iframe", "template")
 _BULLET = re.compile(r"^( *)\*")
@@ -156,8 +157,13 @@ def _unwrapped(source: str) -> str:
     """A line break in the source is a space to a browser, but the library keeps it."""
     parts = _PREFORMATTED.split(source)
     del parts[2::3]  # the tags' names
-    parts[::2] = (part.replace("\n", " ").replace("\r", " ") for part in parts[::2])
+    parts[::2] = map(_on_one_line, parts[::2])
     return "".join(parts)
+
+
+def _on_one_line(source: str) -> str:
+    lines = (line.strip(" \t") for line in source.replace("\r", "\n").split("\n"))
+    return _SPACE_AFTER_BREAK.sub(r"\1", " ".join(filter(None, lines)))
 
 
 def _unless_text(match: re.Match[str]) -> str:
