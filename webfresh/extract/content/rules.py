@@ -115,9 +115,14 @@ def _is_consent(block: Block) -> bool:
     if len(text) >= _LONGEST_CONSENT or "cookie" not in text.lower() or is_cards(node):
         return False
     # A holder of the box may have other notices too.
-    boxes = node.css("dialog, [role=dialog], [class*=cookie i], [id*=cookie i]")
-    is_holder = any(box.mem_id != node.mem_id and "cookie" in box.text().lower() and asks_consent(box) for box in boxes)
+    dialogs = node.css("dialog, [role=dialog]")
+    boxes = [box for box in node.css("[class*=cookie i], [id*=cookie i]") if box.mem_id != node.mem_id]
+    is_holder = not all(map(_names_cookies, dialogs)) or any(_names_cookies(box) and asks_consent(box) for box in boxes)
     return asks_consent(node) and not is_holder
+
+
+def _names_cookies(node: Node) -> bool:
+    return "cookie" in node.text().lower()
 
 
 def _is_widget(block: Block) -> bool:
