@@ -50,6 +50,12 @@ NEWS = {
     "a menu that loses": ("main", "<nav>{}</nav>", listed("Nord", "Süd", "West"), listed("Nord", "Süd")),
     "a date beside a link": ("side", "<ul><li><a href=/e>Hafenfest</a> {} Mai<li><a href=/f>Regatta</a></ul>", "3.", "9."),
     "a list headed like the page": ("side", "<h3>Neue Stellen</h3>{}", listed(*STORIES[:3]), listed(*STORIES[1:])),
+    "a closure that ends": ("head", "{}", "<p>Am Montag geschlossen</p>", ""),
+    "a link that opens": ("side", "<ul><li><a href=/a class={}>Nord</a><li><a href=/b>Süd</a></ul>", "disabled", "on"),
+    "another document": ("side", "<ul><li><a href=/{0}.pdf>{0}</a><li><a href=/b>Süd</a></ul>", "Sommer", "Winter"),
+    "a sold-out class": ("main", "<p class='termin {}'>Freitag</p>", "available", "sold-out"),
+    "a sprite": ("main", "<p>Steg <svg><use href=/s.svg#{}></use></svg>", "kreuz", "haken"),
+    "a button among the menus": ("head", "<button {}>Kaufen</button>", "disabled", ""),
     "a ranking": ("main", "<ol>{}</ol>", "<li>Möwe<li>Robbe", "<li>Robbe<li>Möwe"),
     "the next update": ("main", "<p>Próxima actualización: {} de mayo</p>", "3", "9"),
 }  # fmt: skip
@@ -84,6 +90,11 @@ def test_noise_is_minor_until_the_job_asks_for_it(layout, case):
     [seen] = checks(old, new)
     assert seen.minor and not seen.change
     assert judged(old, new, never_minor=list(seen.minor.rules)) == "news"
+
+
+def test_a_condition_sees_the_news_of_a_sidebar():
+    [seen] = checks(*pages("landmarks", "side", "<p>{}</p>", "Noch frei", "Besetzt"), alert_if={"present": "Besetzt"})
+    assert seen.verdict.reasons
 
 
 EDITS = [

@@ -64,12 +64,9 @@ ASIDE = {
     "tag cloud": f"<ul class=tag-cloud>{links(9, 'Tag 77')}</ul>",
     "newsletter": "<form class=newsletter>Join 77 readers <input type=email></form>",
     "votes": "<form class=was-this-helpful>Yes <b>77</b> No <b>3</b></form>",
-    "unnamed languages": "<select><option>English<option>Deutsch<option>Polski<option>Français<option>77</select>",
     "stamp": "<p>Page generated in 0.77 seconds</p>",
     "time to render": "<table><tr><td>Rendered in 0.77 seconds</table>",
     "trace": "<p>Request ID: 77f0c1d2e3a4b5c6d7e8</p>",
-    "languages": "<select name=lang><option>Tongue 77</select>",
-    "countries": "<select id=country-selector><option>Land 77</select>",
     "a link's target": "<nav><a href=/77>Item</a></nav>",
     "a name for tests": f"<ul data-testid=breadcrumbs>{links(2, 'Item 77')}</ul>",
     "a script's widget": "<div id=goog-gt-tt><h1>Original text</h1>77</div>",
@@ -97,16 +94,14 @@ def test_a_change_around_the_subject_is_set_aside(block):
         f"<header><h1><a href=/>Site</a></h1>Slogan 77</header><main>{INTRO}</main>",
         f"<div class=flex>Sale 77! <a href=/s>See</a></div><main>{INTRO}</main>",
         f"<main>{INTRO}</main><aside><h2>Quote</h2>Saying 77</aside><footer>Office 77</footer>",
-        f"<div style='display: none'>node 77</div><main>{INTRO}</main>",
         f"<div class=promo-banner>Webinar 77</div><div>{INTRO}</div>",
-        f"<div>{INTRO}</div><div><ul>{links(8, 'Item 77')}</ul><p>© Ferries</p></div>",
         f"<div class=alert>We set 77 cookies. <button>Accept</button></div><main>{INTRO}</main>",
         f"<div><section><dialog>Basket 77</dialog></section><table></table></div><main>{INTRO}</main>",
         f"<div><a href=/><img alt=Firm></a> Get app 77</div><div>{INTRO}</div>",
         f"<div>{INTRO}</div><form>Member 77 <input name=u><input type=password></form>",
         f"<nav><h1>Sport</h1><ul>{links(20, 'Team 77')}</ul></nav><div>{INTRO}</div>",
     ],
-    ids=range(11),
+    ids=range(9),
 )
 def test_the_edges_of_a_page_are_set_aside(page):
     assert read(page).text == "# Ferries\nBoats leave daily."
@@ -211,22 +206,6 @@ def test_a_streamed_page_reads_as_a_whole_one():
         "<div hidden id=S:1><p>Boats leave daily.</div>"
     )
     assert read(streamed) == read(f"<main>{INTRO}<p>End</main>")
-
-
-@pytest.mark.parametrize(
-    ("block", "is_kept"),
-    [
-        (f"<ul>{links(4, 'Item 77')}</ul>", False),
-        (f"<h2>Firm</h2>{PROSE}<h2>Help</h2><ul>{links(4, 'Item 77')}</ul>", False),
-        (f"<h2>Open positions</h2><ul>{links(4, 'Cook 77')}</ul>", True),
-        (f"<ul>{links(4, 'May 2024, v77')}</ul>", True),
-        (f"<ul>{links(4, 'The harbour board meets on pier 77')}</ul>", True),
-        ("77 places left <a href=/a>Apply</a>", True),
-    ],
-    ids=range(6),
-)
-def test_only_menus_are_set_aside_around_a_long_text(block, is_kept):
-    assert ("77" in read(f"<div><div>{INTRO}{PROSE * 9}</div><div>{block}</div></div>").text) == is_kept
 
 
 def test_a_long_consent_dialog_is_set_aside():

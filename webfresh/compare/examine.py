@@ -39,6 +39,7 @@ class _Found(NamedTuple):
     memory: bytes | None = None
     minor: Change | None = None
     aside: bytes | None = None
+    text: str = ""  # with the parts that have news, if any has
     is_burst: bool = False
 
 
@@ -136,7 +137,9 @@ def _against_text(job: Job, stored: Stored, old: Reading | None, new: Reading) -
         return found
     change = difference(job, judged.before, judged.after, stored.state.origin.content_type)
     change = replace(change, rules=judged.rules)
-    return found._replace(is_version=True, change=change, edits=partial(hunks, judged.before, judged.after))
+    return found._replace(
+        is_version=True, change=change, edits=partial(hunks, judged.before, judged.after), text=judged.after
+    )
 
 
 def _against_entries(job: Job, stored: Stored, old: Reading | None, new: Reading) -> _Found:
@@ -186,7 +189,7 @@ def _verdict(job: Job, stored: Stored, old: Reading | None, new: Reading, found:
         if found.change:
             edits = found.edits(conditions.CONTEXT)
     previous = old.figure if old else None
-    return conditions.judge(job, stored.state, conditions.Facts(new.text, new.figure, previous, edits))
+    return conditions.judge(job, stored.state, conditions.Facts(found.text or new.text, new.figure, previous, edits))
 
 
 def _refiltered(stored: Stored, old: Reading | None, new: Reading, is_outdated: bool) -> Snapshot | None:

@@ -1,18 +1,16 @@
-"""Where a page's blocks stand: in <main>, outside it, above the title, or around a long text."""
+"""Where a page's blocks stand: in <main>, outside it, or above the title."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 
 from selectolax.lexbor import LexborNode as Node
 
-from webfresh.extract.content import stories, terms
-from webfresh.extract.content.measures import FEW_LINKS, PARAGRAPH, has_dates, has_facts, has_files, has_labels
+from webfresh.extract.content import terms
+from webfresh.extract.content.measures import FEW_LINKS, PARAGRAPH, has_dates
 from webfresh.extract.page import (
     TEASER_HEADING,
     Page,
     ancestors,
     beside,
-    common_ancestor,
     is_links,
     is_under,
     is_within,
@@ -21,11 +19,10 @@ from webfresh.extract.page import (
     outside_frames,
     region_called,
     size,
-    surroundings,
     unlinked_size,
 )
 
-_LONG_TEXT = 8  # paragraphs
+_LEAST_PARAGRAPHS = 3  # of a subject with no title
 _MOST_TITLES = 10
 _SITE_MENU = 10  # links, at least
 _LARGE_MENU = 20
@@ -58,36 +55,19 @@ class Layout:
         for node in filter(None, (title, body.css_first("header:has(nav)"))):
             self.past_site_menu |= keys(beside(node, "next"))
         self.above_title: set[int] = set()
-        self.footers: set[int] = set()
         if title and not self.mains:  # the title is then all that there is to go by
             self.above_title = keys(beside(title, "prev"))
-            self.footers = keys(_unmarked_footers(body, self.protected))
+        self.marked = self.outside_main | self.above_title | self.headed_teasers
 
-        self.around_text: set[int] = set()
-        self.around_terms: set[int] = set()
-        self.other_stories: set[int] = set()
-        self.terms: Node | None = None  # the block that holds their text
-        self.has_subject = bool(title or self.mains)  # for teasers to stand beside
-        if not chosen:
-            self._read_text(page, title)
-        self.marked = self.outside_main.union(
-            self.above_title, self.footers, self.headed_teasers, self.around_text, self.around_terms, self.other_stories
-        )
+        self.is_terms = not chosen and terms.is_terms(page, title)
+        self.has_subject = bool(title or self.mains) or _has_running_text(body)  # for teasers to stand beside
 
     def in_main(self, node: Node) -> bool:
         return node.parent is not None and is_under(node.parent, self.mains)
 
-    def _read_text(self, page: Page, title: Node | None) -> None:
-        """Find what stands around the running text."""
-        paragraphs = [node for node in page.body.css("p") if size(node) >= PARAGRAPH]
-        self.has_subject = self.has_subject or len(paragraphs) > 2
-        if len(paragraphs) >= _LONG_TEXT:
-            self.around_text = keys(_margins(paragraphs, title))
-        self.terms = terms.text_of_terms(page, title, paragraphs)
-        if self.terms:
-            self.around_terms = keys(terms.around(self.terms, self.protected))
-        else:
-            self.other_stories = keys(stories.teasers(page, has_text=bool(title and paragraphs)))
+
+def _has_running_text(body: Node) -> bool:
+    return sum(size(node) >= PARAGRAPH for node in body.css("p")) >= _LEAST_PARAGRAPHS
 
 
 def _title(page: Page) -> Node | None:
@@ -128,32 +108,6 @@ def _inner_edges(body: Node, anchors: list[Node], *, has_main: bool) -> list[Nod
     if headers and (not anchors or headers[0].mem_id in above):
         del headers[0]
     return headers + outside_frames(body, "footer")[:-1]
-
-
-def _unmarked_footers(body: Node, protected: set[int]) -> Iterator[Node]:
-    """Footers that no tag marks as such: links around a copyright line."""
-    for line in body.css(':lexbor-contains("©")')[-3:]:
-        for block in takewhile(lambda node: node.mem_id not in protected, ancestors(line)):
-            if _is_footer(block):
-                yield block
-                break
-
-
-def _is_footer(block: Node) -> bool:
-    if "footer" in f"{block.id} {block.attrs.get('class')}".lower():
-        return is_links(block, 0.25, FEW_LINKS + 1) and not (block.css_first("table") or has_files(block))
-    return is_links(block, 0.5, 8) and has_labels(block) and not has_facts(block)
-
-
-def _margins(paragraphs: list[Node], title: Node | None) -> Iterator[Node]:
-    """What stands around the block that holds the title and a long text."""
-    spare = len(paragraphs) // _LONG_TEXT  # the first and the last may be a banner's or a footer's
-    holder = common_ancestor(paragraphs[spare], paragraphs[-1 - spare], title or paragraphs[spare])
-    for block in surroundings(holder):
-        # A block with one heading is a section, such as "Open positions". A footer has none, or several.
-        if len(block.css("h2, h3")) != 1:
-            yield block
-            yield from block.css("ul, header, footer")
 
 
 def _headed_teasers(body: Node) -> Iterator[Node]:

@@ -30,7 +30,6 @@ from webfresh.extract.page import (
     HEADINGS,
     TEASER_HEADING,
     Region,
-    is_hidden,
     is_links,
     is_under,
     is_within,
@@ -47,12 +46,9 @@ _SECTIONS = ("article", "section", "li", "blockquote", "figure")  # a header in 
 _HOME_LINK = "a:is([href='/'], [href='./'], [href='../'], [rel=home], [class*=logo i]), a img[alt*=logo i]"
 _COUNT = re.compile(r"[ ,(]*([^\W0-9]+:? ?)?\(?[0-9]+(?:[.,][0-9]{3})*(?:(?:[.,][0-9])? ?[kKM])?\)?( [^\W0-9]+)?")
 _SHARED_AT = re.compile(r"(?:https?:)?//([^/]*)|#|\w+:|$")
-_LOCALE = re.compile(r"lang|locale|(?:country|currency|region)[-_]?(?:selector|switcher|picker)", re.I)
-_LANGUAGES = re.compile("English|Deutsch|Español|Français|Italiano|Nederlands|Polski|Português|Русский|日本語")
 _NEWSLETTER = re.compile(r"newsletter|infolettre|lettre d.info|bolet[ií][nm]|nieuwsbrief|nyhetsbrev", re.I)
 _TEXT_FIELDS = "input:is([type=password], [type=email], [type=text], :not([type]))"
 _MOST_SIGN_IN_FIELDS = 2  # a form to register with has more, and may be what the user waits for
-_LEAST_LANGUAGES = 4
 _SHORT_MENU = 12  # links
 _MENU_SHARE = 0.6  # of its text that a menu has in links, at least
 _EDGE_SHARE = 0.25  # the same for a header or a footer
@@ -92,7 +88,7 @@ class Block(NamedTuple):
     @property
     def is_at_margin(self) -> bool:
         layout = self.layout
-        return self.stands(layout.outside_main, layout.above_title, layout.around_text, layout.around_terms)
+        return self.stands(layout.outside_main, layout.above_title)
 
 
 class Rule(NamedTuple):
@@ -177,18 +173,6 @@ def _is_sign_in(block: Block) -> bool:
     return not (has_dates(node) or has_facts(node))
 
 
-def _is_language_chooser(block: Block) -> bool:
-    """A form may ask which language a course is to be in."""
-    node = block.node
-    if block.tag != "select":
-        return False
-    if not block.within and is_within(node, "form"):
-        return False
-    if len(set(_LANGUAGES.findall(node.text()))) >= _LEAST_LANGUAGES:
-        return True
-    return bool(_LOCALE.search(" ".join(filter(None, node.attributes.values()))))
-
-
 def _is_breadcrumbs(block: Block) -> bool:
     """The name is also given to the strip that holds them and the title."""
     node = block.node
@@ -199,14 +183,6 @@ def _is_breadcrumbs(block: Block) -> bool:
 
 def _is_tag_cloud(block: Block) -> bool:
     return block.named == "tags" and is_links(block.node, 0.9, 8) and _is_menu(block.node)
-
-
-def _is_hidden(block: Block) -> bool:
-    """A pop-up is hidden too, until a script shows it."""
-    is_beside = block.within or block.stands(block.layout.outside_main)
-    if not is_beside or block.is_a("banner") or not is_hidden(block.node):
-        return False
-    return unlinked_size(block.node) < _LONGEST_BOX and not (has_details(block.node) or block.node.css_first(ALERTS))
 
 
 def _is_alert(block: Block) -> bool:
@@ -244,17 +220,6 @@ def _is_navigation(block: Block) -> bool:
     return block.named in ("navigation", "menu") and _is_menu(node)
 
 
-def _is_around_terms(block: Block) -> bool:
-    """The site's own notices stand above the title or outside <main>, and need lead nowhere."""
-    layout = block.layout
-    if block.stands(layout.around_terms):
-        return True
-    if not layout.terms or block.within or not block.stands(layout.outside_main, layout.above_title):
-        return False
-    node = block.node
-    return unlinked_size(node) < PROSE and not (has_facts(node) or has_dates(node) or node.css_first("h1"))
-
-
 def _is_side_menu(block: Block) -> bool:
     node = block.node
     if block.within in ("menu", "teasers") or block.named == "sidebar":
@@ -271,8 +236,6 @@ def _is_side_menu(block: Block) -> bool:
 def _is_teasers(block: Block) -> bool:
     node = block.node
     layout = block.layout
-    if block.stands(layout.other_stories):
-        return True
     if block.named == "teasers" or block.stands(layout.headed_teasers):
         is_list = is_links(node, _TEASER_SHARE, 2) and not has_files(node, _TEASER_SHARE)
         return is_list and layout.has_subject and not _is_named_after_heading(node)
@@ -301,8 +264,6 @@ def _is_edge(block: Block) -> bool:
 
 
 def _is_footer(block: Block) -> bool:
-    if block.stands(block.layout.footers) and not block.within:
-        return True
     node = block.node
     is_named = re.search("foot|colophon|contentinfo", f"{block.tag} {names_of(node)} {node.attrs.get('role')}")
     return block.is_a("edge") and bool(is_named) and _is_edge(block)
@@ -344,7 +305,7 @@ def _is_banner(block: Block) -> bool:
 
 
 def _is_margin(block: Block) -> bool:
-    """A promotion or a menu leads somewhere. One with a date, beside a long text, may list the text's versions."""
+    """A promotion or a menu leads somewhere. One with a date may list the page's versions."""
     node = block.node
     layout = block.layout
     if block.within or not block.is_at_margin or unlinked_size(node) >= PROSE:
@@ -363,17 +324,14 @@ RULES = [
     Rule("sharing", "buttons to share the page", "minor", _is_sharing),
     Rule("advert", "an advertisement", "minor", _is_advert),
     Rule("sign-in", "a form to sign in, or to get a newsletter", "minor", _is_sign_in),
-    Rule("languages", "a choice of the site's language or country", "minor", _is_language_chooser),
     Rule("breadcrumbs", "the path to this page", "minor", _is_breadcrumbs),
     Rule("tags", "a cloud of tags", "minor", _is_tag_cloud),
-    Rule("hidden", "outside the main content, and hidden", "minor", _is_hidden),
     Rule("alert", "an alert or a status outside the main content", "judged", _is_alert),
     Rule("navigation", "the site's navigation", "minor", _is_navigation),
     Rule("menu", "a menu in or beside the main content", "judged", _is_side_menu),
     Rule("teasers", "teasers for other pages", "judged", _is_teasers),
     Rule("footer", "the site's footer", "judged", _is_footer),
     Rule("header", "the site's header", "judged", _is_edge),
-    Rule("around-terms", "the site's own matter around its terms", "judged", _is_around_terms),
     Rule("notice", "a notice, a table, documents or an offer outside the main content", "subject", _is_notice),
     Rule("sidebar", "a sidebar", "judged", _is_sidebar),
     Rule("banner", "a banner or a pop-up", "judged", _is_banner),

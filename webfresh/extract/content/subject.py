@@ -48,7 +48,7 @@ def read(source: str, url: str, *, is_selection: bool = False) -> Text:
         result = _Reader(page, chosen, [rule for rule in rules.RULES if rule.name not in rules.LISTS]).read()
     if is_selection:
         return result
-    if reader.layout.terms:
+    if reader.layout.is_terms:
         return replace(result, genre="terms")
     return replace(result, genre="page")
 
@@ -87,9 +87,7 @@ class _Reader:
             named = named_region(tag, attributes)
         if tag == "td" and named != "sidebar":  # which is a column of the page's layout
             named = None
-        may_apply = (
-            marked or named or tag in ("form", "select") or (within and (tag in _HOLDERS or "role" in attributes))
-        )
+        may_apply = marked or named or tag == "form" or (within and (tag in _HOLDERS or "role" in attributes))
         if not (may_apply or node.mem_id in layout.marked) or node.mem_id in layout.protected or depth > _MOST_NESTING:
             return None
         block = rules.Block(node, tag, marked, named, layout, within)
@@ -128,8 +126,8 @@ class _Reader:
                 self._parts.append(Part("serving", line))
             elif is_subject and wording.is_copyright(line):
                 self._parts.append(Part("footer", line, is_judged=True))
-            elif is_subject and self.layout.terms and _PICTURE.fullmatch(line):
-                self._parts.append(Part("around-terms", line))
+            elif is_subject and self.layout.is_terms and _PICTURE.fullmatch(line):
+                self._parts.append(Part("pictures", line))
             else:
                 rest, counters = wording.without_counters(line)
                 kept.append(rest)
