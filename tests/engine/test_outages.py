@@ -153,8 +153,11 @@ def test_a_challenge_or_a_sign_in_form_is_never_believed(wf, site, impostor):
 
 
 def test_a_job_that_always_watched_such_a_page_has_content(wf, site):
-    wf.jobs(site.put("/a.html", CHALLENGE.format(1)))
-    wf(), site.put("/a.html", CHALLENGE.format(2))
+    url = site.put("/a.html", CHALLENGE.format(1))
+    wf.jobs({"url": url, "allow_empty": True})  # or it would be no first version
+    wf()
+    wf.jobs(url)
+    site.put("/a.html", CHALLENGE.format(2))
     assert wf.statuses() == ["changed"]
 
 
