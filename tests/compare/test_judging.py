@@ -57,6 +57,7 @@ NEWS = {
     "a sprite": ("main", "<p>Steg <svg><use href=/s.svg#{}></use></svg>", "kreuz", "haken"),
     "a button among the menus": ("head", "<button {}>Kaufen</button>", "disabled", ""),
     "a ranking": ("main", "<ol>{}</ol>", "<li>Möwe<li>Robbe", "<li>Robbe<li>Möwe"),
+    "a stamp's words before a date to come": ("main", "<p>Séance modifiée : {} mars 2097</p>", "12", "19"),
     "the next update": ("main", "<p>Próxima actualización: {} de mayo</p>", "3", "9"),
 }  # fmt: skip
 MINOR = {

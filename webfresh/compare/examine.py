@@ -66,15 +66,9 @@ def examine(
     verdict = _verdict(job, stored, old, new, found)
 
     raw = to_keep(job, body)
-    lines = hidden.lines_by_rule(job, new)
-    last_lines = {}
-    if is_outdated:
-        last_lines = hidden.lines_by_rule(job, old)
-    elif told:
-        last_lines = hidden.last_lines(told)
-    if found.is_version:
-        told = hidden.Told(raw, origin, {})
-    told = told or hidden.Told(stored.raw, stored.state.origin, {})
+    ignored, told = hidden.follow(job, stored, told, old if is_outdated else None, new)
+    if told and found.is_version:
+        told = replace(told, raw=raw, origin=origin)
 
     value, currency = None, ""
     if new.figure:
@@ -86,13 +80,13 @@ def examine(
         refiltered=_refiltered(stored, old, new, is_outdated),
         snapshot=new.snapshot() if found.is_version else None,
         change=found.change,
-        minor=_together(found.minor, hidden.change_in(job, last_lines, lines)),
+        minor=_together(found.minor, ignored),
         value=value,
         currency=currency,
         verdict=verdict,
         memory=found.memory,
         aside=found.aside,
-        told=hidden.to_keep(told.raw, told.origin, lines),
+        told=hidden.packed(told),
         ttl=new.content.ttl if isinstance(new.content, Entries) else 0,
         mirror=_for_mirror(job, body, new),
         listing=_listing(job, new),

@@ -13,7 +13,7 @@ from webfresh.model.changes import Change
 from webfresh.model.content import Text
 from webfresh.model.job import IgnoreRule, Job
 from webfresh.model.state import Origin, Stored
-from webfresh.util.text import pack, unpack
+from webfresh.util.text import encode, pack, unpack
 
 
 class Told(msgspec.Struct, frozen=True, array_like=True):
@@ -39,6 +39,22 @@ def as_last_told(job: Job, stored: Stored, told: Told | None) -> Stored:
         return stored
     origin = replace(told.origin, filters=stored.state.origin.filters)
     return replace(stored, raw=told.raw, state=replace(stored.state, origin=origin))
+
+
+def follow(
+    job: Job, stored: Stored, told: Told | None, reread: Reading | None, new: Reading
+) -> tuple[Change | None, Told | None]:
+    """What the rules have hidden since the last check, and what to keep for the next.
+
+    `reread` is the last body under today's job, if that was edited.
+    """
+    after = lines_by_rule(job, new)
+    if not after:
+        return None, None
+    told = told or Told(stored.raw, stored.state.origin, {})
+    before = lines_by_rule(job, reread) or {name: unpack(lines).decode() for name, lines in told.hidden.items()}
+    kept = {name: pack(encode(lines)) for name, lines in after.items()}
+    return _change(job, before, after), replace(told, hidden=kept)
 
 
 def lines_by_rule(job: Job, reading: Reading | None) -> dict[str, str]:
@@ -78,7 +94,7 @@ def set_aside(job: Job, reading: Reading) -> str:
     return "\n\n".join(sections) or "Nothing is set aside."
 
 
-def change_in(job: Job, before: dict[str, str], after: dict[str, str]) -> Change | None:
+def _change(job: Job, before: dict[str, str], after: dict[str, str]) -> Change | None:
     """Between two results of `lines_by_rule`."""
     rules = [rule for rule in job.comparison.ignore_rules if rule.name in before and rule.name in after]
     names = [rule.name for rule in rules if _hides(rule, before[rule.name], after[rule.name])]
@@ -102,12 +118,7 @@ def _hides(rule: IgnoreRule, old: str, new: str) -> bool:
     return old_matches != new_matches or not old_matches  # a pattern may look beyond its lines
 
 
-def last_lines(told: Told) -> dict[str, str]:
-    return {name: unpack(lines).decode() for name, lines in told.hidden.items()}
-
-
-def to_keep(raw: bytes | None, origin: Origin, lines: dict[str, str]) -> bytes | None:
-    if not lines:
+def packed(told: Told | None) -> bytes | None:
+    if told is None:
         return None
-    hidden = {name: pack(text.encode(errors="replace")) for name, text in lines.items()}
-    return msgspec.msgpack.encode(Told(raw, origin, hidden))
+    return msgspec.msgpack.encode(told)

@@ -7,17 +7,15 @@ date, amount, state or sentence is news.
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from datetime import date, timedelta
-from itertools import groupby, permutations
+from itertools import groupby
 from typing import NamedTuple
 
-from webfresh.compare import slight
+from webfresh.compare import slight, wordless
 from webfresh.extract.content.rules import LISTS
 from webfresh.extract.content.terms import announces_change
 from webfresh.extract.content.wording import ATTENTION, FILE, LINK, NOTICE, PRICE
 from webfresh.model.content import Part
 from webfresh.util.relative_times import MONTH
-from webfresh.util.tracking import is_token
 
 _EDGES = ("header", "footer")
 _SELDOM_NEWS = ("navigation", "sign-in", "widget", "sharing")  # parts that are kept as plain words
@@ -33,7 +31,6 @@ _SMALL_WORDS = frozenset((
     "about", "your", "with", "from", "more", "this", "that", "what", "news", "eine", "einer", "unser", "über", "mehr",
     "pour", "avec", "nous", "dans", "notre", "votre", "plus", "para", "sobre", "nuest",
 ))  # fmt: skip
-_MOST_SHAPES = 2  # that change at once. More are a new design.
 _MOST_TICK = 0.05  # of its value, by which a counter grows between two checks
 
 _FIGURE = re.compile(r"(?<![\w-])v?\d")
@@ -48,11 +45,8 @@ _DATE = re.compile(rf"\b\d\d?\w{{0,2}}\.? (?:de )?{MONTH}|\b{MONTH}\.? \d\d?\b",
 _CONTACT = re.compile(r"\]\((?:tel|mailto):|©")
 _WORD = re.compile(r"[^\W\d]+")
 _PICTURE = re.compile(r"!\[[^\]]*\]")
-_PICTURE_SIZE = re.compile(r"[-_@]\d+x\d*|\.\w+$")
-_SHAPE_WORD = re.compile(r"[a-z]+|#\w+")  # or a colour
-_FRAMED = re.compile(rf"{slight.NAMES_A_THING.pattern}|^(?:url|src)$")  # parameters that say what a frame shows
-_SERIAL = re.compile(r"\d{2,}")
-_MOST_PARAMETERS = 3  # a frame with more is an advert or a widget, which is told all about the visit
+_YEAR = re.compile(r"\b20\d\d\b")
+_ODD_MINUTE = re.compile(r"\d:\d[1-46-9]")  # no event begins then
 
 
 class Line(NamedTuple):
@@ -167,8 +161,8 @@ def is_news(
     old_lines, new_lines = _lines(old, rule), _lines(new, rule)
     if old_lines == new_lines:
         return False
-    if rule in _DETAILS:
-        return not is_terms and _DETAILS[rule](old_lines, new_lines)
+    if rule in wordless.JUDGES:
+        return not is_terms and wordless.JUDGES[rule](old_lines, new_lines)
     edit = slight.Edit(old_lines, new_lines, never_minor)
     if not (edit.removed() or edit.added()):
         return not edit.minor_by() and rule not in LISTS  # values have changed places
@@ -322,28 +316,9 @@ def _is_clock(line: Line, rule: str) -> bool:
     """A date or a time that stands alone at the page's edge, and announces nothing that is to come."""
     if rule not in (*_EDGES, "margin") or not slight.is_moment(line.words):
         return False
-    figures = [int(figure[:9]) for figure in re.findall(r"(?<![:\d])\d+(?![:\d])", line.words)]
-    tomorrow = date.today() + timedelta(1)  # it may be today somewhere
-    year = max(figures, default=0)
-    if year < _FIRST_YEAR:
-        return bool(_ODD_MINUTE.search(line.words))
-    if year != tomorrow.year:
-        return year < tomorrow.year
-    figures.remove(year)
-    named = [month for month, start in enumerate(_MONTH_STARTS, 1) if start.search(line.words)]
-    readings = [(month, day) for month in named for day in figures] or list(permutations(figures, 2))
-    return any((month, day) <= (tomorrow.month, tomorrow.day) for month, day in readings)
-
-
-_FIRST_YEAR = 2000
-_ODD_MINUTE = re.compile(r"\d:\d[1-46-9]")  # no event begins then
-_MONTH_STARTS = [
-    re.compile(rf"\b(?:{start})", re.I)
-    for start in (
-        "j[aä]n|ene|gen", "f[eé][bv]", "m[aä]r[csz]|mar\\b|maart", "a[pvb]r", "ma[iy]|mei|mag", "jun|juin|giu",
-        "jul|juil|lug", "a[uog]", "se[pt]", "o[ckt]t|out", "nov", "d[eéi][cz]",
-    )
-]  # fmt: skip
+    if _YEAR.search(line.words):
+        return not slight.is_to_come(line.words)
+    return bool(_ODD_MINUTE.search(line.words))
 
 
 def _has_ticked(old: Line | None, new: Line) -> bool:
@@ -383,72 +358,3 @@ def _is_sentence(line: Line) -> bool:
 
 def _stems(text: str) -> set[str]:
     return {word[:_STEM] for word in _WORD.findall(_words(text).lower()) if len(word) >= _STEM - 1} - _SMALL_WORDS
-
-
-# What has no words of its own is judged by its kind.
-
-
-def _is_another_picture(old: list[str], new: list[str]) -> bool:
-    """A picture with the same description has another name. A new size, format, host or hash is the same picture.
-
-    One with no description is a decoration, unless it is numbered or dated as the one before was.
-    """
-    before, after = set(map(_picture, old)), set(map(_picture, new))
-    for label, name in after - before:
-        for old_label, old_name in before - after:
-            is_next = _SERIAL.sub("", name) == _SERIAL.sub("", old_name)
-            if name and old_name and label == old_label and (label != "![" or is_next):
-                return True
-    return False
-
-
-def _picture(line: str) -> tuple[str, str]:
-    label, _, target = line.rpartition("](")
-    name = _PICTURE_SIZE.sub("", target.removesuffix(")").partition("?")[0].rpartition("/")[2])
-    if is_token(name):
-        return label, ""
-    return label, name
-
-
-def _is_another_frame(old: list[str], new: list[str]) -> bool:
-    before = set(map(_frame, old))
-    is_replacement = not before.issubset(map(_frame, new))
-    return any(_frame(line) not in before for line in new if is_replacement or line.count("=") <= _MOST_PARAMETERS)
-
-
-def _frame(line: str) -> str:
-    """Its address, less what may be new at each visit."""
-    address, _, query = line.rpartition("](")[2].removesuffix(")").partition("?")
-    parameters = query.split("&")
-    if len(parameters) > _MOST_PARAMETERS:
-        parameters = [each for each in parameters if _FRAMED.search(each.partition("=")[0])]
-    lasting = [each for each in parameters if not _CACHE_BUSTER.match(each) and not is_token(each.partition("=")[2])]
-    return " ".join([address, *lasting])
-
-
-_CACHE_BUSTER = re.compile(r"(?:_|c?b|t|ts|time\w*|rand\w*|rnd|\w*cache\w*)=")
-
-
-def _differs(old: list[str], new: list[str]) -> bool:
-    return Counter(old) != Counter(new)
-
-
-def _is_another_shape(old: list[str], new: list[str]) -> bool:
-    """One word of a class has given way to another, as in "light-green" and "light-red". A hash has not."""
-    pairs = [pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]]
-    if len(old) != len(new) or len(pairs) > _MOST_SHAPES:
-        return False
-    for pair in pairs:
-        before, after = (set(re.split(r"[-_ ]+", line)) for line in pair)
-        if before - after and after - before and all(map(_SHAPE_WORD.fullmatch, before ^ after)):
-            return True
-    return False
-
-
-_DETAILS = {
-    "pictures": _is_another_picture,
-    "frames": _is_another_frame,
-    "states": _differs,
-    "shapes": _is_another_shape,
-    "comments": _differs,
-}

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
+from datetime import date, timedelta
+from itertools import permutations
 from typing import NamedTuple
 
 from webfresh.extract.content.wording import FILE, LINK, PICTURE, wording
@@ -34,6 +36,14 @@ _STAMP = re.compile(rf"\b({_STAMP_WORDS}){_SMALL_WORDS}(?:{MOMENT}|{MARK})")
 _STAMP_LABEL = re.compile(rf"\b(?:{_STAMP_WORDS}){_SMALL_WORDS}$")
 _BARE_MOMENT = re.compile(rf"\W*{MOMENT}\W*")
 _SECONDS = re.compile(r"\d:\d\d:\d\d")
+_MONTH_STARTS = [
+    re.compile(rf"\b(?:{start})", re.I)
+    for start in (
+        "j[aä]n|ene|gen", "f[eé][bv]", "m[aä]r[csz]|mar\\b|maart", "a[pvb]r", "ma[iy]|mei|mag", "jun|juin|giu",
+        "jul|juil|lug", "a[uog]", "se[pt]", "o[ckt]t|out", "nov", "d[eéi][cz]",
+    )
+]  # fmt: skip
+_DATE_FIGURE = re.compile(r"(?<![:\d])\d{1,4}(?![:\d])")
 _LONGEST_STAMP = 200  # characters of its line
 _MOST_STAMP_BARS = 3  # as in a row of a label and its value
 
@@ -58,15 +68,35 @@ def is_moment(line: str) -> bool:
     return len(line) < _LONGEST_STAMP and bool(_BARE_MOMENT.fullmatch(line.lower()))
 
 
+def is_to_come(moment: str) -> bool:
+    """Whether a date with a year is after today everywhere on earth, whichever of its figures is the month."""
+    figures = list(map(int, _DATE_FIGURE.findall(moment)))
+    tomorrow = date.today() + timedelta(1)
+    year = max(figures, default=0)
+    if year != tomorrow.year:
+        return year > tomorrow.year
+    figures.remove(year)
+    named = [month for month, start in enumerate(_MONTH_STARTS, 1) if start.search(moment)]
+    readings = [(month, day) for month in named for day in figures[:1]] or list(permutations(figures[:2], 2))
+    return all(reading > (tomorrow.month, tomorrow.day) for reading in readings)
+
+
+def _unless_to_come(stamp: re.Match[str]) -> str:
+    """As in "Revised: 12 March 2030", which gives a new deadline."""
+    if is_to_come(stamp[0][len(stamp[1]) :]):
+        return stamp[0]
+    return stamp[1]
+
+
 def _without_stamp(line: str, above: str) -> str:
     """In a row, or after a link, the date tells which item has changed."""
     if len(line) >= _LONGEST_STAMP or line.count("|") > _MOST_STAMP_BARS or line.startswith("["):
         return line
-    if is_moment(line):
+    if is_moment(line) and not is_to_come(line):
         is_clock = _SECONDS.search(line) and len(_DIGITS.findall(line)) > 4
         if is_clock or _STAMP_LABEL.search(above[-_LONGEST_STAMP:].lower()):
             return MARK
-    unstamped, count = _STAMP.subn(r"\1", line.lower())
+    unstamped, count = _STAMP.subn(_unless_to_come, line.lower())
     if count:
         return unstamped
     return line

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode as Node
@@ -107,37 +107,45 @@ def _frames(page: Page, minor: set[int]) -> Lines:
 
 
 def _states(page: Page, aside: Aside) -> Lines:
-    body = page.body
-    own: list[str] = []
-    others = [f"Chosen: {_label(node)}" for node in _matches(body, _CHOSEN)]
-    others += (f"Read only: {_label(node)}" for node in body.css("[readonly]"))
+    own = []
+    others = [f"Chosen: {_label(node)}" for node in _matches(page.body, _CHOSEN)]
+    others += (f"Read only: {_label(node)}" for node in page.body.css("[readonly]"))
+    for line, is_judged in chain(_marks(page, aside), _gauges(page), _hidden(page, aside)):
+        if is_judged:
+            own.append(line)
+        else:
+            others.append(line)
+    return own, others
+
+
+def _marks(page: Page, aside: Aside) -> Iterator[tuple[str, bool]]:
+    """What is disabled, struck out, or has a class such as "sold-out"."""
     for state, selector in (("Disabled", _DISABLED), ("Struck out", ", ".join([_STRUCK, *_striking_classes(page)]))):
-        for node in _matches(body, selector):
+        for node in _matches(page.body, selector):
+            if _is_in_markdown(node, state) and not is_under(node, aside.all):
+                continue
             is_restless = is_under(node, aside.restless) and not _is_button_with_words(node)
-            if is_restless or _comes_and_goes(node):
-                others.append(f"{state}: {_label(node)}")
-            elif is_under(node, aside.all) or not _is_in_markdown(node, state):
-                own.append(f"{state}: {_label(node)}")
-    for node in _matches(body, _MARKED):
+            yield f"{state}: {_label(node)}", not (is_restless or _comes_and_goes(node))
+    for node in _matches(page.body, _MARKED):
         mark = _MARK.search(names_of(node))
         if mark:
-            lines = others if is_under(node, aside.restless) else own
-            lines.append(f"{mark[0].capitalize()}: {_label(node)}")
-    gauges = [f"Filled: {node.attrs.get('aria-valuenow')}" for node in body.css("[aria-valuenow]")]
-    if len(gauges) > _MOST_OWN_GAUGES:
-        others += gauges
-    else:
-        own += gauges
-    for node in filter(is_hidden, _matches(body, _HIDDEN)):
+            yield f"{mark[0].capitalize()}: {_label(node)}", not is_under(node, aside.restless)
+
+
+def _gauges(page: Page) -> Iterator[tuple[str, bool]]:
+    gauges = page.body.css("[aria-valuenow]")
+    for node in gauges:
+        yield f"Filled: {node.attrs.get('aria-valuenow')}", len(gauges) <= _MOST_OWN_GAUGES
+
+
+def _hidden(page: Page, aside: Aside) -> Iterator[tuple[str, bool]]:
+    for node in filter(is_hidden, _matches(page.body, _HIDDEN)):
         words = _words(node)
         if not words:
             continue
-        is_control = node.tag in ("a", "button", "label") or is_under(node, aside.restless)
-        if _comes_and_goes(node) or is_under(node, aside.minor) or (is_control and len(words) < _LEAST_WITHHELD):
-            others.append(f"Hidden: {words}")
-        else:
-            own.append(f"Hidden: {words}")
-    return own, others
+        may_be_control = node.tag in ("a", "button", "label") or is_under(node, aside.restless)
+        is_control = may_be_control and len(words) < _LEAST_WITHHELD
+        yield f"Hidden: {words}", not (is_control or _comes_and_goes(node) or is_under(node, aside.minor))
 
 
 def _is_button_with_words(node: Node) -> bool:

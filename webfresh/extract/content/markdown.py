@@ -22,6 +22,7 @@ _SPECIAL = frozenset((
     "a", "button", "fieldset", "h1", "h2", "h3", "h4", "h5", "h6", "img", "input", "li", "meter", "option", "pre",
     "progress", "select", "td", "th", "time", "title", "tr", *_STRUCK,
 ))  # fmt: skip
+_WITHIN_TEXT = frozenset(("b", "br", "code", "em", "i", "li", "strong", "td", "th", "tr"))  # never set aside, if bare
 _ICONS = frozenset(("i", "span", "div", "svg", "td", "em", "abbr"))
 _MAIL_BODY = re.compile(r"[?&]body=[^&]*", re.I)  # a draft, which often says when the page was served
 _SIGNATURE = re.compile(r"(?:signature|[?&](?:sig|token|hmac))=", re.I)
@@ -60,11 +61,13 @@ class Writer:
                 text = node.text_content or ""
                 if self._in_pre:
                     text = text.replace("\n", BREAK)
+                elif text.isspace():  # the source's indentation, which would slow every later step
+                    text = " "
                 add(text)
             elif tag is not None and tag != "-comment":
                 attributes = node.attributes
                 stand_in = None
-                if len(stack) < MOST_DEPTH:
+                if (attributes or tag not in _WITHIN_TEXT) and len(stack) < MOST_DEPTH:
                     stand_in = divert(node, tag, attributes)
                 if stand_in is None:
                     if len(stack) > MOST_DEPTH and tag not in ("a", "img"):
