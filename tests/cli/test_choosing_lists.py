@@ -35,6 +35,14 @@ def test_add_shows_both_lists_and_takes_the_one_that_is_chosen(wf, site, monkeyp
     assert wf("--test", 1).out.startswith(re.search(r"2\. \d items: (.*?);", shown)[1])
 
 
+def test_no_price_is_offered_for_a_list_that_says_not_available(wf, site):
+    rows = "".join(
+        f"<tr><td><a href='/m/{n}'>{n} May 2031</a><td>{JOBS[n]}<td>12.00<td>Not available" for n in range(4)
+    )
+    shown = wf("--jobs", "jobs.yaml", "--add", site.put("/a.html", f"<html><h1>Meetings</h1><table>{rows}</table>")).out
+    assert "[items]" in shown and "price" not in shown
+
+
 def as_json():
     vacancies = [{"id": n, "title": title, "url": f"/jobs/{n}"} for n, title in enumerate(JOBS)]
     return json.dumps({"jobs": vacancies, "news": [{"headline": title, "link": f"/s/{n}", "date": "2031-04-01"} for n, title in enumerate(NEWS)]})  # fmt: skip

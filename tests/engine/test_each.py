@@ -307,3 +307,16 @@ def test_a_run_goes_on_when_the_job_is_removed_during_its_check(wf, site, watch,
     assert wf(action, "Docs", "--yes").status == 0
     is_removed.set()
     assert (child.communicate()[1], child.returncode) == ("", 0)
+
+
+def test_under_watch_a_crawl_delay_holds_up_no_job_on_its_host(wf, site):
+    site.put("/robots.txt", "User-agent: *\nCrawl-delay: 60")
+    crawl = {
+        "url": site.put("/sitemap.xml", sitemap(page(site, "a"), page(site, "b"))),
+        "filters": ["items"],
+        "each": True,
+    }
+    wf.jobs(crawl, {"url": page(site, "other"), "every": "1s"})
+    wf.start("--watch")
+    eventually(lambda: len(site.asked("/other.html")) > 1)
+    assert not (site.asked("/a.html") and site.asked("/b.html"))

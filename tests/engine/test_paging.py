@@ -166,6 +166,18 @@ def test_the_pages_share_max_size(board):
     assert "max_size" in board.watch(paginate=5, max_size=1000).error
 
 
+@pytest.mark.worker_processes
+def test_a_key_in_the_pages_addresses_is_neither_stored_nor_told(board, wf, monkeypatch):
+    monkeypatch.setenv("KEY", "opensesame42")
+    board.url += "?key=${KEY}"
+    board.address = "/list?key=opensesame42&page={}"
+    board.watch()
+    assert board.check(added=5).pages == 2
+    board.broken[2] = lambda request: request.reply("", 500)
+    assert "opensesame42" not in board.check(added=5).error
+    assert b"opensesame42" not in wf.everything_stored()
+
+
 def test_pages_get_the_jobs_login(board):
     board.url = board.url.replace("//", "//ann:sesame@")
     board.watch(paginate=2)

@@ -1,5 +1,6 @@
 """From a URL to the keys of a job: what it serves, and the ways to watch that."""
 
+import contextlib
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -270,8 +271,10 @@ def _offers(payload: Payload) -> tuple[Offer, ...]:
     offers: list[Offer] = []
     if is_list_page(payload):
         offers.append("items")
-    if _works(price, payload):
-        offers.append("price")
+    with contextlib.suppress(CheckError):
+        has_amount = price(payload)[0].isdigit()
+        if has_amount or not offers:  # a list's "Not available" is no product that has sold out
+            offers.append("price")
     return tuple(offers)
 
 

@@ -95,6 +95,8 @@ class Pager:
             page = yield from self._fetch(url)
         except Failed as error:
             message = f"a later page of the list, {safe_url(self._job.secrets.redact(url))}: {error.failure.message}"
+            if not self._job.comparison.paginate:
+                message += " (all entries before it are new; paginate: 1 keeps to the first page)"
             raise Failed(replace(error.failure, message=message), error.host) from None
         assert page.body
         if any(page.body.digest == earlier.digest for earlier in self._pages):  # some sites repeat their last page

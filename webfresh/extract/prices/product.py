@@ -35,6 +35,8 @@ def is_product_page(html: str) -> bool:
     is_declared = page.meta.get("og:type", "").lower().removeprefix("og:") in ("product", "product.item")
     if any(graph.sells_product() for graph in structured.graphs(page)):
         return is_declared or shown.has_button or bool(shown.offer.amount)
+    if shown.has_button and shown.offer.amount:
+        return True
     has_price = shown.is_certain or bool(structured.open_graph(page).amount)
     return has_price and (is_declared or shown.has_button)
 
