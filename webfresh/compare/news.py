@@ -40,7 +40,8 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[.,]\d{3})+|[1-9]\d{0,2} \d{3}|\d(?: \d){
 _BUILD = re.compile(r"(?<![\d.])\d+\.\d+\.\d{1,3}(?:\.\d+)?(?![\d.])")  # of the site's software
 _LABELLED_TALLY = re.compile(r"(?:\D*: ?)?[1-9]\d{4,}")
 _AUDIENCE = rf"{ATTENTION}|stars?|sterne|étoiles|estrellas|visit(?:s|ors?|eurs?|antes?)|besucher|online|hits"
-_ATTENTION = re.compile(rf"\d[\d., ]*[kme]? ?(?:{_AUDIENCE})\b|\b(?:{_AUDIENCE}): ?\d[\d., ]*|★ ?\d[\d.,]*k?", re.I)
+_TALLY = r"\d(?:[\d.,]| (?=\d{3}\b))*[kme]?"
+_ATTENTION = re.compile(rf"{_TALLY} ?(?:{_AUDIENCE})\b|(?:\b(?:{_AUDIENCE}):|★) ?{_TALLY}", re.I)
 _DATE = re.compile(rf"\b\d\d?\w{{0,2}}\.? (?:de )?{MONTH}|\b{MONTH}\.? \d\d?\b", re.I)
 _CONTACT = re.compile(r"\]\((?:tel|mailto):|©")
 _WORD = re.compile(r"[^\W\d]+")
@@ -188,7 +189,7 @@ def _is_reworded(old: list[str], new: list[str], rule: str) -> bool:
         words = _COUNT_IN_BRACKETS.sub("", line.words)
         if "©" in words:
             continue
-        if _WORD.search(words) and _is_fact(words):
+        if _BUILD.search(words) or (_WORD.search(words) and _is_fact(words)):
             return True
         if rule == "navigation" and len(words.split()) >= _PHRASE:
             return True

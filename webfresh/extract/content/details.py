@@ -28,15 +28,18 @@ _PLACE = re.compile(r"#[^\W\d_]+(?:-[^\W\d_]+)*")  # an id with a figure in it i
 _BACKGROUND = re.compile(r"url\(['\"]?([^'\")]+)")
 # Scripts show and hide these as the visitor moves about.
 _COMES_AND_GOES = re.compile(
-    r"\b(?:tabs?|tabpanel|pane|slid\w+|slick|carousel|swiper|accordion|collaps\w+|dropdown|tooltip|popover|modal"
+    r"\b(?:tabs?|tabpanel|pane|slid\w+|slick|carousel|swiper|feedback|helpful|dropdown|tooltip|popover|modal"
     r"|dialog|popup|loading|loader|spinner|lazy\w*|visually|print|mobile|desktop|xs|sm|md|lg|top|prev\w*|next)\b"
 )
 _TINY = re.compile(r"(?<![\w-])(?:height|width): ?[01](?![\d.])")
 _ADVERT_SIZES = ("300x250", "336x280", "728x90", "970x90", "970x250", "320x50", "320x100", "160x600", "300x600")
 _BLANK = ":is(i, span, div, td):empty:is([class], [style*=background]), use, td > img:not([alt]), td > img[alt='']"
 _COLOUR = re.compile(r"background(?:-color)?: ?(#?\w+)(?![\w(-])")
-_MARKED = "[class*=sold], [class*=available], [class*=cancel], [class*=expired], [class*=booked], [class*=stock]"
-_MARK = re.compile(r"\b(?:sold ?out|(?:un|not )?available|cancell?ed|expired|booked|out ?of ?stock|in ?stock)\b")
+_MARKED = (
+    "[class*=sold], [class*=available], [class*=cancel], [class*=expired], [class*=booked], [class*=stock],"
+    " [class*=-disabled]"
+)
+_MARK = re.compile(r"\b(?:sold ?out|(?:un|not )?available|cancell?ed|expired|booked|(?:out ?of|in) ?stock|disabled)\b")
 
 Lines = tuple[list[str], list[str]]  # those whose change is judged, and the others
 
@@ -129,7 +132,8 @@ def _marks(page: Page, aside: Aside) -> Iterator[tuple[str, bool]]:
     for node in _matches(page.body, _MARKED):
         mark = _MARK.search(names_of(node))
         if mark:
-            yield f"{mark[0].capitalize()}: {_label(node)}", not is_under(node, aside.restless)
+            is_restless = is_under(node, aside.restless) or _comes_and_goes(node)
+            yield f"{mark[0].capitalize()}: {_label(node)}", not is_restless
 
 
 def _gauges(page: Page) -> Iterator[tuple[str, bool]]:

@@ -24,7 +24,7 @@ _HEADLINE_WORDS = 5
 
 _ACCEPT = re.compile(
     r"\b(?:accept(?:er|eren|ar)?|agree|allow|reject|decline|got it|ok|akzeptieren|zustimmen|ace[ip]tar|accett[ao]"
-    r"|autoriser|einverstanden|verstanden|entendido|acepto|accepte|accord|compris|akkoord|akceptuję|принять)\b",
+    r"|autoriser|einverstanden|verstanden|entendido|vale|acepto|accepte|accord|compris|akkoord|akceptuję|принять)\b",
     re.I,
 )
 _YEAR = re.compile(r"((?:©|copyright)\D{0,40}(?:[0-9]{4}\W{1,3})?)?(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])", re.I)

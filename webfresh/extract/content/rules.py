@@ -25,7 +25,7 @@ from webfresh.extract.content.measures import (
     is_notice,
     own_words,
 )
-from webfresh.extract.content.wording import COUNTED
+from webfresh.extract.content.wording import COUNTED, RESPONSES
 from webfresh.extract.page import (
     HEADINGS,
     TEASER_HEADING,
@@ -132,6 +132,8 @@ def _is_counter(block: Block) -> bool:
     if not count or is_within(block.node, "pre", "code"):
         return False
     words = f"{count[1] or ''}{count[2] or ''}"
+    if RESPONSES.search(count[2] or "") and not block.within:  # those to the page itself are judged
+        return False
     return block.named == "counter" or not words or bool(COUNTED.search(words.lower()))
 
 
@@ -203,6 +205,8 @@ def _is_local_menu(block: Block) -> bool:
         return False
     if block.named == "sidebar":
         return True
+    if not block.landmark and node.css_first("h2, h3, h4, address, a[href^='tel:']"):  # a column, with boxes in it
+        return len(node.css("a")) <= 2 * _SHORT_MENU
     return is_under(node, block.layout.past_site_menu) and len(node.css("a")) <= _SHORT_MENU
 
 
