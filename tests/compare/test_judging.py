@@ -2,10 +2,12 @@
 
 import random
 from datetime import date
+from unittest.mock import Mock
 
 import pytest
 
 from tests.judging import checks, judged
+from webfresh.extract.content import subject
 
 TEXT = "<p>Unsere Fähren legen bei fast jedem Wetter ab, und Fahrräder fahren mit, solange an Deck Platz ist.</p>" * 3
 MENU = "<ul><li><a href=/a>Start</a><li><a href=/b>Preise</a><li><a href=/c>Hafen</a><li><a href=/d>Kontakt</a></ul>"
@@ -94,6 +96,13 @@ def test_noise_is_minor_until_the_job_asks_for_it(layout, case):
     [seen] = checks(old, new)
     assert seen.minor and not seen.change
     assert judged(old, new, never_minor=list(seen.minor.rules)) == "news"
+
+
+def test_each_body_is_converted_once(monkeypatch):
+    read = Mock(wraps=subject.read)
+    monkeypatch.setattr(subject, "read", read)
+    checks(*pages("landmarks", "main", "<p>{} Plätze</p>", 3, 2, 1), ignore_text=["Deck"])
+    assert read.call_count == 3
 
 
 def test_a_condition_sees_the_news_of_a_sidebar():

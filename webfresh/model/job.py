@@ -36,7 +36,7 @@ class IgnoreRule(Struct, frozen=True):
     def name(self) -> str:
         """As a minor change has it."""
         if self.pattern:
-            return f"{self.key}: {self.pattern}"
+            return f"{self.key}: {self.pattern}".replace("\n", "\\n")
         return self.key
 
 
