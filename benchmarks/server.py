@@ -106,7 +106,7 @@ async def _sleeper() -> None:
         with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
             while await reader.readuntil(b"\r\n\r\n"):
                 await asyncio.sleep(0.1)
-                writer.write(b"HTTP/1.1 204 No Compared\r\n\r\n")
+                writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")
         writer.close()
 
     await (await asyncio.start_server(answer, "127.0.0.1", SLEEPER, backlog=512)).serve_forever()
