@@ -62,3 +62,9 @@ def test_test_says_how_to_watch_the_other_list(wf, site, body):
 def test_test_is_quiet_about_a_single_list(wf, site):
     wf.jobs({"url": site.put("/a", vacancies()), "filters": ["items"]})
     assert not wf("--test", 1).err
+
+
+def test_yes_does_not_guess_between_a_list_and_a_price(wf, site):
+    page = vacancies().replace("</h1>", "</h1><p class=price>$34.90</p>")
+    shown = wf("--jobs", "jobs.yaml", "--add", site.put("/a.html", page), "--yes").out
+    assert "a list and a price" in shown and "- content" in Path("jobs.yaml").read_text()

@@ -75,6 +75,9 @@ def _choose(args: Namespace, editor: Editor, bench: api.Bench, keys: dict[str, A
             return feed, adding.filters_for(feed.suggestion.filter)
         except CheckError as error:
             console.say(f"The page's feed does not work, so the page itself is watched ({error}).")
+    if args.yes and len(seen.offers) > 1:  # to guess would be to watch the wrong thing in silence
+        console.say("The page has a list and a price, so all of it is watched. The filter items or price is narrower.")
+        return found, adding.filters_for(seen.filter)
     if "items" in seen.offers:
         if seen.lists[1:]:
             console.say(f"The page has {len(seen.lists)} lists:")
