@@ -15,15 +15,15 @@ import certifi
 import trustme
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.1.1", 0)) as probe:
         return probe.getsockname()[1]
 
 
 ADDRESSES = [f"127.0.1.{number}" for number in range(1, 101)]
-HTTP = _free_port()
-HTTPS = _free_port()
-SLEEPER = _free_port()
+HTTP = free_port()
+HTTPS = free_port()
+SLEEPER = free_port()
 
 _CONFIG = """
 daemon off; master_process off; pid {folder}/nginx.pid;
