@@ -134,3 +134,29 @@ def test_a_signed_link_works_and_its_signature_is_no_change(check):
 def test_links_resolve_against_the_base_and_text_stays_as_written(wf, site, check):
     check("<base href=/files/><p><a href=a.pdf>A</a> <textarea><iframe src=x></textarea>", tags=["a"])
     assert wf("--test", 1).out.split() == [f"[A]({site.origin}/files/a.pdf)", "<iframe", "src=x>"]
+
+
+def whole_site(wf, site, each):
+    page = site.put("/a.html", with_menu("Winter"))
+    sitemap = site.put("/sitemap.xml", f"<urlset><url><loc>{page}</loc></url></urlset>")
+    wf.jobs({"url": sitemap, "filters": ["items"], "each": each})
+
+
+def test_a_part_that_was_asked_for_alerts_on_each_page(wf, site):
+    whole_site(wf, site, True)
+    wf()
+    assert wf("--tell-me", 1, "navigation").status == 0
+    site.put("/a.html", with_menu("Spring"))
+    assert "+Spring" in wf().out
+
+
+def test_a_part_cannot_be_asked_for_over_the_list_under_each(wf, site):
+    whole_site(wf, site, {"never_minor": ["footer"]})
+    done = wf("--tell-me", 1, "navigation")
+    assert (done.status, "under `each`" in done.err) == (2, True)
+
+
+def test_a_part_cannot_be_asked_for_without_content(wf, check):
+    check(with_menu("Winter"), filters=["html2text"])
+    done = wf("--tell-me", 1, "navigation")
+    assert (done.status, "a rule of the content filter" in done.err) == (2, True)

@@ -61,10 +61,20 @@ def keys_to_tell(job: Job, names: Sequence[str]) -> dict[str, Any]:
             kept = [rule.pattern for rule in own.values() if rule.key == key and rule.name not in names]
             keys[key] = kept or None
         elif name in reasons():
+            _refuse_unless_overrulable(job, name)
             keys["never_minor"] = list(dict.fromkeys([*keys.get("never_minor", how.never_minor), name]))
         else:
             raise ConfigError(unknown("rule", name, [*reasons(), *own]))
     return as_read(keys)
+
+
+def _refuse_unless_overrulable(job: Job, rule: str) -> None:
+    """The job's `never_minor` has to reach a `content` filter: its own, or that of its pages."""
+    judged = job.each.page if job.each else job
+    if not judged.comparison.reads_content:
+        raise ConfigError(f"{rule} is a rule of the content filter, which job {job.index} does not use")
+    if judged.comparison.never_minor != job.comparison.never_minor:
+        raise ConfigError(f"job {job.index} has never_minor under `each`; add {rule} there by hand")
 
 
 def rules_in_force(job: Job, names: Sequence[str]) -> list[str]:

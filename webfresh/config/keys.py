@@ -66,10 +66,10 @@ ALIASES = {
 IDENTITY = frozenset(("name", "id", "url", "navigate", "command", "kind", "file", "user_visible_url", "each"))
 OF_EACH = frozenset(("max_pages", "other_sites"))  # they may stand beside `each` or under it
 NOT_FOR_PAGES = IDENTITY | {"enabled", "params", *Schedule.__struct_fields__}
-# What the pages under `each` take over from their job: how the site is asked, and who hears of them.
-INHERITED = frozenset((*Request.__struct_fields__, *Alerts.__struct_fields__, "useragent", "tags", "enabled")) - {
-    "method", "data", "encoding", "stderr", "no_redirects", "alert_if", "summarize",
-}  # fmt: skip
+# What the pages under `each` take over from their job: how the site is asked, and who hears of what.
+INHERITED = frozenset((
+    *Request.__struct_fields__, *Alerts.__struct_fields__, "useragent", "tags", "enabled", "never_minor",
+)) - {"method", "data", "encoding", "stderr", "no_redirects", "alert_if", "summarize"}  # fmt: skip
 
 _ANY_SOURCE = {"encoding", "timeout", "max_size", "no_conditional_request", "empty_as_transient", "stderr"}
 _HTTP = frozenset((*Request.__struct_fields__, "data_as_json", "params", "useragent")) - _ANY_SOURCE
@@ -116,7 +116,9 @@ def misplaced(name: str) -> str:
         **dict.fromkeys(
             ("selector", *filters.BUILT_IN), f"put it under `filters:`, as `- {name.replace('selector', 'css')}`"
         ),
-        **dict.fromkeys(("report", "display", "job_defaults", "email"), "it belongs in the file that --config names"),
+        **dict.fromkeys(
+            ("channels", "report", "display", "job_defaults", "email"), "it belongs in the file that --config names"
+        ),
         "jobs": "list the jobs at the top level",
     }
     if name not in hints:
