@@ -193,3 +193,26 @@ def test_what_is_pending_does_not_go_to_the_url_that_moves_up_in_a_list(wf, site
     wf.config(report={"apprise": [hook("b", "json")]})
     wf()
     assert heard(site)["b"] == ["Kettle"]
+
+
+@pytest.mark.parametrize("rest", ["", "max_workers: 2\n", "# Quiet\ndisplay:\n  new: false\n"])
+def test_removing_the_only_channel_leaves_what_follows(wf, rest):
+    Path("mine.yaml").write_text(f"channels:\n  phone: json://a.test/b\n{rest}")
+    assert wf("--config", "mine.yaml", "--remove-channel", "phone").status == 0
+    assert Path("mine.yaml").read_text() == f"channels:\n{rest}"
+
+
+@pytest.mark.parametrize("address", ["me@a.test", "a.test/hook"])
+def test_an_address_without_a_scheme_is_not_blamed_on_the_config(wf, address):
+    done = wf("--add-channel", "me", address)
+    assert (done.status, "kind: email" in done.err, "config.yaml:" in done.err) == (2, True, False)
+
+
+def test_the_list_of_channels_names_a_config_that_is_not_read(wf):
+    Path("config.yaml").write_text("channels:\n  phone: json://a.test/b\n")
+    assert "./config.yaml is not read" in wf("--channels").err
+
+
+def test_channels_in_the_job_file_are_sent_to_the_config(wf):
+    wf.jobs({"channels": {"phone": "json://a.test/b"}})
+    assert "belongs in the file that --config names" in wf("--test").err

@@ -31,6 +31,10 @@ from webfresh.store.archive import Archive
 from webfresh.util.text import plural
 
 _USERS_SHOWN = 5
+_NO_ADDRESS = (
+    "expected a webhook's address with its https://, or an Apprise URL such as ntfy://topic; "
+    "for mail, write a channel with `kind: email` in the config file"
+)
 
 
 class ChannelStatus(Struct, frozen=True):
@@ -111,6 +115,8 @@ def add_channel(editor: Editor, address: str | Mapping[str, Any], name: str = ""
     """
     if isinstance(address, str):
         address = address.strip()
+        if "://" not in address and "${" not in address:
+            raise ConfigError(_NO_ADDRESS)
     else:
         address = dict(address)
     if editor.restricted:

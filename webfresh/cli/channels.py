@@ -19,6 +19,8 @@ from webfresh.util.text import one_line, plural
 
 def do_channels(args: Namespace) -> None:
     listed = _listed(args)
+    for remark in loading.remarks(listed, args):
+        console.complain(f"webfresh: {remark}")
     clock = Clock(listed.style.tz)
     for status in channels.channel_statuses(listed):
         if args.json:

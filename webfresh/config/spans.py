@@ -246,7 +246,7 @@ def _replaced_in_block(text: str, mapping: Span, key: Span, old: Span, value: An
     lines = _comments_around(text, old, key.end, end) + lines
     if lines:
         return text[: key.start] + indented("\n".join(lines), column(text, key.start), line_break) + text[end:]
-    if key is mapping.children[0]:  # the next key takes its place, which may be after a dash
+    if key is mapping.children[0] and len(mapping.pairs) > 1:  # the next key takes its place, which may be after a dash
         return text[: key.start] + text[next_line(text, end) :].lstrip(" ")
     return text[: end_of_line_above(text, key.start)] + text[end:]
 
