@@ -263,3 +263,15 @@ def test_heavy_things_are_imported_only_when_used(wf, site):
     }
     assert ("requests" in loaded, loaded & heavy) == (True, set())
     assert "requests" not in python("import sys, webfresh; webfresh.load(); print(*sys.modules)").split()
+
+
+def test_the_demo_reports_only_the_changes_that_it_announces(wf):
+    changed = [line.split()[1] for line in wf("--demo").out.splitlines() if line.startswith("CHANGED")]
+    assert changed == ["Kettle", "Releases"]
+
+
+@pytest.mark.parametrize("name", ["jobs.yml", "jobs.yaml.txt"])
+def test_a_misnamed_job_file_is_pointed_out(wf, name):
+    Path(name).write_text("url: http://a.test/\n")
+    done = wf("--test")
+    assert (done.status, f"./{name} is not read" in done.err) == (2, True)

@@ -8,6 +8,7 @@ from webfresh.errors import ConfigError
 _HOW_TO_START = """no job file: looked for ./jobs.yaml, ./wfreshen.cfg and {}
 To start one:  webfresh --add https://example.org/
 To see it work without a network:  webfresh --demo"""
+_MISNAMED = ("jobs.yml", "jobs.yaml.txt")  # Notepad adds the .txt
 
 
 def config_folder() -> str:
@@ -50,6 +51,9 @@ def job_files(patterns: Iterable[str]) -> list[str]:
     usual = usual_job_file()
     if usual:
         return [usual]
+    misnamed = _existing(*_MISNAMED)
+    if misnamed:
+        raise ConfigError(f"no job file: ./{misnamed} is not read; rename it to jobs.yaml, or add --jobs {misnamed}")
     raise ConfigError(_HOW_TO_START.format(os.path.join(config_folder(), "jobs.yaml")))
 
 
