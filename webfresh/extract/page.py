@@ -369,3 +369,9 @@ def beside(node: Node, side: Literal["prev", "next"]) -> Iterator[Node]:
             if sibling.is_element_node:
                 yield sibling
             sibling = getattr(sibling, side)
+
+
+def surroundings(node: Node) -> Iterator[Node]:
+    """The largest elements that neither hold the node nor are in it."""
+    yield from beside(node, "prev")
+    yield from beside(node, "next")

@@ -1,10 +1,10 @@
-"""Where a page's blocks stand: in <main>, outside it, or above the title."""
+"""Where a page's blocks stand: in <main>, outside it, above the title, or around terms or an article."""
 
 from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode as Node
 
-from webfresh.extract.content import terms
+from webfresh.extract.content import articles, terms
 from webfresh.extract.content.measures import FEW_LINKS, PARAGRAPH, has_dates
 from webfresh.extract.page import (
     TEASER_HEADING,
@@ -57,17 +57,24 @@ class Layout:
         self.above_title: set[int] = set()
         if title and not self.mains:  # the title is then all that there is to go by
             self.above_title = keys(beside(title, "prev"))
-        self.marked = self.outside_main | self.above_title | self.headed_teasers
 
-        self.is_terms = not chosen and terms.is_terms(page, title)
-        self.has_subject = bool(title or self.mains) or _has_running_text(body)  # for teasers to stand beside
+        paragraphs = [node for node in body.css("p") if size(node) >= PARAGRAPH]
+        self.has_subject = bool(anchors) or len(paragraphs) >= _LEAST_PARAGRAPHS  # for teasers to stand beside
+        self.terms: Node | None = None  # the block that holds their text
+        self.around_terms: set[int] = set()
+        self.other_stories: set[int] = set()
+        if not chosen:
+            self.terms = terms.text_of_terms(page, title, paragraphs)
+        if self.terms:
+            self.around_terms = keys(terms.around(self.terms, self.protected))
+        elif title and paragraphs and not chosen:
+            self.other_stories = keys(articles.teasers(page))
+        self.marked = (
+            self.outside_main | self.above_title | self.headed_teasers | self.around_terms | self.other_stories
+        )
 
     def in_main(self, node: Node) -> bool:
         return node.parent is not None and is_under(node.parent, self.mains)
-
-
-def _has_running_text(body: Node) -> bool:
-    return sum(size(node) >= PARAGRAPH for node in body.css("p")) >= _LEAST_PARAGRAPHS
 
 
 def _title(page: Page) -> Node | None:

@@ -88,7 +88,7 @@ class Block(NamedTuple):
     @property
     def is_at_margin(self) -> bool:
         layout = self.layout
-        return self.stands(layout.outside_main, layout.above_title)
+        return self.stands(layout.outside_main, layout.above_title, layout.around_terms)
 
 
 class Rule(NamedTuple):
@@ -224,6 +224,17 @@ def _is_navigation(block: Block) -> bool:
     return block.named in ("navigation", "menu") and _is_menu(node)
 
 
+def _is_around_terms(block: Block) -> bool:
+    """The site's own notices stand above the title or outside <main>, and need lead nowhere."""
+    layout = block.layout
+    if block.stands(layout.around_terms):
+        return True
+    if not layout.terms or block.within or not block.stands(layout.outside_main, layout.above_title):
+        return False
+    node = block.node
+    return unlinked_size(node) < PROSE and not (has_facts(node) or has_dates(node) or node.css_first("h1"))
+
+
 def _is_side_menu(block: Block) -> bool:
     node = block.node
     if block.within in ("menu", "teasers") or block.named == "sidebar":
@@ -240,6 +251,8 @@ def _is_side_menu(block: Block) -> bool:
 def _is_teasers(block: Block) -> bool:
     node = block.node
     layout = block.layout
+    if block.stands(layout.other_stories):
+        return True
     if block.named == "teasers" or block.stands(layout.headed_teasers):
         is_list = is_links(node, _TEASER_SHARE, 2) and not has_files(node, _TEASER_SHARE)
         return is_list and layout.has_subject and not _is_named_after_heading(node)
@@ -336,6 +349,7 @@ RULES = [
     Rule("teasers", "teasers for other pages", "judged", _is_teasers),
     Rule("footer", "the site's footer", "judged", _is_footer),
     Rule("header", "the site's header", "judged", _is_edge),
+    Rule("around-terms", "the site's own matter around its terms", "judged", _is_around_terms),
     Rule("notice", "a notice, a table, documents or an offer outside the main content", "subject", _is_notice),
     Rule("sidebar", "a sidebar", "judged", _is_sidebar),
     Rule("banner", "a banner or a pop-up", "judged", _is_banner),

@@ -48,7 +48,7 @@ def read(source: str, url: str, *, is_selection: bool = False) -> Text:
         result = _Reader(page, chosen, [rule for rule in rules.RULES if rule.name not in rules.LISTS]).read()
     if is_selection:
         return result
-    if reader.layout.is_terms:
+    if reader.layout.terms:
         return replace(result, genre="terms")
     return replace(result, genre="page")
 
@@ -126,7 +126,7 @@ class _Reader:
                 self._parts.append(Part("serving", line))
             elif is_subject and wording.is_copyright(line):
                 self._parts.append(Part("footer", line, is_judged=True))
-            elif is_subject and self.layout.is_terms and _PICTURE.fullmatch(line):
+            elif is_subject and self.layout.terms and _PICTURE.fullmatch(line):
                 self._parts.append(Part("pictures", line))
             else:
                 rest, counters = wording.without_counters(line)
