@@ -251,3 +251,8 @@ def test_a_second_config_document_is_refused_without_a_job_file_too(wf):
 def test_json_with_a_surrogate_pair():
     Path("jobs.json").write_text(r'[{"name": "Smile \ud83d\ude00", "url": "http://a.test/"}]')
     assert webfresh.load("jobs.json").jobs[0].name == "Smile 😀"
+
+
+def test_never_minor_is_refused_where_it_would_do_nothing(wf):
+    wf.jobs({"url": "http://a.test/", "filters": ["html2text"], "never_minor": ["sidebar"]})
+    assert "never_minor needs the content filter" in wf("--test").err

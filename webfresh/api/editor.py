@@ -126,7 +126,7 @@ class Editor:
         by_file: dict[str, list[Job]] = {}
         for job in jobs:
             if is_page(listed, job):
-                raise ConfigError(f"{job.location} is a page of job {job.index}; only that job can be edited")
+                raise ConfigError(f"{job.location} is a page of job {job.index}; its keys go under that job's `each`")
             by_file.setdefault(job.source, []).append(job)
         by_home: dict[str | None, list[_Target]] = {}  # the file that has a job's lines may be an included one
         for path, own in by_file.items():
