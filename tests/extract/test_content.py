@@ -297,3 +297,17 @@ def test_misleading_markup_does_not_keep_the_sites_parts(page):
     text = read(page).text
     assert "77" not in text
     assert "Boats leave daily." in text
+
+
+@pytest.mark.parametrize(
+    ("shown", "spoken", "verdict"),
+    [("Read more", ": The board meets", "minor"), ("Tickets", "Sold out", "news"), ("", "Book", "news")],
+)
+def test_a_links_words_for_screen_readers_are_minor_unless_they_say_what_is_shown(shown, spoken, verdict):
+    old, new = (f"{INTRO}<a href=/a>{shown}<span class=sr-only>{words}</span></a>" for words in ("", spoken))
+    assert judged(old, new) == verdict
+
+
+def test_a_needless_escape_in_a_link_is_no_news():
+    page = f"{INTRO}<a href='/help?co=os%3Ddesktop'>Help</a>"
+    assert judged(page, page.replace("%3D", "=")) != "news"

@@ -19,6 +19,7 @@ FOREIGN = {
     "a menu": MENU,
     "a menu beside an address": f"<address>Quay 1</address><div>{MENU}</div>",
     "headlines": f"<ul>{links(4, 'What the harbour board decided on pier 77 at its last meeting of 2025')}</ul>",
+    "the server's name": "web-77-east",
     "a control": "<button>Copy 77</button> Loading",
     "a form": "<h2>News</h2><form><p>Join 77 readers. See our privacy policy.</p><input type=email></form>",
 }
@@ -40,6 +41,7 @@ OWN = {
     "a list of contacts": "<a href=mailto:77@a.test>Write</a>" * 4,
     "a date with no year": "From 1 May <a href=/77>Print</a>",
     "an address": "<h2>Contact</h2><a href=mailto:77@a.test>Write</a>",
+    "a version": "v77.1",
     "a file": "<a href=/77.pdf>Download</a>",
     "a fee": "<a href=/fees>Pro, €77</a>",
     "prose": f"{PROSE}<a href=/77>More</a>",
@@ -129,7 +131,9 @@ def test_a_form_that_is_not_shown_is_set_aside():
         assert "77" not in read(page.replace("class=more", "style='display: none'")).text
 
 
-@pytest.mark.parametrize("title", ["Ferries | Privacy", "Köpvillkor", "Polityka prywatności", "フェリー利用規約"])
+@pytest.mark.parametrize(
+    "title", ["Ferries | Privacy", "Köpvillkor", "Polityka prywatności", "Conditions d'utilisation", "フェリー利用規約"]
+)
 def test_terms_are_known_by_other_titles(title):
     assert "77" not in read(beside(CARDS, title)[0]).text
 
@@ -194,6 +198,11 @@ def test_terms_with_no_title_are_known_by_their_language(text, is_terms):
     assert ("77" not in read(f"<div class=text>{text * 9}</div><div>{CARDS}</div>").text) == is_terms
 
 
+@pytest.mark.parametrize(("text", "is_terms"), [(LEGAL, True), (PROSE, False)])
+def test_a_general_title_needs_the_language_of_terms(text, is_terms):
+    assert ("77" not in read(beside(CARDS, "Refunds: our policy", text * 9)[0]).text) == is_terms
+
+
 def test_a_form_above_its_small_print_is_the_subject():
     form = "<form><p>Places left: 77</p><input type=email></form>"
     assert "77" in read(f"<main><div><h1>Regatta</h1>{form}<div class=small>{LEGAL * 9}</div></div></main>").text
@@ -226,3 +235,18 @@ HEADER = f"<header>{BANNER}<ul>{links(20, 'Pier 88')}</ul><input type=search></h
 def test_a_banner_is_news_if_it_announces_a_change_to_the_terms(words, top, tag):
     old, new = (f"{top.format(each)}<{tag}><h1>Terms</h1><div>{PROSE * 9}</div></{tag}>" for each in ("", words))
     assert (judged(old, new) == "news") == (words in ANNOUNCEMENTS)
+
+
+@pytest.mark.parametrize(
+    ("footer", "verdict"),
+    [
+        ("© 2026 Ferries Ltd, build 77", "minor"),
+        ("<a href=tel:1234>Call</a> our crew of 77", "minor"),
+        ("<a href=tel:1277>Call</a> our crew", "news"),
+        ("© 2026 Ferries Ltd", "news"),
+    ],
+)
+def test_a_footer_is_news_if_it_gives_another_contact_or_owner(footer, verdict):
+    old = f"<main><h1>Terms</h1><div>{PROSE * 9}</div></main><footer>{footer}</footer>"
+    new = old.replace("77", "88") if "77" in footer else old.replace("Ferries", "Cargo")
+    assert judged(old, new) == verdict

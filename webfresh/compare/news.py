@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from webfresh.compare import slight, wordless
 from webfresh.extract.content.rules import LISTS
-from webfresh.extract.content.terms import announces_change
+from webfresh.extract.content.terms import announces_change, contacts
 from webfresh.extract.content.wording import ATTENTION, FILE, LINK, NOTICE, PRICE
 from webfresh.model.content import Part
 from webfresh.util.relative_times import MONTH
@@ -224,7 +224,10 @@ def _bears_on_terms(change: Difference) -> bool:
     if any(announces_change(line.words) for line in lines):
         return True
     is_replacement = len(change.removed) == len(change.added) == 1
-    return is_replacement and len(lines) == 2 and all(_CONTACT.search(line.text) for line in lines)
+    if not (is_replacement and len(lines) == 2):
+        return False
+    old, new = (contacts(line.text) for line in lines)
+    return bool(old and new) and old != new
 
 
 def _lines(parts: Sequence[Part], rule: str) -> list[str]:

@@ -347,7 +347,12 @@ def lineage(node: Node) -> Iterator[Node]:
 
 def is_under(node: Node, holders: set[int]) -> bool:
     """Whether the node is one of the holders, or inside one."""
-    return any(each.mem_id in holders for each in lineage(node))
+    each: Node | None = node
+    while holders and each is not None:
+        if each.mem_id in holders:
+            return True
+        each = each.parent
+    return False
 
 
 def is_within(node: Node, *tags: str) -> bool:

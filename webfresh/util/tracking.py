@@ -2,6 +2,7 @@
 
 import re
 from base64 import urlsafe_b64decode
+from functools import lru_cache
 from urllib.parse import unquote
 
 _ALWAYS = re.compile(
@@ -65,6 +66,7 @@ def _destination(query: str) -> str:
     return urlsafe_b64decode(encoded + "==").decode(errors="replace")
 
 
+@lru_cache(maxsize=1024)  # the links of a menu share theirs
 def _kept(mark: str, parameters: str) -> str:
     kept = [each for each in parameters.split("&") if not _is_tracking(each)]
     if not kept:

@@ -22,6 +22,7 @@ from webfresh.extract.page import (
     unlinked_size,
 )
 
+_SPOKEN = "a[href] :is(.sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text)"
 _LEAST_PARAGRAPHS = 3  # of a subject with no title
 _MOST_TITLES = 10
 _SITE_MENU = 10  # links, at least
@@ -43,6 +44,7 @@ class Layout:
         self.mains = keys(mains + self.chosen)
         self.protected = keys(node for anchor in anchors + chosen for node in lineage(anchor))
         self.inner_edges = keys(_inner_edges(body, anchors, has_main=bool(self.mains)))
+        self.spoken = keys(body.css(_SPOKEN))
         self.headed_teasers = keys(_headed_teasers(body))
 
         self.outside_main = keys(
@@ -57,6 +59,7 @@ class Layout:
         self.above_title: set[int] = set()
         if title and not self.mains:  # the title is then all that there is to go by
             self.above_title = keys(beside(title, "prev"))
+        self.margins = self.outside_main | self.above_title
 
         paragraphs = [node for node in body.css("p") if size(node) >= PARAGRAPH]
         self.has_subject = bool(anchors) or len(paragraphs) >= _LEAST_PARAGRAPHS  # for teasers to stand beside
@@ -69,9 +72,7 @@ class Layout:
             self.around_terms = keys(terms.around(self.terms, self.protected))
         elif title and paragraphs and not chosen:
             self.other_stories = keys(articles.teasers(page))
-        self.marked = (
-            self.outside_main | self.above_title | self.headed_teasers | self.around_terms | self.other_stories
-        )
+        self.marked = self.margins | self.headed_teasers | self.spoken | self.around_terms | self.other_stories
 
     def in_main(self, node: Node) -> bool:
         return node.parent is not None and is_under(node.parent, self.mains)

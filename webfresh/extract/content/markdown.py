@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode as Node
@@ -199,7 +199,11 @@ class Writer:
         self._parts.append(text)
 
     def _cell(self, start: int) -> None:
-        held = lines(self._take(start))
+        text = self._take(start)
+        if BREAK not in text:
+            self._parts.append(f"| {text.strip()} ")
+            return
+        held = lines(text)
         if len(held) > _MOST_CELL_LINES or any(line.startswith(("| ", "# ")) for line in held):
             self._parts.append(BREAK.join(["", *held, ""]))
         else:
@@ -237,7 +241,7 @@ def link_target(href: str, base: str) -> str:
             return ""
         return unquote(_MAIL_BODY.sub("", href)).replace(BREAK, "")
     if href[0] == "/" and href[:2] != "//" and "/." not in href and base.startswith("http"):  # the usual, made fast
-        href = "/".join(base.partition("?")[0].split("/", 3)[:3]) + href
+        href = _origin(base) + href
     elif not href.startswith(("https://", "http://")):
         href = absolute(base, href) or href
     if " " in href:
@@ -245,3 +249,8 @@ def link_target(href: str, base: str) -> str:
     if "=" in href and _SIGNATURE.search(href):  # it would not work without
         return href
     return without_tracking(href)
+
+
+@lru_cache(maxsize=16)
+def _origin(address: str) -> str:
+    return "/".join(address.partition("?")[0].split("/", 3)[:3])

@@ -25,11 +25,12 @@ from webfresh.extract.content.measures import (
     is_notice,
     own_words,
 )
-from webfresh.extract.content.wording import COUNTED, RESPONSES
+from webfresh.extract.content.wording import COUNTED, NOTICE, RESPONSES
 from webfresh.extract.page import (
     HEADINGS,
     TEASER_HEADING,
     Region,
+    ancestors,
     is_links,
     is_under,
     is_within,
@@ -46,6 +47,8 @@ _SECTIONS = ("article", "section", "li", "blockquote", "figure")  # a header in 
 _HOME_LINK = "a:is([href='/'], [href='./'], [href='../'], [rel=home], [class*=logo i]), a img[alt*=logo i]"
 _COUNT = re.compile(r"[ ,(]*([^\W0-9]+:? ?)?\(?[0-9]+(?:[.,][0-9]{3})*(?:(?:[.,][0-9])? ?[kKM])?\)?( [^\W0-9]+)?")
 _SHARED_AT = re.compile(r"(?:https?:)?//([^/]*)|#|\w+:|$")
+_FOOTER = re.compile("foot|colophon|contentinfo")
+_STATE = re.compile(rf"[0-9]|{NOTICE.pattern}", re.I)
 _NEWSLETTER = re.compile(r"newsletter|infolettre|lettre d.info|bolet[ií][nm]|nieuwsbrief|nyhetsbrev", re.I)
 _TEXT_FIELDS = "input:is([type=password], [type=email], [type=text], :not([type]))"
 _MOST_SIGN_IN_FIELDS = 2  # a form to register with has more, and may be what the user waits for
@@ -71,8 +74,8 @@ class Block(NamedTuple):
     def is_a(self, *regions: Region) -> bool:
         return self.landmark in regions or self.named in regions
 
-    def stands(self, *places: set[int]) -> bool:
-        return any(self.node.mem_id in place for place in places)
+    def stands(self, place: set[int]) -> bool:
+        return self.node.mem_id in place
 
     @property
     def in_main(self) -> bool:
@@ -87,8 +90,7 @@ class Block(NamedTuple):
 
     @property
     def is_at_margin(self) -> bool:
-        layout = self.layout
-        return self.stands(layout.outside_main, layout.above_title, layout.around_terms)
+        return self.stands(self.layout.margins) or self.stands(self.layout.around_terms)
 
 
 class Rule(NamedTuple):
@@ -187,6 +189,15 @@ def _is_tag_cloud(block: Block) -> bool:
     return block.named == "tags" and is_links(block.node, 0.9, 8) and _is_menu(block.node)
 
 
+def _is_spoken(block: Block) -> bool:
+    """Scripts add these to links, sooner or later. One may also be all that an icon has for words."""
+    if not block.stands(block.layout.spoken):
+        return False
+    words = block.node.text(strip=True)
+    link = next(node for node in ancestors(block.node) if node.tag == "a")
+    return size(link) > len(words) and not (len(words) < LABEL and _STATE.search(words))
+
+
 def _is_alert(block: Block) -> bool:
     return block.within not in ("", "alert", "notice") and block.node.attrs.get("role") in ("alert", "status")
 
@@ -212,10 +223,15 @@ def _is_local_menu(block: Block) -> bool:
 
 def _is_navigation(block: Block) -> bool:
     node = block.node
-    if block.within in ("sidebar", "notice", "menu", "teasers") or (block.in_main and not block.within):
+    if block.within in ("sidebar", "notice", "menu", "teasers") or (not block.within and block.in_main):
         return False
-    if has_files(node) or any(map(size, node.css(ALERTS))) or _is_local_menu(block):
+    if not _looks_like_navigation(block):
         return False
+    return not (has_files(node) or any(map(size, node.css(ALERTS))) or _is_local_menu(block))
+
+
+def _looks_like_navigation(block: Block) -> bool:
+    node = block.node
     if block.landmark == "navigation":
         return is_links(node, 0.3, 1) or unlinked_size(node) < PROSE
     if block.within:
@@ -229,7 +245,7 @@ def _is_around_terms(block: Block) -> bool:
     layout = block.layout
     if block.stands(layout.around_terms):
         return True
-    if not layout.terms or block.within or not block.stands(layout.outside_main, layout.above_title):
+    if not layout.terms or block.within or not block.stands(layout.margins):
         return False
     node = block.node
     return unlinked_size(node) < PROSE and not (has_facts(node) or has_dates(node) or node.css_first("h1"))
@@ -281,9 +297,10 @@ def _is_edge(block: Block) -> bool:
 
 
 def _is_footer(block: Block) -> bool:
-    node = block.node
-    is_named = re.search("foot|colophon|contentinfo", f"{block.tag} {names_of(node)} {node.attrs.get('role')}")
-    return block.is_a("edge") and bool(is_named) and _is_edge(block)
+    if not block.is_a("edge"):
+        return False
+    names = f"{block.tag} {names_of(block.node)} {block.node.attrs.get('role')}"
+    return bool(_FOOTER.search(names)) and _is_edge(block)
 
 
 def _is_notice(block: Block) -> bool:
@@ -314,7 +331,7 @@ def _is_banner(block: Block) -> bool:
         return False
     if block.is_the_sites:
         return unlinked_size(node) < _LONGEST_EDGE and not node.css_first("table")
-    if block.stands(block.layout.outside_main, block.layout.above_title):
+    if block.stands(block.layout.margins):
         return unlinked_size(node) < _LONGEST_BOX
     if block.layout.mains or size(node) >= PROSE:
         return False
@@ -343,6 +360,7 @@ RULES = [
     Rule("sign-in", "a form to sign in, or to get a newsletter", "minor", _is_sign_in),
     Rule("breadcrumbs", "the path to this page", "minor", _is_breadcrumbs),
     Rule("tags", "a cloud of tags", "minor", _is_tag_cloud),
+    Rule("spoken", "a link's further words for screen readers", "minor", _is_spoken),
     Rule("alert", "an alert or a status outside the main content", "judged", _is_alert),
     Rule("navigation", "the site's navigation", "minor", _is_navigation),
     Rule("menu", "a menu in or beside the main content", "judged", _is_side_menu),

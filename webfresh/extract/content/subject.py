@@ -19,7 +19,7 @@ from webfresh.extract.page import Attributes, Page, landmark, named_region, regi
 from webfresh.model.content import Part, Text
 
 _MARKUP = re.compile(r"<[a-zA-Z!?]")
-_PICTURE = re.compile(r"!\[[^\]]*\]")
+_PICTURES = re.compile(r"(?:!\[[^\]]*\] ?)+")
 # Names on these are slugs of their text, or describe data.
 _TEXT_TAGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6", "tr", "th", "dt", "dd", "pre", "code", "option", "img"))
 _HOLDERS = frozenset(("ul", "ol", "div", "section"))  # of a menu, or of teasers
@@ -126,7 +126,7 @@ class _Reader:
                 self._parts.append(Part("serving", line))
             elif is_subject and wording.is_copyright(line):
                 self._parts.append(Part("footer", line, is_judged=True))
-            elif is_subject and self.layout.terms and _PICTURE.fullmatch(line):
+            elif is_subject and self.layout.terms and _PICTURES.fullmatch(line):
                 self._parts.append(Part("pictures", line))
             else:
                 rest, counters = wording.without_counters(line)

@@ -9,6 +9,7 @@ from webfresh.extract.content.measures import (
     FEW_LINKS,
     LABEL,
     PARAGRAPH,
+    PROSE,
     SENTENCE,
     has_dates,
     has_facts,
@@ -76,6 +77,9 @@ _SPEAKS_OF_THEM = re.compile(
     re.I,
 )
 _DAY = re.compile(rf"\b[0-9]{{1,2}}\.? (?:de )?{MONTH}\b|\b{MONTH} [0-9]{{1,2}}\b", re.I)
+_SERVER = re.compile(r"(?=\S*[0-9]{2})[a-zA-Z][\w-]{7,39}")  # its name, which some sites print
+_CONTACT = re.compile(r"\]\(((?:tel|mailto):[^)?]*)")
+_OWNER = re.compile(r"©\W*(?:copyright\W*)?(?:[0-9]{4}\W*)*([^\W0-9]+)", re.I)
 _HEADLINES = ":is(h2, h3, h4) a[href]:not([href*='#']), a[href]:not([href*='#']) :is(h2, h3, h4)"
 _TEXT_TAGS = frozenset((
     "p", "h1", "h2", "h3", "h4", "h5", "h6", "li", "ul", "ol", "dl", "table", "pre", "blockquote", "address", "a", "b",
@@ -83,6 +87,7 @@ _TEXT_TAGS = frozenset((
 ))  # fmt: skip
 _SITE_REGIONS = ("edge", "sidebar", "banner", "menu")
 _PARTICULARS = f"{FRAME}, table, dl, address, a[href^='mailto:']:not([href^='mailto:?']), a[href^='tel:']"
+_RATINGS = "[class^=rating i], [class*=-rating i]"
 _LEADS_AWAY = "a[href]:not([href^='#']), button, input, textarea"
 _LEAST_TEXT = 1500  # characters
 _LEAST_PARAGRAPHS = 5
@@ -115,6 +120,11 @@ def announces_change(line: str) -> bool:
     if "cookie" in TITLE.sub("", line).lower():
         return False
     return bool(_SPEAKS_OF_THEM.search(line) or (_CHANGES.search(line) and TITLE.search(line)))
+
+
+def contacts(line: str) -> set[str]:
+    """The telephone numbers and mail addresses in a line of Markdown, and the first word of the copyright's owner."""
+    return {*_CONTACT.findall(line), *_OWNER.findall(line)}
 
 
 def _reads_like_terms(block: Node) -> bool:
@@ -153,7 +163,9 @@ def around(text: Node, protected: set[int]) -> Iterator[Node]:
     """The blocks in and around the text that are the site's. `protected` blocks hold the title."""
     yield from filter(_is_control, text.css("button:not([aria-expanded], [aria-controls], [disabled])"))
     yield from filter(_is_contents, text.css(":is(ul, ol):not(li *)"))
-    yield from text.css("dialog, [role=dialog], [class^=rating i], [class*=-rating i]")[:_MOST_BOXES]
+    yield from text.css("dialog, [role=dialog]")[:_MOST_BOXES]
+    *_, body = lineage(text)
+    yield from (box for box in body.css(_RATINGS)[:_MOST_BOXES] if size(box) < PROSE)
     holders = {node.parent.mem_id: node for node in lineage(text) if node.parent}
     for block in surroundings(text):
         if block.parent and not _goes_on(holders[block.parent.mem_id], block):
@@ -205,6 +217,8 @@ def _is_of_site(block: Node) -> bool:
     leads_away = bool(block.css_first(_LEADS_AWAY))
     if region_of(block) in _SITE_REGIONS or (is_hidden(block) and block.css_first("input")):
         return leads_away and unlinked_size(block) < 2 * _LEAST_TEXT
+    if _SERVER.fullmatch(block.text(strip=True)):
+        return True
     if block.css_first(_PARTICULARS) or _is_on_terms(block):
         return False
     if _has_cards(block):

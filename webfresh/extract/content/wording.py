@@ -5,6 +5,7 @@ Reports show the Markdown as it is, so that their links work.
 
 import re
 import unicodedata
+from urllib.parse import unquote
 
 from webfresh.util.relative_times import MARK, without_relative_times
 from webfresh.util.tracking import without_tracking
@@ -41,6 +42,9 @@ _COUNT = rf"(?:\(?{_FIGURE}\)?|{_NONE}) ?(?:{_COUNTED})|(?:{_COUNTED})(?:: {_FIG
 _START = r"(?:^(?:\* |## )?(?:, )?| ?[·•|] | [–—-] )"
 _COUNTER = re.compile(rf"(?:{_START}|(?<=\)) )\[(?:{_COUNT})\]\(\S*\)|{_START}(?:{_COUNT})(?=$| ?[·•|–—-] )", re.I)
 COUNTED = re.compile(_COUNTED)  # much faster than the whole pattern
+_SEPARATOR = re.compile("[·•|–—-]")
+_TARGET = re.compile(r"\]\([^\s)]*")
+_LONGEST_COUNTER = 50  # characters
 _LONGEST_BYLINE = 400  # characters, with link targets
 _LONGEST_STAMP = 160
 _SERVING = re.compile(
@@ -58,7 +62,7 @@ _SERVING = re.compile(
 _COPYRIGHT = re.compile(r"(?:© ?|copyright ){1,2}[12][0-9]{3}.{0,80}|copyright ©.*", re.I)
 
 _BLOCK_MARK = re.compile(r"\n(?:##? |\* |• ?|(?:[;|]|(?:\| --- )+\|)(?=\n))+")
-_COPYRIGHT_YEAR = re.compile(r"((?:©|opyright)[^0-9\n]{0,40}(?:[0-9]{4} ?[-–] ?)?)20[0-9]{2}\b")
+_COPYRIGHT_YEAR = re.compile(r"((?:©|opyright)[^0-9\n]{0,80}(?:[0-9]{4} ?[-–] ?)?)20[0-9]{2}\b")
 _QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
 _SPACED = {" , ": ", ", " . ": ". ", " )": ")", "( ": "("}  # markup leaves these around a link or an emphasis
 # Scripts add this for screen readers, sooner or later.
@@ -69,6 +73,7 @@ _CLICK_ID = re.compile(r"(/(?:redirect|click|track)/[^/?]*?)[0-9a-f]{8}(?:-[0-9a
 _SUFFIX = re.compile(r"\.(?!php|aspx?|jsp|cgi|cfm|do\b|html?)[a-z0-9]{2,4}(?=\?)", re.I)  # a file's, not a program's
 _SIGNED = re.compile(r"[?&=~](?:(?:expires|exp|se|oe|ex)=(?:[0-9a-f]{8}|[0-9]{4}-)|signature=)", re.I)
 _IDENTITY = re.compile(r"(?<=[?&])(?:v|ver\w*|rev\w*|generation|id)=[^&]*", re.I)
+_NEEDLESS_ESCAPE = re.compile(r"%(?:2[147AC-E]|3[AD]|40|5F|7E)", re.I)
 _LAST_SLASH = re.compile(r"^([^?#]*)/(?=[?#])")
 _WINDOWS_PATH = re.compile(r"^[^?#(]*\.aspx?(?=[?#]|$)")
 
@@ -108,7 +113,10 @@ def is_copyright(line: str) -> bool:
 
 def without_counters(line: str) -> tuple[str, list[str]]:
     """A line less its counters of comments, views and the like; and those."""
-    if len(line) >= _LONGEST_BYLINE or line.startswith("|") or not COUNTED.search(line.lower()):
+    if len(line) >= _LONGEST_BYLINE or line.startswith("|"):
+        return line, []
+    may_stand_alone = len(line) < _LONGEST_COUNTER or "](" in line or _SEPARATOR.search(line)
+    if not (may_stand_alone and COUNTED.search(_TARGET.sub("", line).lower())):
         return line, []
     counters = _COUNTER.findall(line)
     if not counters:
@@ -155,6 +163,8 @@ def _link(match: re.Match[str]) -> str:
 
 def _destination(target: str) -> str:
     """Where a link leads, however a site spells that today."""
+    if "%" in target:  # a site may escape these or not
+        target = _NEEDLESS_ESCAPE.sub(lambda escape: unquote(escape[0]), target)
     if ".asp" in target:  # these servers ignore the case of a path, and echo whichever they were asked for
         target = _WINDOWS_PATH.sub(lambda path: path[0].lower(), target)
     if "?" in target or "%3F" in target:
