@@ -18,6 +18,13 @@ def page(body="", head=""):
     return f"<title>Steel kettle | Shop</title>{head}<nav>Gifts under €10</nav><main><h1>Steel kettle</h1>{body}</main>"
 
 
+def category(link, price):
+    words = "<p>It keeps tea warm for hours, and goes into any dishwasher without a care in the world.</p>" * 12
+    return "".join(
+        f"<div class=card><a href={link.format(n)}>Mug {n}</a>{price.format(n)}{words}</div>" for n in (4, 5, 6)
+    )
+
+
 def script(data):
     return f"<script type='application/ld+json'>{data if isinstance(data, str) else json.dumps(data)}</script>"
 
@@ -98,6 +105,9 @@ def test_markup_as_shops_write_it(head):
         page(f"<p>Sort by: newest</p><p>Mug</p><p class=price>€4.50</p>{BUTTON}"),
         page("<p class=price-per-measure>€4.50</p>"),
         page(f"<ul>{TILES}</ul>"),
+        page(category("/mugs/{}", "<p class=price>€{}.50</p>")),
+        page(category("/show.php?id={}", "<b itemprop=price>€{}.50</b>")),
+        page(script([product(offer(n), f"Tall steel mug {n}") for n in (4, 5, 6)])),
         page("".join(f"<div><p>Another fine mug, number {n}</p><p class=price>€{n}</p></div>" for n in (4, 5, 6))),
         page("<h2>You may also like</h2><p class=price>€4.50</p>"),
         page("<p>Delivery: €4.50</p><p>€3 / month</p><p class=price>Member price €30</p><del>€49</del>"),
@@ -123,6 +133,11 @@ def test_markup_as_shops_write_it(head):
 def test_another_amount_is_never_taken_for_the_price(html):
     with pytest.raises(NothingMatched):
         price(html)
+
+
+def test_links_to_its_variants_do_not_make_a_product_a_category():
+    html = page(category("?size={}", "<p class=price>€{}.50</p>"))
+    assert price(html, "https://shop.test/kettle") == "4.5 EUR"
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode as Node
 
 from webfresh.extract import numbers
-from webfresh.extract.page import Page, is_hidden, lineage, names_of, region_of, text_of
+from webfresh.extract.page import Page, absolute, is_hidden, lineage, names_of, region_of, text_of
 from webfresh.extract.prices import vocabulary
 
 # Chinese and Japanese have no spaces, so each character counts as a word.
@@ -39,6 +39,9 @@ _BEFORE_HEADING = 300
 _NODES_PER_CHARACTER = 4  # bounds the walk on pages with little text
 _LONGEST_TEXT = 150  # so that a description does not put the price out of reach
 _LONGEST_TILE = 600
+_SHORTEST_LIST = 3  # entries
+_LIST_REACH = 4  # siblings on each side, among which advertisements may stand
+_DEEPEST_ENTRY = 12  # elements between an entry and its price
 _UNREAD = frozenset(("noscript", "svg", "select", "textarea", "footer", "iframe"))
 _INLINE = frozenset(re.split(" ", "a abbr b bdi bdo big data del em font i ins s small span strike strong sub sup u"))
 _SPACE = re.compile(r"[\s\u200b-\u200f]+")
@@ -99,6 +102,18 @@ class ShopPage(Page):
         """Whether its name says that it holds other products."""
         return (_names_others(names_of(node)) or region_of(node) == "teasers") and not self.holds_heading(node)
 
+    def is_in_list(self, price: Node) -> bool:
+        """Whether the element is in one of a row of entries, each with such an element and a link to its own page."""
+        for entry in islice(lineage(price), _DEEPEST_ENTRY):
+            if self.holds_heading(entry):
+                break
+            row = [entry, *(each for each in _neighbours(entry, _LIST_REACH) if _are_alike(each, entry))]
+            if len(row) >= _SHORTEST_LIST:
+                pages = {self._first_link(each) for each in row if _has_price_like(price, each)}
+                if len(pages - {""}) >= _SHORTEST_LIST:
+                    return True
+        return False
+
     def likeness(self, name: str) -> float:
         """How well a product's name fits the page, from 0 to 1."""
         return max((_likeness(words(name), each) for each in self._subjects), default=0)
@@ -123,6 +138,12 @@ class ShopPage(Page):
     @cached_property
     def _link_texts(self) -> set[Words]:
         return {words(text_of(each)) for each in self.root.css("a[href]")}
+
+    def _first_link(self, entry: Node) -> str:
+        """To another page; a link to one of this product's variants differs only in its query."""
+        own = self.url.partition("?")[0]
+        links = (absolute(self.base, self.attribute(each, "href")) for each in entry.css("a") if leads_away(each))
+        return next((link for link in links if link.partition("?")[0] != own), "")
 
     def _like_title(self, selector: str, least: float) -> list[tuple[float, Node]]:
         scored = ((self._title_likeness(each), each) for each in self.body.css(selector)[:_MOST_CANDIDATES])
@@ -287,17 +308,26 @@ def _is_tile(element: Node) -> bool:
     """One of a row of like elements, each with a link, a picture and a price."""
     if element.tag not in ("li", "div", "article", "a", "td") and "-" not in (element.tag or ""):
         return False
-    twins = [each for each in _neighbours(element) if _are_alike(each, element)]
+    twins = [each for each in _neighbours(element, 1) if _are_alike(each, element)]
     return bool(twins) and _advertises(element) and any(map(_advertises, twins))
 
 
-def _neighbours(element: Node) -> Iterator[Node]:
+def _neighbours(element: Node, reach: int) -> Iterator[Node]:
     for side in ("next", "prev"):
-        node = getattr(element, side)
-        while node is not None and not node.is_element_node:
-            node = getattr(node, side)
-        if node is not None:
+        yield from islice(_siblings(element, side), reach)
+
+
+def _siblings(element: Node, side: str) -> Iterator[Node]:
+    node = getattr(element, side)
+    while node is not None:
+        if node.is_element_node:
             yield node
+        node = getattr(node, side)
+
+
+def _has_price_like(price: Node, entry: Node) -> bool:
+    alike = (each for each in entry.traverse() if _are_alike(each, price))
+    return any(figure.is_money for each in alike for figure in numbers.figures(text_of(each)))
 
 
 def _are_alike(one: Node, other: Node) -> bool:

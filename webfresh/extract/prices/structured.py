@@ -46,6 +46,7 @@ _TO_SUBJECT = ("@graph", "mainentity", "mainentityofpage", "about", "itemreviewe
 _DEEPEST_SUBJECT = 4
 _DEEPEST_OFFER = 2  # a product, its aggregate offer, and a seller's
 _LEAST_LIKENESS = 0.3  # of a product's name to the page's
+_LEAST_LIKENESS_IN_LIST = 0.5  # a category's products share a word or two with its name
 _PRODUCT = re.compile("product|vehicle|^car$")
 _OTHER_PRICE = re.compile("strikethrough|listprice|msrp|srp|minimumadvertised|installment|downpayment|fee|charge")
 _OTHER_PRICE_KEYS = ("validformembertier", "pricecomponenttype", "leaselength", "billingduration")
@@ -148,6 +149,8 @@ def _microdata(page: ShopPage) -> list[Item]:
                 owner.setdefault(name, []).append(item)
         elif owner is not None:
             is_anothers = owner is loose and any(map(leads_away, islice(lineage(element), _FARTHEST_OWNER)))
+            if owner is loose and "price" in names:
+                is_anothers = is_anothers or page.is_in_list(element)
             if not is_anothers:
                 owner.update({name: owner.get(name) or _value(element, name) for name in names})
     if "price" in loose:
@@ -244,7 +247,10 @@ class Graph:
             return around_heading[-1:]
         scored = [(self._page.likeness(_name(each)), each) for each in items]
         best = max((score for score, _ in scored), default=0)
-        found = [each for score, each in scored if score == best >= _LEAST_LIKENESS]
+        least = _LEAST_LIKENESS
+        if len(items) > 2 and len(set(map(_name, items))) > 1:
+            least = _LEAST_LIKENESS_IN_LIST
+        found = [each for score, each in scored if score == best >= least]
         if len(set(map(_name, found))) > 1:  # variants, unless they are the entries of a list
             found = [each for each in found if not self._page.links_to(_name(each))]
         groups = {str(each[key]) for each in found for key in ("@id", "productgroupid") if key in each}

@@ -179,6 +179,7 @@ def _read(excerpt: Excerpt) -> Shown:
         return each.score
 
     likely = [each for each in _unlisted(candidates) if rank(each) >= _least_score(each, excerpt, stock)]
+    likely = [each for each in likely if not excerpt.page.is_in_list(excerpt.elements_at(each.figure.end - 1)[0])]
     if not likely:
         position = excerpt.origin if candidates else None  # an error page is "unavailable" too
         offer = Offer(availability=stock.likely(position))
