@@ -59,6 +59,21 @@ def test_test_says_how_to_watch_the_other_list(wf, site, body):
     assert not second.err
 
 
+@pytest.mark.parametrize("body", [two_lists(), as_json()], ids=["html", "json"])
+def test_the_first_check_tells_of_a_close_choice_once(wf, site, body):
+    wf.jobs({"url": site.put("/a", body), "filters": ["items"]})
+    first = wf().out
+    assert JOBS[0] in first and NEWS[0] in first and "To watch that instead: filters:" in first
+    site.put("/a", body.replace("Cook", "Baker"))
+    assert "another" not in wf().out
+
+
+@pytest.mark.parametrize("body", [vacancies(), '{"id": 1, "title": "Cook"}\n{"id": 2, "title": "Nurse"}'])
+def test_the_first_check_is_quiet_about_a_single_list(wf, site, body):
+    wf.jobs({"url": site.put("/a", body), "filters": ["items"]})
+    assert json.loads(wf("--json").out)["notice"] is None
+
+
 def test_test_is_quiet_about_a_single_list(wf, site):
     wf.jobs({"url": site.put("/a", vacancies()), "filters": ["items"]})
     assert not wf("--test", 1).err

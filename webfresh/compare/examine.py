@@ -92,7 +92,7 @@ def examine(
         listing=_listing(job, new),
         excerpt=_excerpt(job, new, found, verdict),
         is_burst=found.is_burst and job.is_remote and not _is_edited(job, stored),
-        notice=_outgrown(job, stored, body),
+        notice=_outgrown(job, stored, body) or _doubt(job, stored, new),
     )
 
 
@@ -117,6 +117,13 @@ def _outgrown(job: Job, stored: Stored, body: Body) -> str:
     if not is_cut(body.content_type) or is_cut(stored.state.origin.content_type) or _is_edited(job, stored):
         return ""
     return f"The list now has more than {job.comparison.paginate} pages; raise paginate to read the rest"
+
+
+def _doubt(job: Job, stored: Stored, new: Reading) -> str:
+    """Said once, when the job is new or its filters are."""
+    if isinstance(new.content, Entries) and (stored.baseline is None or _is_edited(job, stored)):
+        return new.content.doubt
+    return ""
 
 
 def _is_outdated(job: Job, stored: Stored) -> bool:

@@ -80,4 +80,5 @@ class Entries(Struct, frozen=True):
     is_index: bool = False  # of sitemaps: its items are the sitemaps that it names
     place: Place | None = None  # if no selector said where the list is
     is_guess: bool = False  # the list was not where it had been, and this may be another
+    doubt: str = ""  # for the user, if the list was sought afresh and another is about as likely
     pages: int = 1  # that were read

@@ -44,6 +44,9 @@ class Source:
             found = self._html.entries(paths)
         sharing = Counter(item.link for item in found.items)
         items = [self._shortened(_identified(item, sharing[item.link])) for item in found.items]
+        is_chosen_now = found.place and found.place.groups and not self._last.groups
+        if is_chosen_now:
+            return replace(found, items=items, doubt=self._doubt())
         return replace(found, items=items)
 
     def choices(self) -> list[Choice]:
@@ -64,6 +67,17 @@ class Source:
     def is_subject(self) -> bool:
         """Whether the list is what a page is about, and not just something that it has."""
         return self._html.is_subject()
+
+    def _doubt(self) -> str:
+        """A wrong list looks like a healthy job, so a close choice is not made in silence."""
+        if not self._reads_json(Paths()) and not (self._html.found and self._html.found.others):
+            return ""
+        choices = self.choices()
+        if len(choices) < 2:
+            return ""
+        watched, *others = choices
+        offers = (f"There is another, of {each}\nTo watch that instead: {each.as_yaml()}" for each in others)
+        return "\n".join((f"Watching a list of {watched}", *offers))
 
     def _shortened(self, item: Item) -> Item:
         """A secret that was cut in two could no longer be found, so it goes first."""
