@@ -364,6 +364,15 @@ def test_the_entries_of_a_calendar_are_its_events():
     assert found(f"<table>{weeks}</table>") == [(ROLES[n], f"/e/{n}") for n in range(5)]
 
 
+def test_a_calendar_is_read_whole_though_its_days_have_classes():
+    names = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+    cells = [f"<td class='{names[day % 7]}'><time>{day + 1}</time>" for day in range(28)]
+    for n, day in enumerate((0, 7, 14, 21, 9, 18)):
+        cells[day] += f"<ul><li><a href='https://host{n}.test/'>{ROLES[n]}</a> 9:00</ul>"
+    weeks = "".join("<tr>" + "".join(cells[at : at + 7]) for at in range(0, 28, 7))
+    assert set(ROLES) <= set(dict(found(f"<table>{weeks}</table>")))
+
+
 def test_dated_files_are_one_list_whatever_system_kept_them():
     new = "".join(f"<p><a href='/uploads/agenda-{n}.pdf'>Agenda for {n} May 2031</a></p>" for n in range(1, 9))
     old = "".join(f"<tr><td>{n} May 2021<td><a href='/docs/{n}.PDF'>Agenda</a>" for n in range(1, 9))
@@ -374,3 +383,12 @@ def test_a_lead_story_is_not_taken_from_a_ticker_that_repeats_it():
     lead = f"<section><h2><a href='/jobs/5'>{ROLES[5]}</a></h2><p>Apply by Friday</p></section>"
     body = page(range(5), extra=f"<marquee><a href='/jobs/5'>{ROLES[5]}</a></marquee>{lead}")
     assert told(body, body, updates=True) == [[]]
+
+
+def test_a_lone_teaser_does_not_outrank_the_list():
+    teaser = (
+        "<div class=feature><h3><a href='/events/12'>A walk along the river with the ranger, to see the birds</a></h3>"
+        "<p>15 May 2031</p><p>Meet at the gate</p><p>Bring boots</p><p>All ages are welcome, and so are dogs</p></div>"
+    )
+    rows = "".join(f"<li><a href='/jobs/{n}'>{role}</a> <i>Ward {n}</i> Full time</li>" for n, role in enumerate(ROLES))
+    assert ROLES[0] in dict(found(f"<h1>Vacancies</h1><ul>{rows}</ul>{teaser}"))

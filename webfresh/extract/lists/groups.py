@@ -90,7 +90,7 @@ class Layout:
         """The groups that are `known` by name are kept even if they do not look like lists."""
         self.tree = tree
         self._settings = {tree.root.start: Setting(0)}
-        self._days: set[Box] = set()  # the cells of calendars, whose columns are all alike
+        self._days: set[Box] = set()  # the cells of calendars, whose columns and classes make no difference
         groups: dict[str, Group] = {}
         kept = set(known)
         for parent in tree.boxes:
@@ -100,7 +100,7 @@ class Layout:
             if is_week(tree, parent):
                 self._days.update(parent.children)
             self._place_children(parent, setting)
-            for kind, heads in _kinds(parent).items():
+            for kind, heads in _kinds(parent, self._days).items():
                 name = f"{_hashed(f'{setting.label} {kind}', setting.path):08x}"
                 if name not in groups:
                     groups[name] = Group(name, tree, self.setting_of(heads[0]))
@@ -128,7 +128,10 @@ class Layout:
             if box.text:
                 continue
             step = f"{box.tag} {box.region}"
-            if box.tag == "td" and box not in self._days:
+            label = next(iter(box.classes), setting.label)
+            if box in self._days:
+                label = setting.label
+            elif box.tag == "td":
                 step += str(column)
             region = box.region
             # The wrapper of a whole page may be called "sidebar-left", and a post is named for its tags.
@@ -136,7 +139,7 @@ class Layout:
                 region = None
             self._settings[box.start] = Setting(
                 _hashed(step, setting.path),
-                next(iter(box.classes), setting.label),
+                label,
                 setting.in_navigation or region in _NAVIGATION,
                 setting.in_aside or region in _ASIDE,
                 setting.in_main or box.tag == "main",
@@ -166,7 +169,7 @@ def is_week(tree: Tree, row: Box) -> bool:
     return sum(after == day + 1 for day, after in pairwise(days)) >= _WEEK // 2
 
 
-def _kinds(parent: Box) -> dict[str, list[Box]]:
+def _kinds(parent: Box, days: set[Box]) -> dict[str, list[Box]]:
     """The children that may be items, by their tag and the class that most of them share."""
     children = [box for box in parent.children if box.tag and box.tag not in _NEVER_ITEMS]
     counts = Counter((box.tag, name) for box in children for name in box.classes)
@@ -174,7 +177,7 @@ def _kinds(parent: Box) -> dict[str, list[Box]]:
     for box in children:
         if box.tag == "tr":
             kind = f"tr {len(box.children)}"
-        elif box.tag in RECORD_TAGS or not box.classes:
+        elif box.tag in RECORD_TAGS or box in days or not box.classes:
             kind = box.tag
         else:
             kind = f"{box.tag}.{max(box.classes, key=lambda name: counts[box.tag, name])}"

@@ -18,7 +18,7 @@ WEIGHTS = {
     # How much there is
     "length": 0.5,
     "share": 1.4,  # of the page's content
-    "alone": -4.0,
+    "alone": -5.0,  # an only item gets the points for likeness and variety for nothing
     "pair": -1.0,  # any two columns of a layout are one
     "whole page": -4.0,  # the only item is too long for an entry, or has the page's own heading
     # What an item says
