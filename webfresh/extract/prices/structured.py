@@ -129,6 +129,7 @@ def _microdata(page: ShopPage) -> list[Item]:
     if page.root.css_first("[itemprop*=price i], [itemprop=availability], [property$=price i]") is None:
         return []
     loose: Item = {"@type": "Offer"}  # takes the properties that are in no item
+    loose_price = None
     items: list[Item] = []
     scopes: dict[int, Item] = {}
     for element in page.root.css(":is([itemscope], [itemtype], [typeof], [itemprop], [property])"):
@@ -149,11 +150,11 @@ def _microdata(page: ShopPage) -> list[Item]:
                 owner.setdefault(name, []).append(item)
         elif owner is not None:
             is_anothers = owner is loose and any(map(leads_away, islice(lineage(element), _FARTHEST_OWNER)))
-            if owner is loose and "price" in names:
-                is_anothers = is_anothers or page.is_in_list(element)
             if not is_anothers:
                 owner.update({name: owner.get(name) or _value(element, name) for name in names})
-    if "price" in loose:
+            if loose_price is None and "price" in loose:
+                loose_price = element
+    if loose_price is not None and not page.is_in_list(loose_price):
         items.append(loose)
     return items
 
