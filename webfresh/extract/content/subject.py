@@ -4,7 +4,7 @@ Whatever a visitor sees or can do is in one or the other, so that no change goes
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 
 from msgspec.structs import replace
@@ -101,7 +101,7 @@ class _Reader:
             self._aside.restless.add(node.mem_id)
         if rule.fate == "minor":
             self._aside.minor.add(node.mem_id)
-            self._add(rule.name, self._plain(node))
+            self._parts.append(Part(rule.name, self._plain(node)))
             return ""
         place = len(self._parts)  # before the parts that it holds
         text = self._write(node, rule.name, depth + 1)
@@ -110,13 +110,12 @@ class _Reader:
         self._parts.insert(place, Part(rule.name, self._without_notes(text, is_subject=False), is_judged=True))
         return ""
 
-    def _plain(self, node: Node) -> Iterator[str]:
+    def _plain(self, node: Node) -> str:
         """A block's words and links, with no layout. Menus can be most of a page, and this is much faster."""
-        yield node.text(separator=BREAK)
-        for link in node.css("a[href]"):
-            target = link_target(link.attrs.get("href") or "", self._page.base)
-            if target:
-                yield f"[]({target})"
+        base = self._page.base
+        targets = (link_target(link.attrs.get("href") or "", base) for link in node.css("a[href]"))
+        links = [" ".join(f"[]({target})".split()) for target in targets if target]
+        return "\n".join(filter(None, [wording.normalised(node.text(separator=BREAK)), *links]))
 
     def _without_notes(self, text: str, *, is_subject: bool) -> str:
         """The text, less the lines and counters that change while it does not."""

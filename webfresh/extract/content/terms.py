@@ -43,13 +43,15 @@ TITLE = re.compile(
     r"|(?-i:T[Oo]S)|eula|privacy (?:information|cent(?:er|re)|at)|datenschutz(?:erkl|hinw|best|richt|info)\w+"
     r"|zum datenschutz|cookie-richtlinie|confidentialité|politique de protection|données personnelles|légales"
     r"|cg[uv]|rgpd|términos|de privacidade?|termos|termini e|\w*voorwaarden|statement of privacy|personvern|\w*vilkår"
-    r"|\w*villkor|regulamin|prywatności|osobních údajů|конфиденциальности)\b"
+    r"|\w*villkor|gemeinschaftsrichtlinien|regulamin|prywatności|osobních údajů|конфиденциальности)\b"
     r"|隐私政策|隱私權政策|(?:用户|使用|服务)协议|利用規約|プライバシーポリシー|이용약관|처리방침"
     r"|(?:^|[|–—-])\s*(?:privacy|datenschutz)\s*(?:$|[|–—:-])",
     re.I,
 )
 # These are enough over a text in the language of terms.
-_GENERAL_TITLE = re.compile(r"polic[iy]|privacy|agreement|conditions|legal|datenschutz|richtlinie|bedingungen", re.I)
+_GENERAL_TITLE = re.compile(
+    r"polic[iy]|politique|privacy|agreement|conditions|legal|datenschutz|richtlinie|bedingungen", re.I
+)
 _NAMES_ITSELF = re.compile(
     r"\b[Tt]h(?:ese (?:\w+ ){0,3}Terms|is (?:\w+ ){0,2}(?i:(?:privacy|cookies?) (?:policy|notice|statement)))"
 )
