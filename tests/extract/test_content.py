@@ -308,6 +308,6 @@ def test_a_links_words_for_screen_readers_are_minor_unless_they_say_what_is_show
     assert judged(old, new) == verdict
 
 
-def test_a_needless_escape_in_a_link_is_no_news():
-    page = f"{INTRO}<a href='/help?co=os%3Ddesktop'>Help</a>"
-    assert judged(page, page.replace("%3D", "=")) != "news"
+@pytest.mark.parametrize(("old", "new"), [("/help?co=os%3Dweb", "/help?co=os=web"), ("/", "/index.php/")])
+def test_another_spelling_of_an_address_is_no_news(old, new):
+    assert judged(*(f"{INTRO}<a href='{href}'>Help</a>" for href in (old, new))) != "news"

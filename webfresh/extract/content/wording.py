@@ -75,6 +75,7 @@ _SUFFIX = re.compile(r"\.(?!php|aspx?|jsp|cgi|cfm|do\b|html?)[a-z0-9]{2,4}(?=\?)
 _SIGNED = re.compile(r"[?&=~](?:(?:expires|exp|se|oe|ex)=(?:[0-9a-f]{8}|[0-9]{4}-)|signature=)", re.I)
 _IDENTITY = re.compile(r"(?<=[?&])(?:v|ver\w*|rev\w*|generation|id)=[^&]*", re.I)
 _NEEDLESS_ESCAPE = re.compile(r"%(?:2[147AC-E]|3[AD]|40|5F|7E)", re.I)
+_INDEX = re.compile(r"/index\.(?:php|html?)/?(?=[?#]|$)")
 _LAST_SLASH = re.compile(r"^([^?#]*)/(?=[?#])")
 _WINDOWS_PATH = re.compile(r"^[^?#(]*\.aspx?(?=[?#]|$)")
 
@@ -171,6 +172,8 @@ def _destination(target: str) -> str:
     if "?" in target or "%3F" in target:
         address, mark, query = without_tracking(_unsigned(target)).partition("?")
         target = address + mark + query.replace("%20", "+")
+    if "/index." in target:
+        target = _INDEX.sub("/", target)
     # Sites add and drop a path's last slash, and redirect from one form to the other.
     if "?" in target or "#" in target:
         target = _LAST_SLASH.sub(r"\1", target)
