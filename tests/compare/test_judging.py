@@ -63,6 +63,21 @@ NEWS = {
     "a class that disables": ("main", "<a class='knopf {}' href=/los>Buchen</a>", "is-disabled", ""),
     "a ranking": ("main", "<ol>{}</ol>", "<li>Möwe<li>Robbe", "<li>Robbe<li>Möwe"),
     "a stamp's words before a date to come": ("main", "<p>Séance modifiée : {} mars 2097</p>", "12", "19"),
+    "a short menu that gains": ("head", "<nav>{}</nav>", listed("Nord", "Süd"), listed("Nord", "Süd", "West")),
+    "a short menu that loses": ("foot", "{}", listed("Nord", "Süd", "West"), listed("Nord", "Süd")),
+    "a call to act": ("side", "<a href=/{0}>{0}</a>", "Vormerken", "Kaufen"),
+    "a count that leaves zero": ("head", "<a href=/frei>Wohnungen ({})</a>", "0", "2"),
+    "a link that is edited in its place": ("side", "{}", listed("Entwurf", "Karte"), listed("Beschluss", "Karte")),
+    "a release in the footer": ("foot", "<p>Fassung {}</p>", "3.2.1", "3.3.0"),
+    "a light in the header": ("head", "<span class='punkt punkt-{}'></span> Betrieb", "gruen", "rot"),
+    "the colour of some words": ("main", "<p><b class='p-2 bg-{}'>Linie A</b>", "green-500", "red-600"),
+    "a drawn light": ("main", "<p>Steg <svg><circle r=4 fill={} /></svg>", "green", "red"),
+    "a tick that is fixed": ("main", "<input type=checkbox name=rampe disabled {}>", "", "checked"),
+    "a step": ("main", "<ol><li>Eingang<li {}>Prüfung</ol>", "", "aria-current=step"),
+    "a tooltip": ("main", "<p>Antrag <abbr title='{}'>B7</abbr>", "gilt weiter", "zurückgezogen"),
+    "a picture in a sidebar": ("side", "<img alt=Waldbrandgefahr src=/{}.png>", "gering", "hoch"),
+    "an upload under the same name": ("main", "<img alt=Karte src=/uploads/2027/{}/karte.png>", "01", "02"),
+    "a closure in a dialog": ("main", "<dialog {}>Am Montag geschlossen</dialog>", "", "open"),
     "the next update": ("main", "<p>Próxima actualización: {} de mayo</p>", "3", "9"),
 }  # fmt: skip
 MINOR = {
@@ -79,6 +94,11 @@ MINOR = {
     "a hashed class": ("main", "<i class=css-{}></i>", "1x9k2", "7bq0z"),
     "a carousel's arrow": ("main", "<button class=slick-prev aria-label=Zurück {}></button>", "disabled", ""),
     "cookies": ("foot", "<p>{} Cookies, damit alles gut läuft.</p>", "Wir setzen", "Diese Seite nutzt"),
+    "a build": ("foot", "<p>Fassung {}</p>", "3.2.1", "3.2.7"),
+    "a count in a menu": ("head", "<a href=/r>Rezepte ({})</a>", "41", "42"),
+    "users online": ("foot", "<p>{} Nutzer online</p>", "14", "23"),
+    "a tooltip with the time": ("main", "<p><span title='2021-01-0{}'>Neu</span>", "3", "4"),
+    "the days that can be chosen": ("main", "<input type=date name=tag min=2021-01-0{}>", "3", "4"),
     "an order": ("main", "{}", listed("Nord", "Süd"), listed("Süd", "Nord")),
 }  # fmt: skip
 
@@ -121,6 +141,8 @@ EDITS = [
     ("<video src=/{}.mp4></video>", "alt", "neu"), ("<progress value={}></progress>", "1", "2"),
     ("<p>{}</p>", "Ebbe", "EBBE"), ("<p>Ebbe{}</p>", ".", "!"), ("<input name=n {}>", "readonly", ""),
     ("<textarea>{}</textarea>", "Ebbe", "Flut"), ("<img src=/p.png srcset='/{}.png 2x'>", "alt", "neu"),
+    ("<b style=color:{}>Ebbe</b>", "green", "red"), ("<b data-status={}>Ebbe</b>", "an", "aus"),
+    ("<input type=number max={}>", "4", "2"),
     ("<map><area href=/{}></map>", "alt", "neu"), ("<a href=#{}>Plan</a>", "alt", "neu"),
     ("<div style='background-image:url(/{}.png)'>Ebbe</div>", "alt", "neu"),
 ]  # fmt: skip
@@ -138,6 +160,8 @@ def test_every_visible_edit_leaves_a_trace(seed):
         for holder in chance.choices(HOLDERS, k=chance.randrange(4)):
             beside = chance.choice(["", MENU, "<p>Ahoi</p>", "<button>OK</button>", listed(*STORIES)])
             markup = f"<{holder}>{beside}{markup}</{holder.split()[0]}>"
+        if "hidden>" in markup and "<textarea" in markup:  # a script's state, which is never shown
+            continue
         chance.shuffle(values)
         old, new = pages(chance.choice(list(LAYOUTS)), chance.choice(["head", "main", "side", "foot"]), markup, *values)
         assert judged(old, new) != "none", markup

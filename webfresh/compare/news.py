@@ -18,12 +18,13 @@ from webfresh.model.content import Part
 from webfresh.util.relative_times import MONTH
 
 _EDGES = ("header", "footer")
-_SELDOM_NEWS = ("navigation", "sign-in", "widget", "sharing")  # parts that are kept as plain words
+_CONTROLS = ("navigation", "sign-in", "widget", "sharing")  # parts that are kept as plain words
 _SENTENCE = 5  # words
-_PHRASE = 3
+_PHRASE = 3  # words. A link with fewer is a label, and no headline.
 _LONGEST_HEADING = 7  # words, of a list
 _SMALL_EDIT = 4  # lines. More in a header or a footer are a new design.
 _SHORT_LIST = 40  # lines. A longer one is the menu of a whole site.
+_SHORT_MENU = 12  # links. Such a menu seldom changes, while that of a whole site often does.
 _NEAR = 4  # lines on each side, among which a list has its other links
 _LEAST_LIST = 3  # links
 _STEM = 5  # letters that two forms of a word share
@@ -36,10 +37,12 @@ _MOST_TICK = 0.05  # of its value, by which a counter grows between two checks
 _FIGURE = re.compile(r"(?<![\w-])v?\d")
 _NUMBER = re.compile(r"\d+(?:[.,:/ -]\d+)*")
 _COUNT_IN_BRACKETS = re.compile(r"\(\d+\)")
+_BARE_COUNT = re.compile(r"\d*(?:[., ]\d{3})*|\d+(?:[.,]\d)? ?[km]", re.I)
+_BASKET = re.compile(r"cart|basket|\bbag\b|korb|panier|carr(?:it|ell)o|cesta|winkel", re.I)
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[.,]\d{3})+|[1-9]\d{0,2} \d{3}|\d(?: \d){3,}")
-_BUILD = re.compile(r"(?<![\d.])\d+\.\d+\.\d{1,3}(?:\.\d+)?(?![\d.])")  # of the site's software
+_PATCH_LEVEL = re.compile(r"(?<![\d.])(\d+\.\d+)(?:\.\d+){1,2}(?![\d.])")
 _LABELLED_TALLY = re.compile(r"(?:\D*: ?)?[1-9]\d{4,}")
-_AUDIENCE = rf"{ATTENTION}|stars?|sterne|étoiles|estrellas|visit(?:s|ors?|eurs?|antes?)|besucher|online|hits"
+_AUDIENCE = rf"{ATTENTION}|stars?|sterne|étoiles|estrellas|visit(?:s|ors?|eurs?|antes?)|besucher|hits|(?:\w+ )?online"
 _TALLY = r"\d(?:[\d.,]| (?=\d{3}\b))*[kme]?"
 _ATTENTION = re.compile(rf"{_TALLY} ?(?:{_AUDIENCE})\b|(?:\b(?:{_AUDIENCE}):|★) ?{_TALLY}", re.I)
 _DATE = re.compile(rf"\b\d\d?\w{{0,2}}\.? (?:de )?{MONTH}|\b{MONTH}\.? \d\d?\b", re.I)
@@ -90,8 +93,8 @@ def _says_something_new(change: Difference) -> bool:
     added = [line for line in change.added if not line.is_listed]
     if change.rule in ("sidebar", "alert"):
         return bool(change.own())
-    if change.rule == "footer" and not change.added and len(change.removed) == 1:
-        return any(not line.target and len(line.words.split()) >= _PHRASE for line in change.removed)
+    if change.rule in _EDGES and not change.added and len(change.removed) == 1:
+        return any(not line.target and _has_words(line) for line in change.removed)
     if change.rule not in _EDGES or any(_is_sentence(line) for line in added):
         return bool(added)
     return bool(added) and len(change.removed + change.added) <= _SMALL_EDIT and any(map(_has_words, added))
@@ -117,9 +120,25 @@ def _has_another_state(change: Difference) -> bool:
     return any(before.get(line.target, _state(line)) != _state(line) for line in change.added)
 
 
+def _has_another_label(change: Difference) -> bool:
+    """Teasers have headlines, and push one another along. A link that is edited in its place is none."""
+    if change.rule == "teasers" or not len(change.removed) == len(change.added) == 1:
+        return False
+    old, new = change.removed[0], change.added[0]
+    if old.words == new.words or old.number != new.number or new.neighbours > _SHORT_LIST:
+        return False
+    return _has_words(new) and (old.target == new.target or _is_no_other_headline(old.words, new.words))
+
+
+def _is_no_other_headline(old: str, new: str) -> bool:
+    before, after = old.split(), new.split()
+    shared = len(set(before) & set(after))
+    return min(len(before), len(after)) < _PHRASE or 2 * shared > len(after)
+
+
 def _has_grown(change: Difference) -> bool:
     """Teasers take one another's place. A list that only gains is a record, and so is a menu that only loses."""
-    if change.rule in (*_EDGES, "banner"):
+    if change.rule in (*_EDGES, "banner") and (change.removed or len(change.added) > 1):
         return False
     lost, gained = (
         {line.heading for line in side if line.target and line.neighbours <= _SHORT_LIST}
@@ -146,6 +165,7 @@ SIGNS = [
     Sign("words", "there are new words that are not a link in a list", _says_something_new),
     Sign("figure", "a link has another figure", _has_another_figure),
     Sign("state", "a link has another state", _has_another_state),
+    Sign("label", "one link has other words", _has_another_label),
     Sign("growth", "a short list has gained a link, and lost none", _has_grown),
     Sign("topic", "a list is headed like the page", _is_on_the_subject),
     Sign("document", "there is a new document", _has_a_document),
@@ -156,8 +176,8 @@ def is_news(
     rule: str, old: Sequence[Part], new: Sequence[Part], title: str, *, is_terms: bool, never_minor: Collection[str]
 ) -> bool:
     """`old` and `new` are all the parts, since a line may only have moved from one to another."""
-    if rule in _SELDOM_NEWS:
-        return not is_terms and _is_reworded(_lines(old, rule), _lines(new, rule), rule)
+    if rule in _CONTROLS:
+        return not is_terms and _is_news_in_controls(old, new, rule)
     old, new = ([part for part in parts if part.is_judged] for parts in (old, new))
     old_lines, new_lines = _lines(old, rule), _lines(new, rule)
     if old_lines == new_lines:
@@ -176,24 +196,59 @@ def is_news(
     return any(sign.shows(change) for sign in SIGNS)
 
 
-def _is_reworded(old: list[str], new: list[str], rule: str) -> bool:
-    """A menu bar may hold a version, a date or a state. Its links then stay, and a line or two says something else."""
-    removed, added = (
-        [Line(text, text, "", False, "", 0, 0) for text in Counter(one) - Counter(other)]
-        for one, other in ((old, new), (new, old))
-    )
-    lines = removed + added
-    if len(lines) > _SMALL_EDIT or any(line.text.startswith("[](") for line in lines):
+def _is_news_in_controls(old: Sequence[Part], new: Sequence[Part], rule: str) -> bool:
+    """A menu bar may hold a version, a date or a state, and a short menu says what is on offer."""
+    removed, added = _plain_surplus(old, new, rule), _plain_surplus(new, old, rule)
+    lost, gained = ([line for line in side if line.target] for side in (removed, added))
+    removed, added = ([line for line in side if not line.target] for side in (removed, added))
+    if len(removed + added) > _SMALL_EDIT:
         return False
-    for line in _without_ticks(Difference("header", removed, added, "")).added:
-        words = _COUNT_IN_BRACKETS.sub("", line.words)
-        if "©" in words:
+    change = _without_respelt(_without_ticks(Difference("header", removed, added, "")))
+    lines = [line for line in change.removed + change.added if "©" not in line.words]
+    if all(_BARE_COUNT.fullmatch(line.words) for line in lines):
+        return False
+    is_same_blocks = _count(old, rule) == _count(new, rule)
+    is_short_menu = rule == "navigation" and all(line.neighbours <= _SHORT_MENU for line in lines)
+    if is_short_menu and is_same_blocks and bool(lost) != bool(gained):
+        return True
+    if lost or (gained and not is_same_blocks):
+        return False
+    if gained:
+        return any(NOTICE.search(line.words) for line in lines)
+    if any(_is_fact(line.words) or _is_empty(line) for line in lines):
+        return True
+    return rule == "navigation" and any(len(line.words.split()) >= _PHRASE for line in change.added)
+
+
+def _plain_surplus(parts: Sequence[Part], others: Sequence[Part], rule: str) -> list[Line]:
+    """The lines that only `parts` have. Each is some words or a link's target, and its neighbours are the links."""
+    known = set(_lines(others, rule))
+    found = {}
+    for part in parts:
+        if part.rule != rule:
             continue
-        if _BUILD.search(words) or (_WORD.search(words) and _is_fact(words)):
-            return True
-        if rule == "navigation" and len(words.split()) >= _PHRASE:
-            return True
-    return False
+        links = part.text.count("[](")
+        for text in part.text.split("\n"):
+            if text not in known:
+                found[text] = Line(text, _words(text), _sole_target(text), False, "", links, 0)
+    return list(found.values())
+
+
+def _count(parts: Sequence[Part], rule: str) -> int:
+    return sum(part.rule == rule for part in parts)
+
+
+def _without_respelt(change: Difference) -> Difference:
+    """Less the lines that differ only in their case, or in a count such as that of "Recipes (41)"."""
+    before, after = ({_gist(line) for line in side} for side in (change.removed, change.added))
+    return change._replace(
+        removed=[line for line in change.removed if _gist(line) not in after],
+        added=[line for line in change.added if _gist(line) not in before],
+    )
+
+
+def _gist(line: Line) -> tuple[str, tuple[bool, ...]]:
+    return line.words.casefold(), _state(line)
 
 
 def _without_routine(change: Difference) -> Difference:
@@ -306,10 +361,9 @@ def _without_ticks(change: Difference) -> Difference:
     before = {_outline(line): line for line in removed}
     ticks = {_outline(line) for line in added if _has_ticked(before.get(_outline(line)), line)}
     if change.rule == "footer":
-        builds = {_BUILD.sub("", line.words) for line in removed}
-        ticks.update(
-            _outline(line) for line in added if _BUILD.search(line.words) and _BUILD.sub("", line.words) in builds
-        )
+        releases = {_PATCH_LEVEL.sub(r"\1", line.words) for line in removed}
+        builds = (line for line in added if _PATCH_LEVEL.search(line.words))
+        ticks.update(_outline(line) for line in builds if _PATCH_LEVEL.sub(r"\1", line.words) in releases)
     return change._replace(
         removed=[line for line in removed if _outline(line) not in ticks],
         added=[line for line in added if _outline(line) not in ticks],
@@ -348,7 +402,11 @@ def _figures(line: Line) -> list[str]:
 
 
 def _state(line: Line) -> tuple[bool, ...]:
-    return "(disabled)" in line.text, "~~" in line.text, bool(NOTICE.search(line.words))
+    return "(disabled)" in line.text, "~~" in line.text, bool(NOTICE.search(line.words)), _is_empty(line)
+
+
+def _is_empty(line: Line) -> bool:
+    return "(0)" in line.text and not _BASKET.search(line.text)
 
 
 def _has_words(line: Line) -> bool:

@@ -26,7 +26,7 @@ MOMENT = rf"(?:(?:{_WEEKDAY}(?:den |le )?)?(?:{_DAY})(?:t?{_SMALL_WORDS}{_TIME})
 _STAMP_WORDS = (
     r"(?<!\bbe )(?:updated|modified|reviewed|revised|generated|refreshed|edited)"
     r"|(?:last|latest) (?:update|change[ds]?|checked|modification|revision|built)|(?:^|data |current |accurate )as of"
-    r"|stand|aktualisiert|zuletzt (?:geändert|bearbeitet)|letzte (?:aktualisierung|änderung)|letztes update"
+    r"|stand|aktualisiert|zuletzt (?:geändert|bearbeitet|geprüft)|letzte (?:aktualisierung|änderung)|letztes update"
     r"|(?<!prochaine )mise? à jour|modifiée?|vérifiée?|actualisée?|dernière modification"
     r"|actualizad[oa]|modificad[oa]|(?<!próxima )(?:actualización|modificación|atualização)|atualizad[oa]"
     r"|aggiornat[oa]|ultim[oa] (?:aggiornamento|modifica)|bijgewerkt|gewijzigd|uppdaterad|op[pd]+ateret?|päivitetty"

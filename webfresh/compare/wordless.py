@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Callable
 
 from webfresh.compare import slight
+from webfresh.extract.content.wording import COUNTED
 from webfresh.util.tracking import is_token
 
-_MOST_SHAPES = 2  # that change at once. More are a new design.
+_MOST_SHAPES = 3  # or labels, that change at once. More are a new design.
 _PICTURE_SIZE = re.compile(r"[-_@]\d+x\d*|\.\w+$")
 _SHAPE_WORD = re.compile(r"[a-z]+|#\w+")  # or a colour
+_SHADE = re.compile(r"-\d00\b")  # as in "bg-green-500"
+_MONTH_FOLDER = re.compile(r"/(20\d\d[/-]\d\d)/")
 _FRAMED = re.compile(rf"{slight.NAMES_A_THING.pattern}|^(?:url|src)$")  # parameters that say what a frame shows
 _SERIAL = re.compile(r"\d{2,}")
 _CACHE_BUSTER = re.compile(r"(?:_|c?b|t|ts|time\w*|rand\w*|rnd|\w*cache\w*)=")
@@ -35,7 +38,7 @@ def _picture(line: str) -> tuple[str, str]:
     name = _PICTURE_SIZE.sub("", target.removesuffix(")").partition("?")[0].rpartition("/")[2])
     if is_token(name):
         return label, ""
-    return label, name
+    return label, " ".join([*_MONTH_FOLDER.findall(target), name])  # a new upload may have the old one's name
 
 
 def _is_another_frame(old: list[str], new: list[str]) -> bool:
@@ -58,14 +61,31 @@ def _differs(old: list[str], new: list[str]) -> bool:
     return Counter(old) != Counter(new)
 
 
-def _is_another_shape(old: list[str], new: list[str]) -> bool:
-    """One word of a class has given way to another, as in "light-green" and "light-red". A hash has not."""
+def _replaced(old: list[str], new: list[str]) -> list[tuple[str, str]]:
+    """The few lines that have taken the place of others."""
     pairs = [pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]]
     if len(old) != len(new) or len(pairs) > _MOST_SHAPES:
-        return False
-    for pair in pairs:
-        before, after = (set(re.split(r"[-_ ]+", line)) for line in pair)
-        if before - after and after - before and all(map(_SHAPE_WORD.fullmatch, before ^ after)):
+        return []
+    return pairs
+
+
+def _is_another_shape(old: list[str], new: list[str]) -> bool:
+    """One word of a class has given way to another, as in "light-green" and "light-red". A hash has not."""
+    for pair in _replaced(old, new):
+        labels, _, looks = zip(*(line.rpartition(": ") for line in pair), strict=True)
+        before, after = (set(re.split(r"[-_ ]+", _SHADE.sub("", each))) for each in looks)
+        is_swap = before - after and after - before
+        if labels[0] == labels[1] and is_swap and all(map(_SHAPE_WORD.fullmatch, before ^ after)):
+            return True
+    return False
+
+
+def _is_another_label(old: list[str], new: list[str]) -> bool:
+    """A tooltip may also hold a count of visitors, or the time of the last update."""
+    for before, after in _replaced(old, new):
+        words = set(before.split()) ^ set(after.split())
+        is_routine = slight.is_moment(after) or COUNTED.search(after.lower()) or any(map(is_token, words))
+        if not (is_routine or slight.Edit([before], [after], ()).minor_by()):
             return True
     return False
 
@@ -75,5 +95,6 @@ JUDGES: dict[str, Callable[[list[str], list[str]], bool]] = {
     "frames": _is_another_frame,
     "states": _differs,
     "shapes": _is_another_shape,
+    "labels": _is_another_label,
     "comments": _differs,
 }

@@ -8,18 +8,23 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode as Node
 
 from webfresh.extract.content.markdown import link_target
+from webfresh.extract.content.wording import NOTICE
 from webfresh.extract.page import Page, is_hidden, is_under, is_within, lineage, names_of
 from webfresh.model.content import Part
 
-_MOST_OWN_PICTURES = 3  # of more, none is what the page is for
+_MOST_OWN_PICTURES = 3  # of more, one with no description is not what the page is for
+_MOST_DESCRIBED_PICTURES = 12  # more are a gallery
 _MOST_OWN_GAUGES = 2
 _LEAST_WITHHELD = 15  # characters. Beside the subject, a shorter hidden text is a control's.
 _MOST_LABEL_NODES = 30
+_MOST_SHAPE_NODES = 5  # elements. The colour of a larger block is the page's design.
 _LONGEST_LABEL = 60  # characters
 
-_HIDDEN = "[hidden], [style*=none], [style*=hidden], [class*=hid], .d-none, .invisible"
+_HIDDEN = "[hidden], [style*=none], [style*=hidden], [class*=hid], .d-none, .invisible, dialog:not([open])"
 _DISABLED = "[disabled], [aria-disabled=true], .disabled"
 _CHOSEN = "[checked], [selected], [aria-checked=true], [aria-pressed=true]"
+_FIXED = "[disabled], [readonly], [aria-disabled=true], [aria-readonly=true]"
+_RANGED = "input:is([min], [max])"
 _STRUCK = "del, s, strike, [style*=line-through], [class*=line-through]"
 _STRIKING_CLASS = re.compile(r"\.([a-zA-Z][\w-]*)\s*$")
 _LABELS = ("aria-label", "title", "alt", "placeholder", "value")
@@ -31,10 +36,20 @@ _COMES_AND_GOES = re.compile(
     r"\b(?:tabs?|tabpanel|pane|slid\w+|slick|carousel|swiper|feedback|helpful|dropdown|tooltip|popover|modal"
     r"|dialog|popup|loading|loader|spinner|lazy\w*|visually|print|mobile|desktop|xs|sm|md|lg|top|prev\w*|next)\b"
 )
+_DIALOG = re.compile(r"\b(?:modal|dialog|popup)\b")
 _TINY = re.compile(r"(?<![\w-])(?:height|width): ?[01](?![\d.])")
 _ADVERT_SIZES = ("300x250", "336x280", "728x90", "970x90", "970x250", "320x50", "320x100", "160x600", "300x600")
 _BLANK = ":is(i, span, div, td):empty:is([class], [style*=background]), use, td > img:not([alt]), td > img[alt='']"
-_COLOUR = re.compile(r"background(?:-color)?: ?(#?\w+)(?![\w(-])")
+_TONES = (
+    "stat", "green", "-red", "amber", "orange", "yellow", "success", "danger", "warning", "ampel", "etat", "estado"
+)  # fmt: skip
+_TONED = ", ".join([
+    *(f"[class*={tone}]" for tone in _TONES),
+    ".red, td[class], [style*=color], [style*=background], [bgcolor], font[color], circle[fill], rect[fill]",
+    "[data-status], [data-state]",
+])  # fmt: skip
+_TONE_ATTRIBUTES = ("fill", "bgcolor", "color", "data-status", "data-state")
+_COLOUR = re.compile(r"(?:background|color|fill): ?(#?\w+)(?![\w(-])")
 _MARKED = (
     "[class*=sold], [class*=available], [class*=cancel], [class*=expired], [class*=booked], [class*=stock],"
     " [class*=-disabled]"
@@ -54,11 +69,11 @@ class Aside(NamedTuple):
 
 def details(page: Page, aside: Aside) -> Iterator[Part]:
     for rule, (own, others) in {
-        "pictures": _pictures(page, aside.all),
+        "pictures": _pictures(page, aside),
         "frames": _frames(page, aside.minor),
         "states": _states(page, aside),
-        "shapes": _shapes(page, aside.all),
-        "labels": ([], list(_labels(page))),
+        "shapes": _shapes(page, aside),
+        "labels": _labels(page, aside.all),
     }.items():
         yield Part(rule, "\n".join(own), is_judged=True)
         yield Part(rule, "\n".join(others))
@@ -71,14 +86,16 @@ def _address(page: Page, node: Node) -> str:
     return link_target(address, page.base)
 
 
-def _pictures(page: Page, aside: set[int]) -> Lines:
-    """One of a few pictures in the subject may be what the page is for, such as a menu or a timetable."""
+def _pictures(page: Page, aside: Aside) -> Lines:
+    """A picture may be what the page is for, such as a menu or a timetable. Beside the subject, a link's is not."""
     own: list[str] = []
     others: list[str] = []
     for node in page.body.css("img, source"):
         description = _one_line(node.attrs.get("alt"))
         line = f"![{description}]({_address(page, node)})"
-        if len(own) <= _MOST_OWN_PICTURES and not is_under(node, aside):
+        if not is_under(node, aside.all):
+            own.append(line)
+        elif description and not (is_under(node, aside.restless) or is_within(node, "a")):
             own.append(line)
         else:
             others.append(line)
@@ -86,6 +103,9 @@ def _pictures(page: Page, aside: set[int]) -> Lines:
     for node in page.body.css("[style*='url(']"):
         others += (f"![]({link_target(each, page.base)})" for each in _BACKGROUND.findall(node.attrs["style"] or ""))
     if len(own) > _MOST_OWN_PICTURES:
+        others += (line for line in own if line.startswith("![]"))
+        own = [line for line in own if not line.startswith("![]")]
+    if len(own) > _MOST_DESCRIBED_PICTURES:
         return [], own + others
     return own, others
 
@@ -111,9 +131,8 @@ def _frames(page: Page, minor: set[int]) -> Lines:
 
 def _states(page: Page, aside: Aside) -> Lines:
     own = []
-    others = [f"Chosen: {_label(node)}" for node in _matches(page.body, _CHOSEN)]
-    others += (f"Read only: {_label(node)}" for node in page.body.css("[readonly]"))
-    for line, is_judged in chain(_marks(page, aside), _gauges(page), _hidden(page, aside)):
+    others = [f"Read only: {_label(node)}" for node in page.body.css("[readonly]")]
+    for line, is_judged in chain(_marks(page, aside), _choices(page), _gauges(page), _hidden(page, aside)):
         if is_judged:
             own.append(line)
         else:
@@ -136,6 +155,17 @@ def _marks(page: Page, aside: Aside) -> Iterator[tuple[str, bool]]:
             yield f"{mark[0].capitalize()}: {_label(node)}", not is_restless
 
 
+def _choices(page: Page) -> Iterator[tuple[str, bool]]:
+    """What the visitor cannot choose, the site states. The days that can be chosen often move on with the calendar."""
+    fixed = {node.mem_id for node in page.body.css(f":is({_CHOSEN}):is({_FIXED})")}
+    for node in _matches(page.body, _CHOSEN):
+        yield f"Chosen: {_label(node)}", node.mem_id in fixed and node.tag != "option"
+    for node in page.body.css("[aria-current=step]"):
+        yield f"Step: {_label(node)}", True
+    for node in _matches(page.body, _RANGED):
+        yield f"{_label(node)}: from {node.attrs.get('min') or 'any'} to {node.attrs.get('max') or 'any'}", False
+
+
 def _gauges(page: Page) -> Iterator[tuple[str, bool]]:
     gauges = page.body.css("[aria-valuenow]")
     for node in gauges:
@@ -143,13 +173,21 @@ def _gauges(page: Page) -> Iterator[tuple[str, bool]]:
 
 
 def _hidden(page: Page, aside: Aside) -> Iterator[tuple[str, bool]]:
-    for node in filter(is_hidden, _matches(page.body, _HIDDEN)):
+    for node in _matches(page.body, _HIDDEN):
+        is_shut = node.tag == "dialog" and "open" not in node.attrs
+        if not (is_shut or is_hidden(node)):
+            continue
         words = _words(node)
         if not words:
             continue
         may_be_control = node.tag in ("a", "button", "label") or is_under(node, aside.restless)
         is_control = may_be_control and len(words) < _LEAST_WITHHELD
-        yield f"Hidden: {words}", not (is_control or _comes_and_goes(node) or is_under(node, aside.minor))
+        is_passing = (is_shut or _comes_and_goes(node)) and not _is_announcement(node)
+        yield f"Hidden: {words}", not (is_control or is_passing or is_under(node, aside.minor))
+
+
+def _is_announcement(node: Node) -> bool:
+    return bool(_DIALOG.search(f"{node.tag} {names_of(node)} {node.attrs.get('role')}") and NOTICE.search(node.text()))
 
 
 def _is_button_with_words(node: Node) -> bool:
@@ -175,13 +213,19 @@ def _comes_and_goes(node: Node) -> bool:
     return bool(_COMES_AND_GOES.search(f"{names_of(node)} {node.attrs.get('role')}"))
 
 
-def _shapes(page: Page, aside: set[int]) -> Lines:
-    """An empty element shows what its class or its style draws, such as a traffic light or a tick."""
+def _shapes(page: Page, aside: Aside) -> Lines:
+    """What a class or a style draws: an empty element such as a traffic light, or the colour of a few words."""
     own: list[str] = []
     others: list[str] = []
-    for node in page.body.css(_BLANK):
-        lines = others if is_under(node, aside) or _comes_and_goes(node) else own
-        lines.append(f"Drawn: {_shape(node)}")
+    for node in _matches(page.body, f"{_BLANK}, {_TONED}"):
+        if sum(1 for _ in islice(node.traverse(), _MOST_SHAPE_NODES + 1)) > _MOST_SHAPE_NODES:
+            continue
+        line = f"{_words(node) or 'Drawn'}: {_shape(node)}"
+        is_of_item = is_under(node, aside.restless) and is_within(node, "li", "article")
+        if is_of_item or _comes_and_goes(node):
+            others.append(line)
+        else:
+            own.append(line)
     return own, list(dict.fromkeys(others))
 
 
@@ -191,19 +235,28 @@ def _shape(node: Node) -> str:
         return (get("href") or get("xlink:href") or "").rpartition("#")[2]
     if node.tag == "img":
         return (get("src") or "").partition("?")[0].rpartition("/")[2].partition(".")[0]
-    return " ".join([*(get("class") or "").split(), *_COLOUR.findall(get("style") or "")])
+    tones = filter(None, map(get, _TONE_ATTRIBUTES))
+    return " ".join([*(get("class") or "").split(), *_COLOUR.findall(get("style") or ""), *tones])
 
 
-def _labels(page: Page) -> Iterator[str]:
+def _labels(page: Page, aside: set[int]) -> Lines:
+    """Scripts fill in a field's text, and a picture's tooltip is its credit."""
+    own: list[str] = []
+    others: list[str] = []
     for node in _matches(page.body, _LABELLED):
         attributes = node.attributes
-        yield from (_one_line(attributes[name]) for name in _LABELS if attributes.get(name))
+        labels = [_one_line(attributes[name]) for name in _LABELS if attributes.get(name)]
+        if node.tag in ("input", "textarea", "img", "iframe") or is_under(node, aside) or _comes_and_goes(node):
+            others += labels
+        else:
+            own += labels
     for node in page.body.css("form[action], area[href], a[href^='#']"):
         target = node.attrs.get("action") or node.attrs.get("href") or ""
         if node.tag != "a":
-            yield f"[{node.tag}]({link_target(target, page.base)})"
+            others.append(f"[{node.tag}]({link_target(target, page.base)})")
         elif _PLACE.fullmatch(target):
-            yield target
+            others.append(target)
+    return own, others
 
 
 def _matches(top: Node, selector: str) -> list[Node]:

@@ -383,6 +383,6 @@ REASONS = {rule.name: rule.reason for rule in RULES if rule.fate != "subject"} |
     "pictures": "the address of a picture or a recording",
     "frames": "the address of a frame",
     "states": "whether something is shown, chosen or can be used",
-    "shapes": "an icon or a shape that has no words",
+    "shapes": "an icon, a shape or a colour",
     "labels": "a tooltip, a field's text or a name for screen readers",
 }
