@@ -160,3 +160,37 @@ def test_a_part_cannot_be_asked_for_without_content(wf, check):
     check(with_menu("Winter"), filters=["html2text"])
     done = wf("--tell-me", 1, "navigation")
     assert (done.status, "a rule of the content filter" in done.err) == (2, True)
+
+
+def feed(*entries):
+    items = (
+        f"<item><title>{title}</title><link>https://a.test/{title[0]}</link><description>{text}</description></item>"
+        for title, text in entries
+    )
+    return f"<rss version='2.0'><channel><title>Ferries</title>{''.join(items)}</channel></rss>"
+
+
+def minor_summaries(wf):
+    return [json.loads(line)["summary"] for line in wf("--changes", "--minor", "--json").out.splitlines()]
+
+
+def test_an_entry_that_is_left_out_is_a_minor_change(wf, check):
+    check(feed(("Fares", "Up")), filters=["feed"], ignore_lines=["Sponsored"])
+    assert check(feed(("Sponsored: hotels", "Stay"), ("Fares", "Up"))).status == "unchanged"
+    assert check(feed(("Fares", "Up"))).status == "unchanged"
+    [summary] = minor_summaries(wf)
+    assert "Sponsored: hotels" in summary
+
+
+def test_text_that_is_ignored_in_an_entry_is_a_minor_change(wf, check):
+    check(feed(("Fares", "Up. 3 points")), filters=["feed"], ignore_text=["[0-9]+ points"])
+    assert check(feed(("Fares", "Up. 9 points"))).status == "unchanged"
+    assert check(feed(("Times", "New. 1 points"), ("Fares", "Up. 9 points"))).status == "changed"
+    [summary] = minor_summaries(wf)
+    assert "9 points" in summary
+
+
+def test_removing_a_rule_tells_no_entry_twice(check):
+    check(feed(("Fares", "Up")), filters=["feed"], ignore_lines=["Sponsored"])
+    assert check(feed(("Times", "New"), ("Fares", "Up"))).status == "changed"
+    assert check(feed(("Times", "New"), ("Fares", "Up")), filters=["feed"]).status == "unchanged"

@@ -11,6 +11,7 @@ from webfresh.compare.judging import explained
 from webfresh.compare.reading import Reading
 from webfresh.model.changes import Change
 from webfresh.model.content import Text
+from webfresh.model.entries import Entries
 from webfresh.model.job import IgnoreRule, Job
 from webfresh.model.state import Origin, Stored
 from webfresh.util.text import encode, pack, unpack
@@ -54,15 +55,21 @@ def follow(
     told = told or Told(stored.raw, stored.state.origin, {})
     before = lines_by_rule(job, reread) or {name: unpack(lines).decode() for name, lines in told.hidden.items()}
     kept = {name: pack(encode(lines)) for name, lines in after.items()}
+    if isinstance(new.content, Entries):  # their memory cannot go back to an earlier body
+        return _change(job, *_of_same_entries(job, before, after)), replace(told, raw=None, hidden=kept)
     return _change(job, before, after), replace(told, hidden=kept)
 
 
 def lines_by_rule(job: Job, reading: Reading | None) -> dict[str, str]:
     """The lines that each rule applies to, as the filters gave them."""
     rules = job.comparison.ignore_rules
-    if not (rules and reading and isinstance(reading.content, Text)) or reading.is_hash:
+    if not (rules and reading):
         return {}
     content = reading.content
+    if isinstance(content, Entries):
+        return {rule.name: _touched_entries(job, rule, content) for rule in rules if rule.pattern}
+    if not isinstance(content, Text) or reading.is_hash:
+        return {}
     text = job.secrets.redact("\n".join([content.text, *(part.text for part in content.parts)]))
     return {rule.name: _touched(rule, text, job.secrets.redact(content.text)) for rule in rules}
 
@@ -80,6 +87,46 @@ def _touched(rule: IgnoreRule, text: str, subject: str) -> str:
             end = text.find("\n", match.end() - 1) % (len(text) + 1)
             found.append(text[start:end])
     return "\n".join(found)
+
+
+def _touched_entries(job: Job, rule: IgnoreRule, source: Entries) -> str:
+    """The entries that `ignore_lines` leaves out; or a line for each entry, with what `ignore_text` applies to."""
+    from webfresh.extract.feeds.fields import spaced, whole_text
+    from webfresh.extract.feeds.marks import without_noise
+
+    lines = []
+    for item in source.items:
+        if not item.wanted:
+            continue
+        if rule.key == "ignore_text":
+            name = spaced(without_noise(job, f"{item.title}\n{item.link}"))
+            text = job.secrets.redact("\n".join([item.title, item.link, whole_text(item)]))
+            lines.append(f"{name}\t{spaced(_touched(rule, text, text))}")
+        elif re.search(rule.pattern, item.title):
+            lines.append(spaced(job.secrets.redact(f"{item.title} {item.link}")))
+    return "\n".join(lines)
+
+
+def _of_same_entries(job: Job, before: dict[str, str], after: dict[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    """Entries come and go. That hides nothing, unless `ignore_lines` leaves out one that has come."""
+    old_sides, new_sides = {}, {}
+    for rule in job.comparison.ignore_rules:
+        if rule.name not in before or rule.name not in after:
+            continue
+        old, new = before[rule.name].split("\n"), after[rule.name].split("\n")
+        common = set(old) & set(new)
+        old, new = ([line for line in side if line not in common] for side in (old, new))
+        if rule.key == "ignore_lines":
+            old = []
+        else:
+            names = set(map(_name, old)) & set(map(_name, new))
+            old, new = ([line for line in side if _name(line) in names] for side in (old, new))
+        old_sides[rule.name], new_sides[rule.name] = "\n".join(old), "\n".join(new)
+    return old_sides, new_sides
+
+
+def _name(line: str) -> str:
+    return line.partition("\t")[0]
 
 
 def set_aside(job: Job, reading: Reading) -> str:
