@@ -62,7 +62,7 @@ def test_an_edit_is_named_with_its_heading():
         ("a\nb\n", "b\na\n", "1 line moved"),
         ("a b", "a  b", "White space changed"),
         ("a", "a\n", "White space changed"),
-        ("See [this](http://a.test/1).", "See [this](http://a.test/2).", 'The link "this" now leads to 2'),
+        ("See [this](http://a.test/1).", "See [this](http://a.test/2).", 'The link "See this" now leads to 2'),
         ("Updated 3 May 2026\n-\nWe never sell", "Updated 9 May 2026\n-\nWe may sell", '"never" → "may", and 1 more edit'),
         ("情報を第三者に提供します。", "情報を提携企業に提供します。", '"第三者" → "提携企業"'),
         ('{\n "price": 10,\n "a": 1\n}', '{\n "price": 12,\n "a": 1\n}', "price: 10 → 12"),
@@ -72,6 +72,22 @@ def test_an_edit_is_named_with_its_heading():
 )  # fmt: skip
 def test_texts(old, new, expected):
     assert change_of(old, new, filters=["html2text"]).summary == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("Ann\nBob\nCy\nDi\nEd", "Ed\nDi\nFlo\nCy\nBob\nAnn", 'Added "Flo"'),
+        ("Book (disabled)", "Book", 'Now enabled: "Book"'),
+        ("* The race in May", "* ~~The race in May~~", 'Struck out: "The race in May"'),
+        ("## (states)\nHidden: Full\nStep: a", "## (states)\nStep: a", 'Now shown: "Full" (states)'),
+        ("Tell me when seats go on sale", "Seats are on sale now", '"Tell me when seats go on sale" → "Seats are on sale now"'),
+        ("You may buy coins.", "You may buy coins, which cannot be given back later.", 'Added "which cannot be given back later"'),
+        ("Cases by county\n-\nWatched: 3 people", "Cases\n-\nWatched: 4 people", 'Watched: "3" → "4", and 1 more edit'),
+    ],
+)  # fmt: skip
+def test_a_page(old, new, expected):
+    assert change_of(old, new, filters=["content"]).summary == expected
 
 
 def test_deepdiff_is_named_by_path():
