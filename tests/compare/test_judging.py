@@ -78,6 +78,12 @@ NEWS = {
     "a picture in a sidebar": ("side", "<img alt=Waldbrandgefahr src=/{}.png>", "gering", "hoch"),
     "an upload under the same name": ("main", "<img alt=Karte src=/uploads/2027/{}/karte.png>", "01", "02"),
     "a closure in a dialog": ("main", "<dialog {}>Am Montag geschlossen</dialog>", "", "open"),
+    "a class of any name": ("main", "<ul><li class='lift {}'>Nord</ul>", "offen", "zu"),
+    "a class that is gained": ("main", "<div class='platz {}'>Platz 1</div>", "", "belegt"),
+    "a bar": ("main", "<div class=balken style='width:{}%'></div>", "40", "95"),
+    "a menu of months": ("main", "<nav>{}</nav>", listed("März", "Juni", "Juli"), listed("Juni", "Juli", "Oktober")),
+    "teasers that only lose": ("side", "<h3>Lesetipps</h3>{}", listed(*STORIES), listed(*STORIES[1:])),
+    "a notice among the menus": ("head", "<nav>" + MENU + "<p {}>Heute fährt nichts mehr</nav>", "hidden", ""),
     "the next update": ("main", "<p>Próxima actualización: {} de mayo</p>", "3", "9"),
 }  # fmt: skip
 MINOR = {
@@ -99,6 +105,7 @@ MINOR = {
     "users online": ("foot", "<p>{} Nutzer online</p>", "14", "23"),
     "a tooltip with the time": ("main", "<p><span title='2021-01-0{}'>Neu</span>", "3", "4"),
     "the days that can be chosen": ("main", "<input type=date name=tag min=2021-01-0{}>", "3", "4"),
+    "a class that a script sets": ("main", "<p class='bild {}'>Kai</p>", "lazy", "lazyloaded"),
     "an order": ("main", "{}", listed("Nord", "Süd"), listed("Süd", "Nord")),
 }  # fmt: skip
 
@@ -116,6 +123,11 @@ def test_noise_is_minor_until_the_job_asks_for_it(layout, case):
     [seen] = checks(old, new)
     assert seen.minor and not seen.change
     assert judged(old, new, never_minor=list(seen.minor.rules)) == "news"
+
+
+def test_new_words_are_no_change_of_shape():
+    [seen] = checks(*pages("landmarks", "main", "<p class=frei>{} Plätze</p>", 3, 2))
+    assert seen.change and not seen.minor
 
 
 def test_each_body_is_converted_once(monkeypatch):

@@ -43,7 +43,7 @@ def test_the_subject_is_markdown():
         "* a", "3. b", "4. c", "| h | i |", "| --- | --- |", "| 1 2 | |", "x", "y", "## [Card](https://a.test/c)", "More",
         "S", "M (disabled)",
     ]  # fmt: skip
-    assert [(part.rule, part.text) for part in result.parts] == [
+    assert [(part.rule, part.text) for part in result.parts if part.rule != "shapes"] == [
         ("navigation", "Home\n[](https://a.test/)"), ("title", "T"), ("pictures", "![A boat](https://a.test/d/i.png)"),
         ("labels", "#top"),
     ]  # fmt: skip

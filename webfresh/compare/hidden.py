@@ -131,10 +131,16 @@ def _name(line: str) -> str:
 
 def set_aside(job: Job, reading: Reading) -> str:
     """All that is no part of the job's text, under the rules that say why."""
+    from webfresh.extract.content.details import PLAIN
+
     texts: dict[str, list[str]] = {}
     if isinstance(reading.content, Text):
         for part in reading.content.parts:
-            texts.setdefault(part.rule, []).append(job.secrets.redact(part.text))
+            shown = job.secrets.redact(part.text).split("\n")
+            if part.rule == "shapes":
+                shown = [line for line in shown if not line.endswith(f": {PLAIN}")]
+            if shown:
+                texts.setdefault(part.rule, []).extend(shown)
     lines = lines_by_rule(job, reading)
     texts |= {rule.name: [lines.get(rule.name, "")] for rule in job.comparison.ignore_rules if rule.pattern}
     sections = ("\n".join([f"=== {explained([rule])}", *parts]) for rule, parts in texts.items())

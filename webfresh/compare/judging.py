@@ -144,9 +144,17 @@ def _changed_rules(old: Sequence[Part], new: Sequence[Part]) -> list[str]:
     changed = []
     for rule in dict.fromkeys(part.rule for part in (*new, *old)):
         before, after = _text_of(old, rule), _text_of(new, rule)
-        if before != after and _without_tokens(before) != _without_tokens(after):
+        if before != after and _differ(rule, before, after):
             changed.append(rule)
     return changed
+
+
+def _differ(rule: str, before: str, after: str) -> bool:
+    from webfresh.compare import wordless
+
+    if rule == "shapes":  # their words are the page's, and are compared there
+        return wordless.has_other_shapes(before.split("\n"), after.split("\n"))
+    return _without_tokens(before) != _without_tokens(after)
 
 
 def _has_news(job: Job, rule: str, old: Sequence[Part], new: Sequence[Part], reading: Reading) -> bool:

@@ -46,10 +46,11 @@ _AUDIENCE = rf"{ATTENTION}|stars?|sterne|étoiles|estrellas|visit(?:s|ors?|eurs?
 _TALLY = r"\d(?:[\d.,]| (?=\d{3}\b))*[kme]?"
 _ATTENTION = re.compile(rf"{_TALLY} ?(?:{_AUDIENCE})\b|(?:\b(?:{_AUDIENCE}):|★) ?{_TALLY}", re.I)
 _DATE = re.compile(rf"\b\d\d?\w{{0,2}}\.? (?:de )?{MONTH}|\b{MONTH}\.? \d\d?\b", re.I)
+_YEAR = re.compile(r"\b20\d\d\b")
+_EDITION = re.compile(rf"{_YEAR.pattern}|\b{MONTH}$", re.I)
 _CONTACT = re.compile(r"\]\((?:tel|mailto):|©")
 _WORD = re.compile(r"[^\W\d]+")
 _PICTURE = re.compile(r"!\[[^\]]*\]")
-_YEAR = re.compile(r"\b20\d\d\b")
 _ODD_MINUTE = re.compile(r"\d:\d[1-46-9]")  # no event begins then
 
 
@@ -137,17 +138,24 @@ def _is_no_other_headline(old: str, new: str) -> bool:
 
 
 def _has_grown(change: Difference) -> bool:
-    """Teasers take one another's place. A list that only gains is a record, and so is a menu that only loses."""
+    """Teasers take one another's place. A list that only gains is a record, and so is one that only loses."""
     if change.rule in (*_EDGES, "banner") and (change.removed or len(change.added) > 1):
         return False
     lost, gained = (
         {line.heading for line in side if line.target and line.neighbours <= _SHORT_LIST}
         for side in (change.removed, change.added)
     )
-    if change.rule == "menu" and lost and not change.added:
+    if change.rule in LISTS and lost and not change.added:
         return True
     # A list under a new heading may be the old one.
     return len(gained) > len(lost) and sum(bool(line.target) for line in change.removed) < len(change.added)
+
+
+def _has_another_edition(change: Difference) -> bool:
+    """A menu of months or years moves on as teasers do."""
+    labels = {line.words for line in change.added if line.neighbours <= _SHORT_LIST}
+    labels -= {line.words for line in change.removed}
+    return change.rule == "menu" and any(len(each.split()) <= _PHRASE and _EDITION.search(each) for each in labels)
 
 
 def _is_on_the_subject(change: Difference) -> bool:
@@ -167,6 +175,7 @@ SIGNS = [
     Sign("state", "a link has another state", _has_another_state),
     Sign("label", "one link has other words", _has_another_label),
     Sign("growth", "a short list has gained a link, and lost none", _has_grown),
+    Sign("edition", "a menu has another month or year", _has_another_edition),
     Sign("topic", "a list is headed like the page", _is_on_the_subject),
     Sign("document", "there is a new document", _has_a_document),
 ]
@@ -217,7 +226,7 @@ def _is_news_in_controls(old: Sequence[Part], new: Sequence[Part], rule: str) ->
         return any(NOTICE.search(line.words) for line in lines)
     if any(_is_fact(line.words) or _is_empty(line) for line in lines):
         return True
-    return rule == "navigation" and any(len(line.words.split()) >= _PHRASE for line in change.added)
+    return rule == "navigation" and any(len(line.words.split()) >= _PHRASE for line in lines)
 
 
 def _plain_surplus(parts: Sequence[Part], others: Sequence[Part], rule: str) -> list[Line]:

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Callable
 
 from webfresh.compare import slight
+from webfresh.extract.content.details import DRAWN
 from webfresh.extract.content.wording import COUNTED
 from webfresh.util.tracking import is_token
 
 _MOST_SHAPES = 3  # or labels, that change at once. More are a new design.
 _PICTURE_SIZE = re.compile(r"[-_@]\d+x\d*|\.\w+$")
-_SHAPE_WORD = re.compile(r"[a-z]+|#\w+")  # or a colour
+_SHAPE_WORD = re.compile(r"[a-z]+|#\w+|\d+%")  # or a colour, or the length of a bar
+_SCRIPTED = re.compile(r"^(?:js|show|visible|selected|current|odd|even|first|last)$|load|lazy|anim|fade|focus|hover")
 _SHADE = re.compile(r"-\d00\b")  # as in "bg-green-500"
 _MONTH_FOLDER = re.compile(r"/(20\d\d[/-]\d\d)/")
 _FRAMED = re.compile(rf"{slight.NAMES_A_THING.pattern}|^(?:url|src)$")  # parameters that say what a frame shows
@@ -61,28 +63,45 @@ def _differs(old: list[str], new: list[str]) -> bool:
     return Counter(old) != Counter(new)
 
 
-def _replaced(old: list[str], new: list[str]) -> list[tuple[str, str]]:
-    """The few lines that have taken the place of others."""
-    pairs = [pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]]
-    if len(old) != len(new) or len(pairs) > _MOST_SHAPES:
-        return []
-    return pairs
+def has_other_shapes(old: list[str], new: list[str]) -> bool:
+    return bool(_other_looks(old, new)) or _looks(old).get(DRAWN) != _looks(new).get(DRAWN)
+
+
+def _other_looks(old: list[str], new: list[str]) -> list[tuple[str, str]]:
+    """The classes and colours, before and after, of each element that has kept its words and not its look."""
+    before, after = _looks(old), _looks(new)
+    kept = (words for words in after if len(before.get(words, ())) == len(after[words]))
+    pairs = (pair for words in kept for pair in zip(before[words], after[words], strict=True))
+    return [pair for pair in pairs if pair[0] != pair[1]]
+
+
+def _looks(lines: list[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for line in lines:
+        words, _, look = line.rpartition(": ")
+        found.setdefault(words, []).append(look)
+    return found
 
 
 def _is_another_shape(old: list[str], new: list[str]) -> bool:
-    """One word of a class has given way to another, as in "light-green" and "light-red". A hash has not."""
-    for pair in _replaced(old, new):
-        labels, _, looks = zip(*(line.rpartition(": ") for line in pair), strict=True)
-        before, after = (set(re.split(r"[-_ ]+", _SHADE.sub("", each))) for each in looks)
-        is_swap = before - after and after - before
-        if labels[0] == labels[1] and is_swap and all(map(_SHAPE_WORD.fullmatch, before ^ after)):
+    """A word of a class is another, as in "light-green" and "light-red". A hash, or what scripts set, says nothing."""
+    pairs = _other_looks(old, new)
+    if len(old) != len(new) or len(pairs) > _MOST_SHAPES:
+        return False
+    for pair in pairs:
+        before, after = (set(re.split(r"[-_ ]+", _SHADE.sub("", look))) for look in pair)
+        differing = before ^ after
+        if differing and all(map(_SHAPE_WORD.fullmatch, differing)) and not any(map(_SCRIPTED.search, differing)):
             return True
     return False
 
 
 def _is_another_label(old: list[str], new: list[str]) -> bool:
     """A tooltip may also hold a count of visitors, or the time of the last update."""
-    for before, after in _replaced(old, new):
+    pairs = [pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]]
+    if len(old) != len(new) or len(pairs) > _MOST_SHAPES:
+        return False
+    for before, after in pairs:
         words = set(before.split()) ^ set(after.split())
         is_routine = slight.is_moment(after) or COUNTED.search(after.lower()) or any(map(is_token, words))
         if not (is_routine or slight.Edit([before], [after], ()).minor_by()):

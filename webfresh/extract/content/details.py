@@ -12,12 +12,16 @@ from webfresh.extract.content.wording import NOTICE
 from webfresh.extract.page import Page, is_hidden, is_under, is_within, lineage, names_of
 from webfresh.model.content import Part
 
+DRAWN = "Drawn"  # stands for the words of an element that has none
+PLAIN = "plain"  # and this for the look of one with no class
+
 _MOST_OWN_PICTURES = 3  # of more, one with no description is not what the page is for
 _MOST_DESCRIBED_PICTURES = 12  # more are a gallery
 _MOST_OWN_GAUGES = 2
 _LEAST_WITHHELD = 15  # characters. Beside the subject, a shorter hidden text is a control's.
 _MOST_LABEL_NODES = 30
 _MOST_SHAPE_NODES = 5  # elements. The colour of a larger block is the page's design.
+_MOST_WORDED = 200  # elements of the main content whose classes are all followed
 _LONGEST_LABEL = 60  # characters
 
 _HIDDEN = "[hidden], [style*=none], [style*=hidden], [class*=hid], .d-none, .invisible, dialog:not([open])"
@@ -40,16 +44,13 @@ _DIALOG = re.compile(r"\b(?:modal|dialog|popup)\b")
 _TINY = re.compile(r"(?<![\w-])(?:height|width): ?[01](?![\d.])")
 _ADVERT_SIZES = ("300x250", "336x280", "728x90", "970x90", "970x250", "320x50", "320x100", "160x600", "300x600")
 _BLANK = ":is(i, span, div, td):empty:is([class], [style*=background]), use, td > img:not([alt]), td > img[alt='']"
-_TONES = (
-    "stat", "green", "-red", "amber", "orange", "yellow", "success", "danger", "warning", "ampel", "etat", "estado"
-)  # fmt: skip
-_TONED = ", ".join([
-    *(f"[class*={tone}]" for tone in _TONES),
-    ".red, td[class], [style*=color], [style*=background], [bgcolor], font[color], circle[fill], rect[fill]",
-    "[data-status], [data-state]",
-])  # fmt: skip
+_TONED = (
+    "[class*=stat], [class*=green], [class*=-red], [class*=success], [class*=danger], [class*=warning], [style*=color],"
+    " [style*=background], [bgcolor], font[color], circle[fill], rect[fill], [data-status], [data-state]"
+)
+_WORDED = "li, tr, td, dd, p, div, span, b, strong, a, button"
 _TONE_ATTRIBUTES = ("fill", "bgcolor", "color", "data-status", "data-state")
-_COLOUR = re.compile(r"(?:background|color|fill): ?(#?\w+)(?![\w(-])")
+_COLOUR = re.compile(r"(?:background|color|fill|pointer-events|width(?=: ?\d+%)): ?(#?\w+%?)(?![\w(-])")
 _MARKED = (
     "[class*=sold], [class*=available], [class*=cancel], [class*=expired], [class*=booked], [class*=stock],"
     " [class*=-disabled]"
@@ -93,9 +94,8 @@ def _pictures(page: Page, aside: Aside) -> Lines:
     for node in page.body.css("img, source"):
         description = _one_line(node.attrs.get("alt"))
         line = f"![{description}]({_address(page, node)})"
-        if not is_under(node, aside.all):
-            own.append(line)
-        elif description and not (is_under(node, aside.restless) or is_within(node, "a")):
+        stands_alone = description and not (is_within(node, "a") or is_under(node, aside.restless))
+        if stands_alone or not is_under(node, aside.all):
             own.append(line)
         else:
             others.append(line)
@@ -183,16 +183,25 @@ def _hidden(page: Page, aside: Aside) -> Iterator[tuple[str, bool]]:
         may_be_control = node.tag in ("a", "button", "label") or is_under(node, aside.restless)
         is_control = may_be_control and len(words) < _LEAST_WITHHELD
         is_passing = (is_shut or _comes_and_goes(node)) and not _is_announcement(node)
-        yield f"Hidden: {words}", not (is_control or is_passing or is_under(node, aside.minor))
+        is_minor = is_under(node, aside.minor) and not _is_notice_in_menu(node)
+        yield f"Hidden: {words}", not (is_control or is_passing or is_minor)
 
 
 def _is_announcement(node: Node) -> bool:
-    return bool(_DIALOG.search(f"{node.tag} {names_of(node)} {node.attrs.get('role')}") and NOTICE.search(node.text()))
+    """A dialog that asks for nothing, or that warns."""
+    if not _DIALOG.search(f"{node.tag} {names_of(node)} {node.attrs.get('role')}"):
+        return False
+    return bool(NOTICE.search(node.text()) or (node.css_first("p") and not node.css_first("input, img, iframe")))
+
+
+def _is_notice_in_menu(node: Node) -> bool:
+    return is_within(node, "nav") and not node.css_first("li, a, input")
 
 
 def _is_button_with_words(node: Node) -> bool:
     """Unless it is a form's, which scripts enable as the visitor types."""
-    return node.tag == "button" and bool(_words(node)) and not is_within(node, "form")
+    is_button = node.tag == "button" or (node.tag == "a" and "btn" in names_of(node))
+    return is_button and bool(_words(node)) and not is_within(node, "form")
 
 
 def _is_in_markdown(node: Node, state: str) -> bool:
@@ -214,13 +223,20 @@ def _comes_and_goes(node: Node) -> bool:
 
 
 def _shapes(page: Page, aside: Aside) -> Lines:
-    """What a class or a style draws: an empty element such as a traffic light, or the colour of a few words."""
+    """What a class or a style draws: an empty element such as a traffic light, or the look of a few words."""
     own: list[str] = []
     others: list[str] = []
-    for node in _matches(page.body, f"{_BLANK}, {_TONED}"):
+    worded = (page.body.css_first("main, [role=main]") or page.body).css(_WORDED)
+    if len(worded) > _MOST_WORDED:
+        worded = []
+    worded = [node for node in worded if not is_under(node, aside.all)]
+    for node in {each.mem_id: each for each in worded + _matches(page.body, f"{_BLANK}, {_TONED}")}.values():
         if sum(1 for _ in islice(node.traverse(), _MOST_SHAPE_NODES + 1)) > _MOST_SHAPE_NODES:
             continue
-        line = f"{_words(node) or 'Drawn'}: {_shape(node)}"
+        words, look = _words(node), _shape(node)
+        if not (words or look):
+            continue
+        line = f"{words or DRAWN}: {look or PLAIN}"
         is_of_item = is_under(node, aside.restless) and is_within(node, "li", "article")
         if is_of_item or _comes_and_goes(node):
             others.append(line)
