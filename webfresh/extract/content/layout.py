@@ -22,7 +22,7 @@ from webfresh.extract.page import (
     unlinked_size,
 )
 
-_SPOKEN = "a[href] :is(.sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text)"
+_SPOKEN = ":is(.sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text)"
 _LEAST_PARAGRAPHS = 3  # of a subject with no title
 _MOST_TITLES = 10
 _SITE_MENU = 10  # links, at least
@@ -44,7 +44,7 @@ class Layout:
         self.mains = keys(mains + self.chosen)
         self.protected = keys(node for anchor in anchors + chosen for node in lineage(anchor))
         self.inner_edges = keys(_inner_edges(body, anchors, has_main=bool(self.mains)))
-        self.spoken = keys(body.css(_SPOKEN))
+        self.spoken = keys(_spoken(body))
         self.headed_teasers = keys(_headed_teasers(body))
 
         self.outside_main = keys(
@@ -116,6 +116,15 @@ def _inner_edges(body: Node, anchors: list[Node], *, has_main: bool) -> list[Nod
     if headers and (not anchors or headers[0].mem_id in above):
         del headers[0]
     return headers + outside_frames(body, "footer")[:-1]
+
+
+def _spoken(body: Node) -> Iterator[Node]:
+    """What links say to screen readers alone, unless that is all the words that they have."""
+    links = (next(each for each in ancestors(node) if each.tag == "a") for node in body.css(f"a {_SPOKEN}"))
+    for link in {link.mem_id: link for link in links}.values():
+        spoken = link.css(f"a {_SPOKEN}")
+        if size(link) > sum(map(size, spoken)):
+            yield from spoken
 
 
 def _headed_teasers(body: Node) -> Iterator[Node]:

@@ -30,7 +30,6 @@ from webfresh.extract.page import (
     HEADINGS,
     TEASER_HEADING,
     Region,
-    ancestors,
     is_links,
     is_under,
     is_within,
@@ -190,12 +189,11 @@ def _is_tag_cloud(block: Block) -> bool:
 
 
 def _is_spoken(block: Block) -> bool:
-    """Scripts add these to links, sooner or later. One may also be all that an icon has for words."""
+    """Scripts add these to links, sooner or later. A short one may give the state that an icon shows."""
     if not block.stands(block.layout.spoken):
         return False
     words = block.node.text(strip=True)
-    link = next(node for node in ancestors(block.node) if node.tag == "a")
-    return size(link) > len(words) and not (len(words) < LABEL and _STATE.search(words))
+    return len(words) >= LABEL or not _STATE.search(words)
 
 
 def _is_alert(block: Block) -> bool:

@@ -176,11 +176,8 @@ def around(text: Node, protected: set[int]) -> Iterator[Node]:
 
 def _is_control(button: Node) -> bool:
     """A button may also be a heading that opens its section, or a word of a sentence that explains itself."""
-    if (
-        size(button) > _LONGEST_BUTTON
-        or button.css_first(HEADINGS)
-        or (button.parent or button).text(deep=False).strip()
-    ):
+    is_in_sentence = any(node is not None and (node.text_content or "").strip() for node in (button.prev, button.next))
+    if is_in_sentence or size(button) > _LONGEST_BUTTON or button.css_first(HEADINGS):
         return False
     return not is_within(button, "p", "td", "dt", "h2", "h3", "h4", "h5", "h6")
 
