@@ -250,3 +250,8 @@ def test_a_footer_is_news_if_it_gives_another_contact_or_owner(footer, verdict):
     old = f"<main><h1>Terms</h1><div>{PROSE * 9}</div></main><footer>{footer}</footer>"
     new = old.replace("77", "88") if "77" in footer else old.replace("Ferries", "Cargo")
     assert judged(old, new) == verdict
+
+
+def test_lines_that_change_places_around_terms_are_minor():
+    old, new = (beside(f"<p>{'<p>'.join(words)}</p><a href=/go>Start</a>")[1] for words in (["A", "B"], ["B", "A"]))
+    assert judged(old, new) == "minor"

@@ -195,7 +195,7 @@ def is_news(
         return not is_terms and wordless.JUDGES[rule](old_lines, new_lines)
     edit = slight.Edit(old_lines, new_lines, never_minor)
     if not (edit.removed() or edit.added()):
-        return not edit.minor_by() and rule not in LISTS  # values have changed places
+        return not (edit.minor_by() or rule in LISTS or is_terms)  # values have changed places
     removed = _described(old, rule, edit.removed(), _newly_elsewhere(new, old, rule))
     added = _described(new, rule, edit.added(), _newly_elsewhere(old, new, rule))
     change = _without_ticks(_with_teasers_marked(Difference(rule, removed, added, title)))
