@@ -311,3 +311,7 @@ def test_a_links_words_for_screen_readers_are_minor_unless_they_say_what_is_show
 @pytest.mark.parametrize(("old", "new"), [("/help?co=os%3Dweb", "/help?co=os=web"), ("/", "/index.php/")])
 def test_another_spelling_of_an_address_is_no_news(old, new):
     assert judged(*(f"{INTRO}<a href='{href}'>Help</a>" for href in (old, new))) != "news"
+
+
+def test_a_relative_time_in_a_tooltip_is_no_change():
+    assert judged(f"<main>{INTRO}<p title='Updated 77 days ago'>Fares</p></main>") == "none"

@@ -17,6 +17,7 @@ from webfresh.extract.content.markdown import Writer, link_target
 from webfresh.extract.content.wording import BREAK
 from webfresh.extract.page import Attributes, Page, landmark, named_region, region_called
 from webfresh.model.content import Part, Text
+from webfresh.util.relative_times import without_relative_times
 
 _MARKUP = re.compile(r"<[a-zA-Z!?]")
 _PICTURES = re.compile(r"(?:!\[[^\]]*\] ?)+")
@@ -72,7 +73,7 @@ class _Reader:
         self._add("comments", comments, is_judged=True)
         self._add("counter", [counter for counter in self._counters if counter not in comments])
         self._add("title", [self._page.title])
-        parts = [*self._parts, *details(self._page, self._aside)]
+        parts = [*self._parts, *map(_ageless, details(self._page, self._aside))]
         return Text(subject, tuple(part for part in parts if part.text))
 
     def _write(self, node: Node, within: str, depth: int) -> str:
@@ -140,6 +141,13 @@ class _Reader:
         text = BREAK.join(lines)
         if text:
             self._parts.append(Part(rule, wording.normalised(text), is_judged))
+
+
+def _ageless(part: Part) -> Part:
+    """A tooltip or a hidden text may say "3 hours ago" too."""
+    if part.rule not in ("labels", "states"):
+        return part
+    return replace(part, text=without_relative_times(part.text))
 
 
 def _heading_above(node: Node) -> str:
