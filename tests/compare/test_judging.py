@@ -84,6 +84,9 @@ NEWS = {
     "a menu of months": ("main", "<nav>{}</nav>", listed("März", "Juni", "Juli"), listed("Juni", "Juli", "Oktober")),
     "teasers that only lose": ("side", "<h3>Lesetipps</h3>{}", listed(*STORIES), listed(*STORIES[1:])),
     "a notice among the menus": ("head", "<nav>" + MENU + "<p {}>Heute fährt nichts mehr</nav>", "hidden", ""),
+    "a level": ("main", "<p>Luft <span class=stufe-{}></span>", "1", "4"),
+    "hours above teasers": ("side", "<table><tr><th>Mo<td>{}</table><h3>Magazin</h3>" + listed(*STORIES), "9–17", "Ruhetag"),
+    "a fee below teasers": ("side", "<h3>Lesetipps</h3>" + listed(*STORIES) + "<p>Beitrag<p>{} €", "30", "36"),
     "the next update": ("main", "<p>Próxima actualización: {} de mayo</p>", "3", "9"),
 }  # fmt: skip
 MINOR = {
@@ -106,6 +109,9 @@ MINOR = {
     "a tooltip with the time": ("main", "<p><span title='2021-01-0{}'>Neu</span>", "3", "4"),
     "the days that can be chosen": ("main", "<input type=date name=tag min=2021-01-0{}>", "3", "4"),
     "a class that a script sets": ("main", "<p class='bild {}'>Kai</p>", "lazy", "lazyloaded"),
+    "a button's design": ("main", "<a class='btn btn-{}' href=/k>Kontakt</a>", "primary", "secondary"),
+    "a label that is spelt out": ("main", "<button aria-label='{}'></button>", "Drucken", "Drucken und sichern"),
+    "teasers that get short": ("side", "<h3>Lesetipps</h3>{}", listed("Die Wanderung über die sieben Brücken der Stadt", "Ein langer Tag mit der Försterin im Wald", "Lesen im Winter"), listed("Lesen im Winter", "Pilze im Herbst", "Brot ohne Hefe")),
     "an order": ("main", "{}", listed("Nord", "Süd"), listed("Süd", "Nord")),
 }  # fmt: skip
 

@@ -73,6 +73,7 @@ class Difference(NamedTuple):
     removed: list[Line]
     added: list[Line]
     title: str  # of the page
+    has_as_many_links: bool = False  # in all the parts. Shorter headlines may make a menu of the same teasers.
 
     def own(self) -> list[Line]:
         """The lines that say something of their own, and do not just lead elsewhere."""
@@ -137,8 +138,18 @@ def _is_no_other_headline(old: str, new: str) -> bool:
     return min(len(before), len(after)) < _PHRASE or 2 * shared > len(after)
 
 
+def _is_edited_among_teasers(change: Difference) -> bool:
+    """A box of teasers may also hold opening hours. With no link changed, no teaser has come or gone."""
+    lines = change.removed + change.added
+    if change.rule != "teasers" or not change.added or len(lines) > _SMALL_EDIT:
+        return False
+    return not any("](" in line.text or PRICE.search(line.words) or slight.is_moment(line.words) for line in lines)
+
+
 def _has_grown(change: Difference) -> bool:
     """Teasers take one another's place. A list that only gains is a record, and so is one that only loses."""
+    if change.has_as_many_links:
+        return False
     if change.rule in (*_EDGES, "banner") and (change.removed or len(change.added) > 1):
         return False
     lost, gained = (
@@ -174,6 +185,7 @@ SIGNS = [
     Sign("figure", "a link has another figure", _has_another_figure),
     Sign("state", "a link has another state", _has_another_state),
     Sign("label", "one link has other words", _has_another_label),
+    Sign("edit", "the teasers stay, and a line among them is another", _is_edited_among_teasers),
     Sign("growth", "a short list has gained a link, and lost none", _has_grown),
     Sign("edition", "a menu has another month or year", _has_another_edition),
     Sign("topic", "a list is headed like the page", _is_on_the_subject),
@@ -196,9 +208,10 @@ def is_news(
     edit = slight.Edit(old_lines, new_lines, never_minor)
     if not (edit.removed() or edit.added()):
         return not (edit.minor_by() or rule in LISTS or is_terms)  # values have changed places
-    removed = _described(old, rule, edit.removed(), _newly_elsewhere(new, old, rule))
-    added = _described(new, rule, edit.added(), _newly_elsewhere(old, new, rule))
-    change = _without_ticks(_with_teasers_marked(Difference(rule, removed, added, title)))
+    removed = _described(old, rule, edit.removed(), _elsewhere(new, old, rule))
+    added = _described(new, rule, edit.added(), _elsewhere(old, new, rule))
+    change = Difference(rule, removed, added, title, _links(old) == _links(new))
+    change = _without_ticks(_with_teasers_marked(change))
     if is_terms:
         return _bears_on_terms(change)
     change = _without_routine(change)
@@ -298,16 +311,20 @@ def _lines(parts: Sequence[Part], rule: str) -> list[str]:
     return [line for part in parts if part.rule == rule for line in part.text.split("\n")]
 
 
-def _newly_elsewhere(parts: Sequence[Part], others: Sequence[Part], rule: str) -> Counter[str]:
-    """The lines that other rules have in `parts`, and not in `others`."""
+def _links(parts: Sequence[Part]) -> int:
+    return sum(part.text.count("](") for part in parts if part.rule not in wordless.JUDGES)
+
+
+def _elsewhere(parts: Sequence[Part], others: Sequence[Part], rule: str) -> set[str]:
+    """The lines that other rules have in `parts`, and not in `others`; and their headings, which a list repeats."""
     here, there = (
         Counter(line for part in each if part.rule != rule for line in part.text.split("\n"))
         for each in (parts, others)
     )
-    return here - there
+    return {*(here - there), *(line for line in here if line.startswith("#") and rule in LISTS)}
 
 
-def _described(parts: Sequence[Part], rule: str, numbers: list[int], moved: Counter[str]) -> list[Line]:
+def _described(parts: Sequence[Part], rule: str, numbers: list[int], moved: set[str]) -> list[Line]:
     wanted = set(numbers)
     found = []
     start = 0
@@ -316,13 +333,15 @@ def _described(parts: Sequence[Part], rule: str, numbers: list[int], moved: Coun
             continue
         texts = part.text.split("\n")
         targets = list(map(_sole_target, texts))
+        has_one_price = sum(bool(PRICE.search(text)) for text in texts) == 1  # teasers for goods have one each
         heading = ""
         for at, (text, target) in enumerate(zip(texts, targets, strict=True)):
             if start + at in wanted and text not in moved:
                 near = sum(map(bool, targets[max(at - _NEAR, 0) : at + _NEAR + 1]))
                 is_item = text.startswith(("* ", "## ")) and near > 1
                 is_among_links = is_item or near >= _LEAST_LIST or text.count("](") >= _LEAST_LIST
-                is_of_list = rule == "teasers" or (rule == "menu" and "](" in text)
+                is_fee = has_one_price and "](" not in text and bool(PRICE.search(text))
+                is_of_list = (rule == "teasers" and not is_fee) or (rule == "menu" and "](" in text)
                 is_listed = is_of_list or (rule != "alert" and bool(target) and is_among_links)
                 found.append(Line(text, _words(text), target, is_listed, heading, len(texts), start + at))
             if text.startswith("#") and not target and len(text.split()) <= _LONGEST_HEADING:

@@ -6,13 +6,18 @@ from collections.abc import Callable
 
 from webfresh.compare import slight
 from webfresh.extract.content.details import DRAWN
-from webfresh.extract.content.wording import COUNTED
+from webfresh.extract.content.wording import COUNTED, NOTICE
 from webfresh.util.tracking import is_token
 
 _MOST_SHAPES = 3  # or labels, that change at once. More are a new design.
 _PICTURE_SIZE = re.compile(r"[-_@]\d+x\d*|\.\w+$")
-_SHAPE_WORD = re.compile(r"[a-z]+|#\w+|\d+%")  # or a colour, or the length of a bar
-_SCRIPTED = re.compile(r"^(?:js|show|visible|selected|current|odd|even|first|last)$|load|lazy|anim|fade|focus|hover")
+_SHAPE_WORD = re.compile(r"[a-z]+|[a-z]{4,}\d|#\w+|\d+%")  # or a colour, or the length of a bar
+_LEVEL = re.compile(r"(?<=[a-z]{4})-(?=\d\b)")  # as in "level-3", and not "mt-3"
+# What scripts set, and what only a designer changes.
+_COSMETIC = re.compile(
+    r"^(?:js|show|visible|selected|current|odd|even|first|last|primary|secondary|muted|small|large|lead|left|right"
+    r"|center|rounded|shadow|outline|xs|sm|md|lg|xl)$|load|lazy|anim|fade|focus|hover"
+)
 _SHADE = re.compile(r"-\d00\b")  # as in "bg-green-500"
 _MONTH_FOLDER = re.compile(r"/(20\d\d[/-]\d\d)/")
 _FRAMED = re.compile(rf"{slight.NAMES_A_THING.pattern}|^(?:url|src)$")  # parameters that say what a frame shows
@@ -84,27 +89,29 @@ def _looks(lines: list[str]) -> dict[str, list[str]]:
 
 
 def _is_another_shape(old: list[str], new: list[str]) -> bool:
-    """A word of a class is another, as in "light-green" and "light-red". A hash, or what scripts set, says nothing."""
+    """A word of a class is another, as in "light-green" and "light-red". A hash says nothing."""
     pairs = _other_looks(old, new)
     if len(old) != len(new) or len(pairs) > _MOST_SHAPES:
         return False
     for pair in pairs:
-        before, after = (set(re.split(r"[-_ ]+", _SHADE.sub("", look))) for look in pair)
+        before, after = (set(re.split(r"[-_ ]+", _LEVEL.sub("", _SHADE.sub("", look)))) for look in pair)
         differing = before ^ after
-        if differing and all(map(_SHAPE_WORD.fullmatch, differing)) and not any(map(_SCRIPTED.search, differing)):
+        if differing and all(map(_SHAPE_WORD.fullmatch, differing)) and not any(map(_COSMETIC.search, differing)):
             return True
     return False
 
 
 def _is_another_label(old: list[str], new: list[str]) -> bool:
-    """A tooltip may also hold a count of visitors, or the time of the last update."""
+    """A tooltip may also hold a count of visitors or the time of the last update, or just be spelt out."""
     pairs = [pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]]
     if len(old) != len(new) or len(pairs) > _MOST_SHAPES:
         return False
     for before, after in pairs:
         words = set(before.split()) ^ set(after.split())
         is_routine = slight.is_moment(after) or COUNTED.search(after.lower()) or any(map(is_token, words))
-        if not (is_routine or slight.Edit([before], [after], ()).minor_by()):
+        shorter, longer = sorted((before, after), key=len)
+        is_spelt_out = re.fullmatch(rf"{re.escape(shorter)}(?: [^\W\d]+)+", longer) and not NOTICE.search(longer)
+        if not (is_routine or is_spelt_out or slight.Edit([before], [after], ()).minor_by()):
             return True
     return False
 
