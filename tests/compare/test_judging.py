@@ -95,6 +95,7 @@ MINOR = {
     "the day": ("foot", "<p>{}</p>", "03.01.2021", f"{date.today():%d.%m.%Y}"),
     "a clock": ("foot", "<p>mar. 31 mayo, {}</p>", "11:09", "12:43"),
     "visitors": ("foot", "<p>Besucher: {}</p>", "812", "970"),
+    "visitors in a sentence": ("foot", "<p>{} people are viewing this now.</p>", "12", "31"),
     "a basket": ("head", "<a href=/korb>Korb ({})</a>", "0", "1"),
     "an advert's frame": ("main", "<iframe src=https://b.test/{} width=300 height=250></iframe>", "a", "b"),
     "a sponsor": ("main", "<div class=publicidad><a rel=sponsored href=/x>Desde {} €</a></div>", "9", "7"),

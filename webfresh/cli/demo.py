@@ -27,7 +27,7 @@ main, aside {{ max-width: 620px; margin: 24px 32px }} aside {{ color: #667 }} td
 th {{ text-align: left }} .offer {{ padding: 4px 20px 20px; border-radius: 10px; background: #f8f1e7 }}
 .offer b {{ font-size: 28px }} button {{ padding: 9px 22px; border: 0; background: #a3480f; color: #fff }}</style>
 <nav><b>Harbour Stores</b><a href="/kettle">Shop</a><a href="/terms">Terms</a><a href="/vacancies">Vacancies</a></nav>
-<main><h1>{title}</h1>{main}</main><aside>{visitors} visitors today</aside>
+<main><h1>{title}</h1>{main}</main><aside>{visitors} people have visited today.</aside>
 <footer>Sample pages, served by webfresh on this machine</footer></html>"""
 _KETTLE = """<p>A kettle of brushed steel for any hob, with a whistle that can be heard in the garden.</p>
 <div class="offer"><p>Price: <b>{price} EUR</b></p><p class="stock">In stock</p><button>Add to cart</button></div>

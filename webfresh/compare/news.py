@@ -44,7 +44,8 @@ _PATCH_LEVEL = re.compile(r"(?<![\d.])(\d+\.\d+)(?:\.\d+){1,2}(?![\d.])")
 _LABELLED_TALLY = re.compile(r"(?:\D*: ?)?[1-9]\d{4,}")
 _AUDIENCE = rf"{ATTENTION}|stars?|sterne|étoiles|estrellas|visit(?:s|ors?|eurs?|antes?)|besucher|hits|(?:\w+ )?online"
 _TALLY = r"\d(?:[\d.,]| (?=\d{3}\b))*[kme]?"
-_ATTENTION = re.compile(rf"{_TALLY} ?(?:{_AUDIENCE})\b|(?:\b(?:{_AUDIENCE}):|★) ?{_TALLY}", re.I)
+_LOOKED = r"(?:\w+ ){1,4}(?:visited|viewed|viewing|besucht|angesehen|visité|consulté|regardent|visitado|viendo)"
+_ATTENTION = re.compile(rf"{_TALLY} ?(?:{_AUDIENCE}|{_LOOKED})\b|(?:\b(?:{_AUDIENCE}):|★) ?{_TALLY}", re.I)
 _DATE = re.compile(rf"\b\d\d?\w{{0,2}}\.? (?:de )?{MONTH}|\b{MONTH}\.? \d\d?\b", re.I)
 _YEAR = re.compile(r"\b20\d\d\b")
 _EDITION = re.compile(rf"{_YEAR.pattern}|\b{MONTH}$", re.I)
