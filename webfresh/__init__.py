@@ -22,8 +22,8 @@ if TYPE_CHECKING:
         NothingMatched,
         WebfreshError,
     )
+    from webfresh.model.changes import Event
     from webfresh.model.entries import Entry
-    from webfresh.model.events import Event
     from webfresh.model.job import Job
     from webfresh.model.results import MinorEntry, Result, SearchHit, TimelineEntry
     from webfresh.model.state import MinorChange, Standing, Version
@@ -38,7 +38,7 @@ __all__ = [
 ]  # fmt: skip
 _HOMES = (
     "errors",
-    "model.events",
+    "model.changes",
     "model.entries",
     "model.results",
     "model.state",

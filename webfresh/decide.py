@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from webfresh import schedule
-from webfresh.model.changes import Change
-from webfresh.model.events import Event, EventKind
+from webfresh.model.changes import Change, Event, EventKind
 from webfresh.model.job import Alerts, Job
 from webfresh.model.responses import ResponseInfo
 from webfresh.model.results import Compared, Failure, Observation, Outcome

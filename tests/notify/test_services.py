@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 import webfresh
 from webfresh.errors import ChannelDown
-from webfresh.model.changes import Change, Hunk
-from webfresh.model.events import Event
+from webfresh.model.changes import Change, Event, Hunk
 from webfresh.model.images import Encoded, Picture
 from webfresh.model.settings import Style
 from webfresh.notify import push, sending

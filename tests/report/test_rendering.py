@@ -18,9 +18,8 @@ from tests.compare.test_summaries import TEXTS, change_of
 from tests.conftest import filtered
 from webfresh.compare.diff import words
 from webfresh.compare.diff.unified import hunks, split
-from webfresh.model.changes import Change
+from webfresh.model.changes import Change, Event
 from webfresh.model.entries import Entry
-from webfresh.model.events import Event
 from webfresh.model.images import Encoded, Picture, Region
 from webfresh.model.settings import Style
 from webfresh.notify.mail import Email

@@ -21,7 +21,7 @@ from webfresh.engine.tasks import Download, Process, ReadLocal, Render, Task
 from webfresh.engine.terminal import Terminal
 from webfresh.engine.worker import Worker, redacted
 from webfresh.errors import CheckError, ConfigError, DatabaseError
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.model.job import Job
 from webfresh.model.responses import Body, Fetched
 from webfresh.model.results import MinorEntry, SearchHit, TimelineEntry

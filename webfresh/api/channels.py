@@ -19,8 +19,7 @@ from webfresh.config.nodes import Source
 from webfresh.config.reader import unknown
 from webfresh.config.spans import Uneditable
 from webfresh.errors import ConfigError, DeliveryError
-from webfresh.model.changes import Change, Hunk
-from webfresh.model.events import Event
+from webfresh.model.changes import Change, Event, Hunk
 from webfresh.model.job import Job
 from webfresh.model.values import normal
 from webfresh.notify.channel import STDOUT, Channel, inherited

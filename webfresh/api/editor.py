@@ -100,9 +100,9 @@ class Editor:
                 if _watches_the_same(other, job):
                     raise Duplicate(f"job {other.index} watches this already")
             if fetched:  # first, or a running watch would fetch it again
-                from webfresh.engine import first_version
+                from webfresh.engine.run import store_first_version
 
-                first_version.store(listed, job, fetched)
+                store_first_version(listed, job, fetched)
             editing.save(old, new.data)
         return job
 

@@ -13,7 +13,7 @@ from typing import Any
 from webfresh import api
 from webfresh.cli import console
 from webfresh.config import editing
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.report import text
 from webfresh.store import timeline, upkeep
 from webfresh.store.archive import Archive

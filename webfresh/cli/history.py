@@ -15,8 +15,7 @@ from webfresh.compare import difference
 from webfresh.compare.judging import explained
 from webfresh.config.load import JobList
 from webfresh.errors import CheckError, ConfigError, DatabaseError
-from webfresh.model.changes import Change
-from webfresh.model.events import Event
+from webfresh.model.changes import Change, Event
 from webfresh.model.job import Job
 from webfresh.model.results import MinorEntry
 from webfresh.model.settings import Style

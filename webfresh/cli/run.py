@@ -23,7 +23,7 @@ from webfresh.engine import results
 from webfresh.engine.run import Run
 from webfresh.engine.terminal import Terminal
 from webfresh.errors import BusyError, ConfigError, DeliveryError
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.model.job import Job
 from webfresh.model.results import Result
 from webfresh.model.settings import Style

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from webfresh.decide import Network
 from webfresh.engine.scheduler import Due
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.model.job import Job
 from webfresh.model.results import Failure, Observation
 from webfresh.model.settings import Display

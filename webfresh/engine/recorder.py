@@ -15,7 +15,7 @@ from webfresh.engine.steps import Steps
 from webfresh.engine.terminal import UNWRITTEN, Terminal
 from webfresh.engine.worker import redacted
 from webfresh.errors import CheckError
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.model.job import Job
 from webfresh.model.results import Compared, Failure, Observation, Outcome
 from webfresh.model.state import State

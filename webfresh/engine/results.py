@@ -5,8 +5,7 @@ import logging
 from msgspec.structs import replace
 
 from webfresh.compare.diff.unified import as_text
-from webfresh.model.changes import Change
-from webfresh.model.events import Event
+from webfresh.model.changes import Change, Event
 from webfresh.model.job import Job
 from webfresh.model.responses import ResponseInfo
 from webfresh.model.results import Failure, Observation, Outcome, Result

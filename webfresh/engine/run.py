@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterator, Sequence
 from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webfresh import schedule
 from webfresh.config.load import JobList
@@ -15,8 +16,9 @@ from webfresh.engine.delivery import Delivery
 from webfresh.engine.engine import Engine
 from webfresh.engine.scheduler import Due, is_out_of_date, was_cut_short
 from webfresh.engine.terminal import Terminal
-from webfresh.errors import DeliveryError
+from webfresh.errors import CheckError, DeliveryError
 from webfresh.model.job import Job
+from webfresh.model.responses import Fetched
 from webfresh.model.results import Result
 from webfresh.report.times import Clock
 from webfresh.store import outbox, upkeep
@@ -134,3 +136,21 @@ class _Unfinished:
     def discard(self, index: int) -> None:
         self.plain.discard(index)
         self.rendered.discard(index)
+
+
+def store_first_version(listed: JobList, job: Job, fetched: Fetched) -> None:
+    """Run a job that has just been added, on the body that was fetched to add it. Raises `CheckError`."""
+    quiet = replace(listed, settings=replace(listed.settings, display=replace(listed.settings.display, new=False)))
+    with Archive(listed.jobs, listed.databases, "shared") as archive:
+        record = archive.records[job.index]
+        if record.state.digest:  # it was watched before, and the next run compares
+            return
+        engine = Engine(quiet, archive, Terminal(None), threading.Event(), headless=True, cluster=None, is_batch=True)
+        with contextlib.closing(engine):
+            now = time.time()
+            engine.submit_fetched(Due(record, now, now), fetched)
+            while engine.is_busy:
+                for result in engine.step(0.1):
+                    if result.error and result.location == job.location:
+                        raise CheckError(result.error)
+            engine.commit()

@@ -16,9 +16,9 @@ from webfresh.engine.worker import redacted
 from webfresh.extract import stubs
 from webfresh.fetch import conditional
 from webfresh.model.job import Job
+from webfresh.model.request import Validators
 from webfresh.model.responses import Fetched
 from webfresh.model.results import Compared, Failure, Unchanged
-from webfresh.model.validators import Validators
 from webfresh.store.archive import Archive
 from webfresh.store.records import Record
 from webfresh.util.urls import host_of

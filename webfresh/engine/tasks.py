@@ -8,9 +8,8 @@ from msgspec import Struct
 from webfresh.fetch.http.redirects import RedirectState
 from webfresh.model.browser import RenderHints
 from webfresh.model.job import Job
-from webfresh.model.request import Request
+from webfresh.model.request import Request, Validators
 from webfresh.model.responses import Staging
-from webfresh.model.validators import Validators
 
 if TYPE_CHECKING:
     from webfresh.fetch.chat import Question

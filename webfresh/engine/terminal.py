@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.notify.channel import STDOUT
 
 UNWRITTEN = "stdout.json"  # the outbox key of events whose line of JSON could not be written in time

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from webfresh.model.validators import Validators
+from webfresh.model.request import Validators
 from webfresh.schedule import DAY
 from webfresh.util.text import fingerprint
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
-from webfresh.model.validators import Validators
+from webfresh.model.request import Validators
 from webfresh.model.values import Count, Credential, Duration, FilePath, Role, Secret, Selector
 
 OWN = "own "  # starts the name of an input that comes from its page's own origin

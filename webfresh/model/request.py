@@ -1,4 +1,4 @@
-"""How a URL is requested. Each field but `adapters` is the job-file key of the same name."""
+"""How a URL is requested, and what makes a later request conditional."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
@@ -20,6 +20,8 @@ class Factory(Struct, frozen=True):
 
 
 class Request(Struct, frozen=True):
+    """Each field is the job-file key of the same name."""
+
     method: Annotated[str, Role("method")] = ""
     headers: Annotated[dict[str, str], Role("headers")] = {}
     cookies: Annotated[dict[str, str], Role("cookies")] = {}
@@ -68,3 +70,15 @@ class Request(Struct, frozen=True):
 
     def proxy_for(self, url: str) -> str | None:
         return (self.https_proxy if url.startswith("https:") else self.http_proxy) or self.proxy
+
+
+class Validators(Struct, frozen=True, omit_defaults=True):
+    """What a server gave to make a later request conditional."""
+
+    scope: str  # a fingerprint of the URL that gave them
+    etag: str = ""
+    last_modified: str = ""
+    date_is_safe: bool = False
+    expires: float = 0  # from then on they are not sent, and so are confirmed by a whole fetch
+    confirm_at: float = 0  # from then on a 304 is checked by a whole fetch
+    known_since: float = 0  # when the job first got any

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from webfresh.model.browser import RenderRecord
-from webfresh.model.validators import Validators
+from webfresh.model.request import Validators
 
 LARGE = 32_000_000  # content past this many bytes is compared by its hash
 

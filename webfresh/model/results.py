@@ -5,9 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from webfresh.errors import Cause, CheckError
-from webfresh.model.changes import Change
+from webfresh.model.changes import Change, Event
 from webfresh.model.entries import Entry
-from webfresh.model.events import Event
 from webfresh.model.responses import ResponseInfo, Staged
 from webfresh.model.state import Listing, NewVersion, Origin, Snapshot, State, VersionKind
 

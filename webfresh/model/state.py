@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from webfresh.model.changes import Change
 from webfresh.model.job import NO_LIMITS
-from webfresh.model.validators import Validators
+from webfresh.model.request import Validators
 
 VersionKind = Literal["new", "changed", "refiltered", "imported"]
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Struct
 
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.model.job import Job
 from webfresh.model.settings import Style
 from webfresh.model.values import Labels, Parsed, Positive, Role, Secret, normal

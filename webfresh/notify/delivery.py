@@ -6,7 +6,7 @@ import time
 from msgspec.structs import replace
 
 from webfresh.errors import ChannelDown, DatabaseError, DeliveryError, MessageRefused
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.model.settings import Style
 from webfresh.notify.channel import Channel
 from webfresh.notify.messages import Composer, plainer_forms

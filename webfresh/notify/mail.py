@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from msgspec import Struct
 
 from webfresh.errors import ChannelDown
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.model.settings import Style
 from webfresh.model.values import Credential, FilePath, Positive, Program, Secret, words
 from webfresh.notify.channel import Message, Section

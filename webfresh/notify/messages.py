@@ -7,8 +7,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from webfresh.model.changes import Change, Hunk
-from webfresh.model.events import Event
+from webfresh.model.changes import Change, Event, Hunk
 from webfresh.model.settings import Style
 from webfresh.notify.channel import Message, Section
 from webfresh.report.text import has_details, headline

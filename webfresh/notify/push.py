@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from msgspec.structs import replace
 
 from webfresh.errors import ChannelDown, DeliveryError
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.model.settings import Style
 from webfresh.model.values import Count, Credential, Secret, WebAddress
 from webfresh.notify import sending, templates

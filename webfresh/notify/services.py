@@ -13,7 +13,7 @@ from urllib.parse import parse_qs, quote, urlencode
 from msgspec.structs import replace
 
 from webfresh.errors import ChannelDown, CheckError, DeliveryError, MessageRefused
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.model.settings import Style
 from webfresh.model.values import Credential, Role, Secret
 from webfresh.notify import sending, templates

@@ -10,9 +10,8 @@ from urllib.parse import quote_plus
 
 from webfresh.compare.diff.unified import as_text
 from webfresh.errors import ChannelDown
-from webfresh.model.changes import Change, Hunk
+from webfresh.model.changes import Change, Event, Hunk
 from webfresh.model.entries import Entry
-from webfresh.model.events import Event
 from webfresh.report.text import defuse, escape_for_slack
 from webfresh.report.times import iso
 from webfresh.util.text import encode, one_line, printable

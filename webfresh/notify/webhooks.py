@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from webfresh.errors import ChannelDown
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.model.settings import Style
 from webfresh.model.values import Role, WebAddress
 from webfresh.notify import sending, templates

@@ -17,7 +17,7 @@ from webfresh.compare.diff.amounts import amount
 from webfresh.compare.diff.edits import Span
 from webfresh.compare.diff.summary import LONGEST, dialect_of, summary_of
 from webfresh.compare.judging import explained
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.model.images import Encoded
 from webfresh.model.job import Job
 from webfresh.model.settings import Style

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 
 from webfresh.compare.diff import unified
-from webfresh.model.changes import Change, Hunk
-from webfresh.model.events import Event
+from webfresh.model.changes import Change, Event, Hunk
 from webfresh.model.settings import Style, TextStyle
 from webfresh.report.times import Clock
 from webfresh.util.text import one_line, printable

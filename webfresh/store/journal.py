@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.model.results import Compared, Observation, Outcome, Unchanged
 from webfresh.model.settings import Retention
 from webfresh.model.state import NewVersion, Origin, State

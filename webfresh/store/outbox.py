@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from webfresh.errors import DatabaseError
-from webfresh.model.events import Event
+from webfresh.model.changes import Event
 from webfresh.store import locks
 from webfresh.store.database import Database, freeze
 

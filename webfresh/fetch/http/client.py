@@ -13,9 +13,8 @@ from webfresh.fetch.http.cookies import Jar
 from webfresh.fetch.http.redirects import REDIRECTS, RedirectState
 from webfresh.fetch.http.response import RawResponse, content_type
 from webfresh.fetch.http.transport import Transport, target_of
-from webfresh.model.request import Request
+from webfresh.model.request import Request, Validators
 from webfresh.model.responses import Body, ResponseInfo, Staging
-from webfresh.model.validators import Validators
 from webfresh.util import deadline
 from webfresh.util.redaction import Secrets
 from webfresh.util.text import encode
