@@ -122,6 +122,26 @@ def documents(nginx: Nginx) -> None:
             case.run(title=f"`content` on {title}, with one line changed" * (edition == 2))
 
 
+def paging(nginx: Nginx) -> None:
+    for pages in (10, 100):
+        for page in range(pages):
+            numbers = range(50 * page, 50 * page + 50)
+            rows = "".join(f"<li><a href=/job/{each}>{workloads.prose(str(each), 6)}</a>" for each in numbers)
+            following = f"<a rel=next href=list{page + 1}.html>Next</a>" if page + 1 < pages else ""
+            nginx.put(f"list{page}.html", f"<main><h1>Vacancies</h1><ul>{rows}</ul>{following}</main>")
+        case = Case(nginx, [{"url": url("list0.html"), "filters": ["items"], "paginate": pages}])
+        case.run(title=f"`paginate` over {pages} pages of 50 entries")
+
+
+def minor_changes(nginx: Nginx) -> None:
+    case = Case(nginx, ({"url": url("minor.html", job), "filters": ["content"]} for job in range(1000)))
+    for edition in range(11):
+        text = workloads.prose("minor", 300)
+        nginx.put("minor.html", f"<main><h1>A page</h1><p>{text}</main><footer>{100 + edition} visitors</footer>")
+        case.run(title="1,000 small pages, each with a minor change" * (edition == 10))
+    case.run("--changes", "--minor", title="`--changes --minor`, 10,000 of them")
+
+
 def publishing(nginx: Nginx) -> None:
     case = Case(nginx, ({"name": f"Job {job}", "url": url("many.txt", job)} for job in range(5000)))
     for edition in (1, 2):
@@ -238,11 +258,16 @@ def migration(nginx: Nginx) -> None:
     case.run(title="the first run on 100,000 versions of format 2")
 
 
+GROUPS = (
+    lists, mirror, diffs, filters, documents, paging, minor_changes, sites, publishing, importing, history, migration,
+)  # fmt: skip
+
+
 def main() -> None:
     tools.install("webfresh")
     print("| Case | Seconds | Peak MB |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as nginx:
-        for group in (lists, mirror, diffs, filters, documents, sites, publishing, importing, history, migration):
+        for group in GROUPS:
             if group.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 group(nginx)
 
