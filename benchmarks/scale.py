@@ -20,10 +20,10 @@ from urllib.request import Request, urlopen
 
 import tools
 import workloads
-from server import ADDRESSES, HTTP, Nginx, serving
+from server import ADDRESSES, HTTP, Nginx, free_port, serving
+from tools import COMMAND
 
-COMMAND = str(tools.ENVIRONMENTS / "webfresh" / "bin" / "webfresh")
-APP = 18483  # a port
+APP_PORT = free_port()
 CACHE = "CREATE TABLE CacheEntry (id INTEGER PRIMARY KEY, guid, timestamp, data, tries, etag)"  # as urlwatch has it
 
 
@@ -225,12 +225,12 @@ def slowest_page(case: Case) -> float:
     variables = os.environ | {"XDG_CONFIG_HOME": str(case.folder), "WEBFRESH_TOKEN": token}
 
     def get(path: str) -> bytes:
-        request = Request(f"http://127.0.0.1:{APP}{path}", headers={"Authorization": f"Bearer {token}"})
+        request = Request(f"http://127.0.0.1:{APP_PORT}{path}", headers={"Authorization": f"Bearer {token}"})
         with urlopen(request) as response:
             return bytes(response.read())
 
     with subprocess.Popen(
-        [COMMAND, "--serve", str(APP)], cwd=case.folder, env=variables, stdout=subprocess.PIPE
+        [COMMAND, "--serve", str(APP_PORT)], cwd=case.folder, env=variables, stdout=subprocess.PIPE
     ) as app:
         try:
             assert app.stdout and app.stdout.readline()

@@ -15,7 +15,6 @@ import tools
 import workloads
 from server import ADDRESSES, HTTP, HTTPS, Nginx, free_port, serving
 
-COMMAND = tools.ENVIRONMENTS / "webfresh" / "bin" / "webfresh"
 TOKEN = "the-token-of-a-soak-test"
 JOBS = 1000  # a tenth are pages, and the rest feeds
 EVERY = "30s"
@@ -84,7 +83,7 @@ def main() -> None:
         folder.mkdir()
         prepare(nginx, folder)
         port = free_port()
-        command = [COMMAND, "--config", "config.yaml", "--serve", str(port)]
+        command = [tools.COMMAND, "--config", "config.yaml", "--serve", str(port)]
         variables = {"WEBFRESH_TOKEN": TOKEN, "SSL_CERT_FILE": str(nginx.trust_store), "REQUESTS_CA_BUNDLE": ""}
         variables |= {"CURL_CA_BUNDLE": "", "XDG_CACHE_HOME": str(folder)}
         with subprocess.Popen(command, cwd=folder, env=os.environ | variables, stdout=subprocess.DEVNULL) as app:

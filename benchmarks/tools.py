@@ -14,6 +14,7 @@ from workloads import Workload
 
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENTS = ROOT / "benchmarks" / ".work"
+COMMAND = str(ENVIRONMENTS / "webfresh" / "bin" / "webfresh")
 REQUIREMENTS = {
     "webfresh": [str(ROOT)],
     "webchanges": ["webchanges", "playwright", "psutil"],

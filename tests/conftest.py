@@ -77,6 +77,13 @@ def site(sites):
     return sites()
 
 
+@pytest.fixture
+def hook(site):
+    """Gives the address of a webhook that accepts whatever it is sent."""
+    site.fallback = lambda request: request.reply("ok")
+    return lambda name, scheme="http": f"{scheme}://{site.host}/hook/{name}"
+
+
 @pytest.fixture(scope="session")
 def authority():
     return trustme.CA()

@@ -12,12 +12,6 @@ from webfresh.notify.channel import inherited
 CONFIG = Path("config/webfresh/config.yaml")
 
 
-@pytest.fixture
-def hook(site):
-    site.fallback = lambda request: request.reply("ok")
-    return lambda name, scheme="http": f"{scheme}://{site.host}/hook/{name}"
-
-
 def heard(site):
     """The first word of each job's name, by the channel that was sent it."""
     found = {}

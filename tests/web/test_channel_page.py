@@ -11,12 +11,6 @@ from tests.server import eventually
 CONFIG = Path("config/webfresh/config.yaml")
 
 
-@pytest.fixture
-def hook(site):
-    site.fallback = lambda request: request.reply("ok")
-    return lambda name, scheme="http": f"{scheme}://{site.host}/hook/{name}"
-
-
 def hooks_called(site):
     return [request.path.removeprefix("/hook/") for request in site.requests if request.path.startswith("/hook/")]
 

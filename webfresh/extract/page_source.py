@@ -8,7 +8,7 @@ from webfresh.extract.payload import Payload
 
 _FIRST_TAG = re.compile(r"\s*<([?\w]+)")
 _TAG = re.compile(r"<(/?)([\w:.-]++)[^<>]*>")
-_VOID = frozenset((
+VOID = frozenset((
     "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr",
 ))  # fmt: skip
 BLOCKS = frozenset((
@@ -52,7 +52,7 @@ def _line_by_line(source: str) -> str:
             if tag[1] or source[start : tag.start()] not in ("", "\n"):
                 return source  # this is running text
             name = tag[2]
-        if tag[2] == name and name not in _VOID and not tag[0].endswith("/>"):
+        if tag[2] == name and name not in VOID and not tag[0].endswith("/>"):
             depth += -1 if tag[1] else 1
         if not depth:
             match = source[start : tag.end()]

@@ -11,7 +11,6 @@ from webfresh.util.text import looks_like_xml as looks_like_xml
 
 Method = Literal["html", "xml"]
 Element = Any  # lxml's stubs cannot follow what XPath returns
-VOID = frozenset(("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"))
 _END = re.compile(rb"</(?:html|body|HTML|BODY)\s*>")
 
 

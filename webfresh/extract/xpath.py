@@ -10,6 +10,7 @@ from selectolax.lexbor import LexborNode
 
 from webfresh.errors import CheckError
 from webfresh.extract import repair, selectors, trees
+from webfresh.extract.page_source import VOID
 from webfresh.extract.trees import Element, Method
 
 _WHOLE_XML = re.compile(r"\s*<(\?xml|rss|feed|rdf:rdf)\b", re.I)
@@ -62,7 +63,7 @@ class Source:
         """The markup or text of what is found, less what is unwanted. This alters the tree."""
         if unwanted:
             for node in unwanted:
-                if self._method == "html" and getattr(node, "tag", None) in trees.VOID:
+                if self._method == "html" and getattr(node, "tag", None) in VOID:
                     _empty(node)
             found = _without(found, unwanted)
             for node in unwanted:

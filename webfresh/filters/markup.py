@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 from lxml import etree
 
 from webfresh.extract import trees
+from webfresh.extract.page_source import VOID
 from webfresh.extract.payload import Payload
 from webfresh.extract.trees import Element
 from webfresh.model.values import Count
@@ -61,14 +62,14 @@ def _outline(root: Element, indent: str) -> Iterator[str]:
             yield f"{indent * depth}<!--{node.text or ''}-->"
         elif event == "start":
             attributes = "".join(f' {name}="{html.escape(value)}"' for name, value in sorted(node.items()))
-            if node.tag in trees.VOID:
+            if node.tag in VOID:
                 attributes += "/"
             yield f"{indent * depth}<{node.tag}{attributes}>"
             depth += 1
             text = node.text
         else:
             depth -= 1
-            if node.tag not in trees.VOID:
+            if node.tag not in VOID:
                 yield f"{indent * depth}</{node.tag}>"
         if not text or text.isspace():
             continue
