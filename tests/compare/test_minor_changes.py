@@ -1,6 +1,7 @@
 """Minor changes, ignore rules and edits, through the command: nothing is swallowed."""
 
 import json
+import random
 
 import pytest
 
@@ -194,3 +195,56 @@ def test_removing_a_rule_tells_no_entry_twice(check):
     check(feed(("Fares", "Up")), filters=["feed"], ignore_lines=["Sponsored"])
     assert check(feed(("Times", "New"), ("Fares", "Up"))).status == "changed"
     assert check(feed(("Times", "New"), ("Fares", "Up")), filters=["feed"]).status == "unchanged"
+
+
+def test_an_entry_that_was_left_out_is_told_once_the_rule_goes(check):
+    later = feed(("Sponsored: hotels", "Stay"), ("Fares", "Up"))
+    check(feed(("Fares", "Up")), filters=["feed"], ignore_lines=["Sponsored"])
+    assert check(later).status == "unchanged"
+    diff = check(later, filters=["feed"]).diff
+    assert "Sponsored: hotels" in diff and "Fares" not in diff
+    assert check(later + " ").status == "unchanged"
+
+
+def test_what_a_rule_hid_in_an_entry_is_told_once_the_rule_goes(check):
+    check(feed(("Fares", "Now $20")), filters=["feed"], ignore_text=["[0-9]+"])
+    assert check(feed(("Fares", "Now $25"))).status == "unchanged"
+    assert "$25" in check(feed(("Fares", "Now $25")), filters=["feed"]).diff
+
+
+def test_a_rule_that_stays_keeps_its_entries_out_when_another_goes(check):
+    later = feed(("Advert: cars", "Drive"), ("Sponsored: hotels", "Stay"), ("Fares", "Up"))
+    check(feed(("Fares", "Up")), filters=["feed"], ignore_lines=["Sponsored", "Advert"])
+    check(later)
+    diff = check(later, filters=["feed"], ignore_lines=["Advert"]).diff
+    assert "Sponsored" in diff and "Advert" not in diff
+
+
+def test_an_entry_that_was_told_before_the_rule_came_is_not_told_again(check):
+    both = feed(("Sponsored: hotels", "Stay"), ("Fares", "Up"))
+    check(feed(("Fares", "Up")), filters=["feed"])
+    assert check(both).status == "changed"
+    assert check(both + " ", filters=["feed"], ignore_lines=["Sponsored"]).status == "unchanged"
+    assert check(both, filters=["feed"]).status == "unchanged"
+
+
+def test_in_an_entry_too_a_pattern_hides_only_its_ignore_group(check):
+    check(feed(("Fares", "$20, 3 views")), filters=["feed"], ignore_text=[r"\$[0-9]+, (?P<ignore>[0-9]+) views"])
+    assert check(feed(("Fares", "$20, 8 views"))).status == "unchanged"
+    assert "$25" in check(feed(("Fares", "$25, 9 views"))).diff
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_as_rules_come_and_go_each_entry_is_told_at_most_once_and_none_in_plain_view_is_missed(check, seed):
+    rng = random.Random(seed)
+    entries = [("0 Fares", "Up")]
+    check(feed(*entries), filters=["feed"])
+    told = []
+    for letter in "abcdefghijklmn":
+        kind = rng.choice(["Advert", "Sponsored", "News"])
+        rules = rng.sample(["Advert", "Sponsored"], rng.randrange(3))
+        entries = [(f"{letter} {kind}", f"About {letter}"), *entries[:4]]
+        diff = check(feed(*entries), filters=["feed"], ignore_lines=rules).diff or ""
+        told += [title for title, _ in entries if title in diff]
+        assert (entries[0][0] in told) == (kind not in rules)
+    assert len(told) == len(set(told))

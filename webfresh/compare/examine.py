@@ -67,8 +67,8 @@ def examine(
 
     raw = to_keep(job, body)
     ignored, told = hidden.follow(job, stored, told, old if is_outdated else None, new)
-    if told and found.is_version and isinstance(new.content, Text):
-        told = replace(told, raw=raw, origin=origin)
+    if told and found.is_version:
+        told = replace(told, raw=raw, origin=origin, memory=found.memory)
 
     value, currency = None, ""
     if new.figure:

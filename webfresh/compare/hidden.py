@@ -22,6 +22,7 @@ class Told(msgspec.Struct, frozen=True, array_like=True):
 
     raw: bytes | None  # the body that the user was last told of
     origin: Origin
+    memory: bytes | None  # of the entries, as it was then
     hidden: dict[str, bytes]  # by the name of each rule, the lines that it last applied to; packed
 
 
@@ -39,7 +40,7 @@ def as_last_told(job: Job, stored: Stored, told: Told | None) -> Stored:
     if told is None or told.raw is None or set(told.hidden) <= {rule.name for rule in job.comparison.ignore_rules}:
         return stored
     origin = replace(told.origin, filters=stored.state.origin.filters)
-    return replace(stored, raw=told.raw, state=replace(stored.state, origin=origin))
+    return replace(stored, raw=told.raw, memory=told.memory, state=replace(stored.state, origin=origin))
 
 
 def follow(
@@ -52,11 +53,11 @@ def follow(
     after = lines_by_rule(job, new)
     if not after:
         return None, None
-    told = told or Told(stored.raw, stored.state.origin, {})
+    told = told or Told(stored.raw, stored.state.origin, stored.memory, {})
     before = lines_by_rule(job, reread) or {name: unpack(lines).decode() for name, lines in told.hidden.items()}
     kept = {name: pack(encode(lines)) for name, lines in after.items()}
-    if isinstance(new.content, Entries):  # their memory cannot go back to an earlier body
-        return _change(job, *_of_same_entries(job, before, after)), replace(told, raw=None, hidden=kept)
+    if isinstance(new.content, Entries):
+        before, after = _of_same_entries(job, before, after)
     return _change(job, before, after), replace(told, hidden=kept)
 
 

@@ -17,7 +17,7 @@ from webfresh.model.job import Comparison, Job
 from webfresh.model.responses import LARGE, Body
 from webfresh.model.state import Snapshot, Stored
 from webfresh.util import stage
-from webfresh.util.text import decode, digest, encode, pack, unpack
+from webfresh.util.text import decode, digest, encode, pack, unpack, without_matches
 
 
 class Reading(Struct, frozen=True):
@@ -168,7 +168,7 @@ def without_noise(how: Comparison, text: str) -> str:
     if how.ignore_lines:
         noisy = [re.compile(pattern).search for pattern in how.ignore_lines]
         text = "\n".join(line for line in text.split("\n") if not any(search(line) for search in noisy))
-    text = without_ignored_text(how, text)
+    text = without_matches(how.ignore_text, text)
     if how.ignore_whitespace:
         text = "\n".join(" ".join(line.split()) for line in text.split("\n") if line.strip())
     if how.ignore_order:
@@ -185,19 +185,3 @@ def as_compared(how: Comparison, text: str) -> str:
     if how.ignore_whitespace:
         return " ".join(text.split())
     return text
-
-
-def without_ignored_text(how: Comparison, text: str) -> str:
-    for pattern in how.ignore_text:
-        text = re.sub(pattern, _kept, text, flags=re.M)
-    return text
-
-
-def _kept(match: re.Match[str]) -> str:
-    """A pattern with a group named `ignore` drops only that."""
-    if "ignore" not in match.re.groupindex:
-        return ""
-    start, end = match.span("ignore")
-    if start < 0:
-        return match[0]
-    return match.string[match.start() : start] + match.string[end : match.end()]

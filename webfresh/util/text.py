@@ -5,6 +5,7 @@ import hashlib
 import io
 import re
 import sys
+from collections.abc import Iterable
 from typing import IO
 
 if sys.version_info >= (3, 14):
@@ -151,6 +152,22 @@ def cut_before(text: str, place: int) -> int:
             return int(word.start())
     cuts = (each.start() for each in regex.finditer(r"\X", text, pos=start, endpos=end))
     return int(max(cut for cut in cuts if cut <= place))
+
+
+def without_matches(patterns: Iterable[str], text: str) -> str:
+    for pattern in patterns:
+        text = re.sub(pattern, _kept, text, flags=re.M)
+    return text
+
+
+def _kept(match: re.Match[str]) -> str:
+    """A pattern with a group named `ignore` drops only that."""
+    if "ignore" not in match.re.groupindex:
+        return ""
+    start, end = match.span("ignore")
+    if start < 0:
+        return match[0]
+    return match.string[match.start() : start] + match.string[end : match.end()]
 
 
 def plural(count: int, noun: str) -> str:

@@ -12,7 +12,7 @@ from webfresh.extract.feeds.fields import addresses_of, spaced, steady, whole_te
 from webfresh.model.entries import Item, Place
 from webfresh.model.job import Job
 from webfresh.util.relative_times import without_relative_times
-from webfresh.util.text import encode, pack, unpack
+from webfresh.util.text import encode, pack, unpack, without_matches
 
 _TAG = b"entries2"  # starts a stored memory
 _ARTICLE = 400  # characters
@@ -57,10 +57,9 @@ class Memory(Struct, frozen=True):
 
 
 def recall(data: bytes | None) -> Memory:
-    if data and data.startswith(_TAG):
-        return msgpack.decode(unpack(data.removeprefix(_TAG)), type=Memory)
-    data = data or b""  # until the migration does this
-    return Memory(imported=b"".join(data[at + 8 : at + 32] for at in range(0, len(data), 32)))
+    if not data:
+        return Memory()
+    return msgpack.decode(unpack(data.removeprefix(_TAG)), type=Memory)
 
 
 def as_bytes(marks: list[Mark]) -> bytes:
@@ -143,10 +142,7 @@ def without_noise(job: Job, text: str) -> str:
     """The text without the job's secrets and ignored text."""
     if not text:
         return ""
-    text = job.secrets.redact(text)
-    for pattern in job.comparison.ignore_text:
-        text = re.sub(pattern, "", text, flags=re.M)
-    return text
+    return without_matches(job.comparison.ignore_text, job.secrets.redact(text))
 
 
 def _hashed_words(text: str, host: str, *, may_age: bool = True) -> int:
