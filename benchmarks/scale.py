@@ -23,7 +23,6 @@ import workloads
 from server import ADDRESSES, HTTP, Nginx, free_port, serving
 from tools import COMMAND
 
-APP_PORT = free_port()
 CACHE = "CREATE TABLE CacheEntry (id INTEGER PRIMARY KEY, guid, timestamp, data, tries, etag)"  # as urlwatch has it
 
 
@@ -222,15 +221,16 @@ def history(nginx: Nginx) -> None:
 
 def slowest_page(case: Case) -> float:
     token = secrets.token_hex(16)
+    port = free_port()
     variables = os.environ | {"XDG_CONFIG_HOME": str(case.folder), "WEBFRESH_TOKEN": token}
 
     def get(path: str) -> bytes:
-        request = Request(f"http://127.0.0.1:{APP_PORT}{path}", headers={"Authorization": f"Bearer {token}"})
+        request = Request(f"http://127.0.0.1:{port}{path}", headers={"Authorization": f"Bearer {token}"})
         with urlopen(request) as response:
             return bytes(response.read())
 
     with subprocess.Popen(
-        [COMMAND, "--serve", str(APP_PORT)], cwd=case.folder, env=variables, stdout=subprocess.PIPE
+        [COMMAND, "--serve", str(port)], cwd=case.folder, env=variables, stdout=subprocess.PIPE
     ) as app:
         try:
             assert app.stdout and app.stdout.readline()

@@ -199,7 +199,7 @@ def _in_comparison(own: dict[str, Any], values: dict[str, Any]) -> Iterator[Conf
         yield "alert_if", f"alert_if needs one of {', '.join(Condition.__struct_fields__)}"
     if "alert_if" in values and values["alert_if"].subjects[1:]:
         yield "alert_if", "give `about` once, and name all that matters in it"
-    reads_content = Comparison(values.get("filters", ())).reads_content
+    reads_content = Comparison(filters=values.get("filters", ())).reads_content
     if "never_minor" in own and not (reads_content or values.get("each")):
         yield "never_minor", "never_minor needs the content filter, whose rules it names"
     if _gives_entries(values):
